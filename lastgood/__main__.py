@@ -1,0 +1,3 @@
+from lastgood.cli import main
+
+main(prog_name="lastgood")

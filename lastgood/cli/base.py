@@ -1,0 +1,75 @@
+"""What every command shares: --json, --config, and printing. Imports here must stay light."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from lastgood.jobs.config import Config
+    from lastgood.runner.project import Project
+
+
+class App:
+    """One invocation. The configuration and the ledger open on first use."""
+
+    def __init__(self, config_file: str | None, json: bool) -> None:
+        self.file = Path(config_file or os.environ.get("LASTGOOD_CONFIG") or "lastgood.toml").expanduser()
+        self.json = json
+
+    @functools.cached_property
+    def config(self) -> "Config":
+        from lastgood.jobs.load import load
+
+        return load(self.file)
+
+    @functools.cached_property
+    def project(self) -> "Project":
+        from lastgood.runner.project import Project
+
+        return Project(self.config)
+
+    def mask(self, text: str) -> str:
+        from lastgood.logs import Masker
+
+        return Masker(self.config.secrets if "config" in vars(self) else ())(text)
+
+    def say(self, text: str = "") -> None:
+        """Text for a person: on stdout, or on stderr under --json."""
+        from lastgood.logs import printable
+
+        click.echo(printable(self.mask(text)), err=self.json)
+
+    def emit(self, record: dict[str, Any]) -> None:
+        """One line of --json output."""
+        import json
+
+        line = json.dumps(record, default=lambda x: x.isoformat() if hasattr(x, "isoformat") else str(x))
+        sys.stdout.write(line + "\n")
+        sys.stdout.flush()
+
+
+config_option = click.option("--config", metavar="FILE", help="The configuration [lastgood.toml].")
+json_option = click.option("--json", is_flag=True, help="Print JSON Lines.")
+
+
+def command(name: str) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Declare a command. The function takes an App first, and may return an exit status."""
+
+    def declare(function: Callable[..., int | None]) -> click.Command:
+        @functools.wraps(function)
+        def invoke(config: str | None, json: bool, **options: Any) -> None:
+            from lastgood.cli.faults import plainly
+
+            context = click.get_current_context()
+            outer = context.find_root().params
+            app = App(config or outer.get("config"), json or bool(outer.get("json")))
+            context.exit(plainly(app, lambda: function(app, **options)))
+
+        return config_option(json_option(click.command(name)(invoke)))
+
+    return declare

@@ -1,0 +1,1 @@
+"""lastgood.toml, the job kinds and their clients."""

@@ -1,0 +1,1 @@
+"""The ClickHouse client, for a server or the embedded engine."""

@@ -1,0 +1,1 @@
+"""Guard, evaluate and repair SQL that a model wrote."""

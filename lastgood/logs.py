@@ -1,0 +1,106 @@
+"""Structured logging, and keeping secrets and terminal codes out of what is shown."""
+
+import functools
+import re
+import sys
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
+Event = dict[str, Any]
+MASK = "***"
+
+# Credentials that give themselves away by their shape. The group is kept, and what follows it is masked.
+_SHAPES = (
+    (":", r"(://[^\s/:@\"']{0,200}:)[^\s/\"']{1,500}(?=@)"),
+    (
+        "=",
+        r"(?i)([?&;](?:[\w-]{0,30}(?:password|token|secret|signature)|api[-_]?key|key|sig|pass)=)[^\s&\"']+",
+    ),
+    (":", r"(?i)(authorization[\"']?: ?[\"']?(?:bearer|basic) )[\w.~+/=-]+"),
+    ("/bot", r"(/bot)\d+(?::|%3A)[\w-]+"),
+)
+_CONTROL = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+class Masker:
+    """Replaces known secrets, and anything shaped like a credential, in text or JSON-like data."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self.secrets = sorted(secrets, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, MASK)
+        for clue, shape in _SHAPES:
+            if clue in text:
+                text = re.sub(shape, rf"\1{MASK}", text)
+        return text
+
+    def deep(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self(str(key)): self.deep(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.deep(item) for item in value]
+        return value if value is None or isinstance(value, int | float) else self(str(value))
+
+
+def printable(text: str) -> str:
+    """Text that cannot move the cursor or retitle the terminal."""
+    return re.sub(_CONTROL, "", text)
+
+
+def stamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def logger(sink: Callable[[Event], None], **bound: Any) -> "FilteringBoundLogger":
+    """A logger that hands each event to `sink`. It touches no global state, which is the job's to set."""
+    import structlog
+
+    def deliver(_: Any, level: str, event: Any) -> Any:
+        sink({"time": stamp(), **event})
+        raise structlog.DropEvent
+
+    # format_exc_info gives a plain traceback; the richer ones print local variables, secrets included.
+    steps = [structlog.processors.add_log_level, structlog.processors.format_exc_info, deliver]
+    kind = structlog.make_filtering_bound_logger(0)
+    log: FilteringBoundLogger = kind(None, steps, bound)  # type: ignore[call-arg]
+    return log
+
+
+@functools.cache
+def _renderer() -> Callable[..., str]:
+    from structlog.dev import ConsoleRenderer, plain_traceback
+
+    return ConsoleRenderer(
+        colors=False,
+        timestamp_key="time",
+        sort_keys=False,
+        pad_event_to=0,
+        exception_formatter=plain_traceback,
+    )
+
+
+def readable(event: Event) -> str:
+    """One event as a line for a person, in the host's time."""
+    event = {key: value for key, value in event.items() if value is not None}
+    time = f"{datetime.fromisoformat(event.pop('time')).astimezone():%H:%M:%S}"
+    where = f"{event.pop('job')}#{event.pop('run')}.{event.pop('attempt', 0)} " if "run" in event else ""
+    if stream := event.pop("stream", None):
+        return printable(f"{time} {where}{stream} | {event['event']}")
+    return printable(f"{time} {where}{_renderer()(None, '', event)}")
+
+
+def to_stderr(event: Event) -> None:
+    """Readable on a terminal, JSON otherwise. A closed or full stderr must not stop a run."""
+    import contextlib
+    import json
+
+    with contextlib.suppress(OSError):
+        line = f"\r\x1b[K{readable(event)}" if sys.stderr.isatty() else json.dumps(event)
+        sys.stderr.write(line + "\n")
+        sys.stderr.flush()

@@ -1,0 +1,1 @@
+"""Notices, Telegram cards and heartbeats, fed from the ledger."""

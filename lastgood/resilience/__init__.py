@@ -1,0 +1,1 @@
+"""Classify, retry, validate. Needs no ledger and no configuration file."""

@@ -1,0 +1,1 @@
+"""The path of a run, and the operations on it. Start with path.py."""
