@@ -1,0 +1,79 @@
+"""Slot arithmetic: Debian cron's meaning, in an IANA zone. Every instant that comes out is in UTC."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from lastgood.errors import suggest
+
+NICKNAMES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_TICK = timedelta(microseconds=1)
+_HORIZON = timedelta(days=366 * 30)  # 29 February falls on a given weekday every 28 years
+
+
+def day_start(day: date, zone: ZoneInfo) -> datetime:
+    return datetime.combine(day, time(), zone).astimezone(UTC)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    expression: str
+    zone: ZoneInfo
+
+    def _parts(self) -> tuple[list[int], str]:
+        """The seconds, and the five usual fields: given six, cronsim loses its clock-change handling."""
+        fields = NICKNAMES.get(self.expression.strip().lower(), self.expression).split()
+        if len(fields) != 6:
+            return [0], " ".join(fields)
+        return sorted(CronSim(" ".join(fields), datetime.now(UTC)).seconds), " ".join(fields[1:])
+
+    def check(self) -> None:
+        """Raise ValueError, with the cause, unless this is a cron line."""
+        try:
+            CronSim(self._parts()[1], datetime.now(UTC))
+        except CronSimError as error:
+            word = "@" + self.expression.strip().lstrip("@")
+            hint = suggest(word, NICKNAMES) or ' The fields are "minute hour day month weekday".'
+            raise ValueError(
+                f"{self.expression!r} is not a cron line ({str(error).lower()}).{hint}"
+            ) from None
+
+    def after(self, start: datetime) -> Iterator[datetime]:
+        seconds, minutes = self._parts()
+        last = start = start.astimezone(UTC)
+        for minute in CronSim(minutes, (start - timedelta(minutes=1)).astimezone(self.zone)):
+            for second in seconds:
+                # Inside the repeated autumn hour cronsim can go back, so compare in UTC.
+                if (slot := minute.astimezone(UTC) + timedelta(seconds=second)) > last:
+                    yield (last := slot)
+
+    def next(self, start: datetime) -> datetime | None:
+        return next(self.after(start), None)
+
+    def newest(self, count: int, end: datetime, start: datetime | None = None) -> list[datetime]:
+        """The last `count` slots in (start, end], oldest first. The work does not grow with the gap."""
+        start, window = start or end - _HORIZON, timedelta(minutes=1)
+        while True:
+            since = max(start, end - window)
+            slots = deque(takewhile(lambda slot: slot <= end, self.after(since)), maxlen=count)
+            if len(slots) == count or since == start:
+                return list(slots)
+            window *= 8
+
+    def last_on(self, day: date, now: datetime) -> datetime | None:
+        """The day's last slot that is due."""
+        end = min(now, day_start(day + timedelta(1), self.zone) - _TICK)
+        return next(iter(self.newest(1, end, day_start(day, self.zone) - _TICK)), None)

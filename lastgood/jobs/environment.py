@@ -1,0 +1,90 @@
+"""${VAR} in settings, the env file, and which values are secrets."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from lastgood.errors import UsageError
+
+# Shell text, SQL, prompts and patterns are left as they were typed.
+_VERBATIM = {"command", "wait_for", "stdin", "sql", "prompt", "system", "ask", "summary", "errors"}
+_VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains"}
+_FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse"}
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_SECRET_NAME = re.compile(
+    r"(?i)secret|passw|passphrase|credential|authorization|cookie|webhook|api_?key"
+    r"|(^|[-_])(key|pass|auth|dsn)$|[-_]pwd$|token($|[-_])|^(heartbeat|urls)$"
+)
+_PLAIN_NAME = re.compile(r"(?i)[-_](file|path|dir|sock)$|^(path|home|tz|lang|lc_\w+|shell|user)$")
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+
+
+class Unset(Exception):
+    pass
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            entries = list(parse_stream(stream))
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"env_file {path} cannot be read as UTF-8 text: {error}") from None
+    for entry in entries:
+        if entry.error or (entry.key and entry.value is None) or "\0" in entry.original.string:
+            text = entry.original.string
+            line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise UsageError(f"{path}, line {line}: expected NAME=value.")
+    return {entry.key: entry.value or "" for entry in entries if entry.key}
+
+
+def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> Any:
+    """`value` with its variables filled in. Raises Unset, with the key and the variable."""
+    if isinstance(value, dict):
+        return {
+            name: item
+            if name in _VERBATIM and not free
+            else expand(item, env, f"{key}.{name}".lstrip("."), free or name in _FREE_FORM)
+            for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return [expand(item, env, key, free) for item in value]
+
+    def fill(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if default is None and name not in env:
+            raise Unset(f"{key} needs the variable {name}, which is not set.")
+        return env.get(name) or default or ""
+
+    return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
+
+
+def find_secrets(settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str]) -> frozenset[str]:
+    """Values under a secret's name, passwords in URLs, and whatever in the env file is not plainly harmless."""
+    found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file))}
+    for name, value in env_file.items():
+        if len(value) >= 8 and not _PLAIN_NAME.search(name) and not value.startswith(("/", "~/", "./")):
+            found.add(value)
+    # Output is masked line by line, and a secret may be printed from inside a URL or a repr.
+    lines = {line.strip().removeprefix("Bearer ") for value in found for line in value.splitlines()}
+    forms = {form for line in lines for form in (line, quote(line, safe=""), repr(line)[1:-1])}
+    return frozenset(
+        form for form in forms if len(form) >= 4 and form.lower() not in ("true", "false", "none")
+    )
+
+
+def _named(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _named(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _named(item, name)
+    elif isinstance(value, str):
+        if _SECRET_NAME.search(name) and not _PLAIN_NAME.search(name):
+            yield value
+        for password in _URL_PASSWORD.findall(value) if "@" in value else ():
+            yield from (password, unquote(password))

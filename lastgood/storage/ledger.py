@@ -1,0 +1,151 @@
+"""The connection to the ledger. Writers take turns, on SQLite and on PostgreSQL alike."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, Executable, Row, create_engine, event, exc, make_url
+
+from lastgood.errors import Refused, UsageError, require
+from lastgood.storage.migrate import prepare
+
+T = TypeVar("T")
+Record = Row[Any]
+_TURN = 0x6C617374  # the advisory lock that writers queue on
+_inherited: list[object] = []  # a parent's connections: a forked child may neither use nor close them
+
+
+class LedgerDown(Refused):
+    """The ledger cannot be read or written just now."""
+
+
+class Ledger:
+    def __init__(self, state: Path, database: str | None = None) -> None:
+        self.state = state
+        self.patience = 0.0  # how long rows() and transact() wait for an outage to end, in seconds
+        self.engine = _engine(database or f"sqlite:///{state / 'ledger.db'}", state)
+        name = self.engine.url.database
+        self.file = Path(name) if self.engine.name == "sqlite" and name else None
+        self._pid = os.getpid()
+        self._prepared: object = None
+
+    def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
+        def read() -> Sequence[Record]:
+            with self._connect() as db:
+                return db.execute(query, values).all()
+
+        return self._patiently(read)
+
+    def one(self, query: Executable, **values: Any) -> Record | None:
+        return next(iter(self.rows(query, **values)), None)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One durable transaction, during which nobody else writes."""
+        with self._connect() as db, _turn(db):
+            yield db
+
+    def transact(self, change: Callable[[Connection], T]) -> T:
+        """As write(), but begun again after an outage. `change` must be safe to repeat."""
+
+        def once() -> T:
+            with self.write() as db:
+                return change(db)
+
+        return self._patiently(once)
+
+    def _patiently(self, action: Callable[[], T]) -> T:
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                return action()
+            except LedgerDown:
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.5)
+
+    def _identity(self) -> object:
+        """Changes when the file is deleted or replaced under a running daemon."""
+        try:
+            return self.file.stat().st_ino if self.file else "server"
+        except FileNotFoundError:
+            return "missing"
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        if self._pid != os.getpid():
+            _inherited.append(self.engine.pool)
+            self.engine.dispose(close=False)
+            self._pid = os.getpid()
+        try:
+            if self._prepared != self._identity():
+                self._prepare()
+            with self.engine.connect() as db:
+                yield db
+        except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+            raise
+        except exc.DBAPIError as error:
+            self.engine.dispose()
+            self._prepared = None
+            raise LedgerDown(self._explain(error)) from None
+
+    def _prepare(self) -> None:
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.engine.dispose()
+        with self.engine.connect() as db:
+            prepare(db, _turn, self.state)
+        self._prepared = self._identity()
+
+    def _explain(self, error: exc.DBAPIError) -> str:
+        where = self.file or self.engine.url.render_as_string()
+        cause = " ".join(str(error.orig).split())
+        if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return (
+                f"The ledger {where} is damaged: {cause}. Outputs and archived versions are untouched. "
+                "Put back a copy of it, or move it aside: a new ledger takes over the archive."
+            )
+        return f"The ledger {where} cannot be used: {cause}. Outputs and archived versions are untouched."
+
+
+@contextmanager
+def _turn(db: Connection) -> Iterator[None]:
+    # The drivers begin nothing by themselves, so a read holds no lock and a write locks before it reads.
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        # A frozen writer must not hold up the other hosts for ever.
+        db.exec_driver_sql(
+            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'; SELECT pg_advisory_xact_lock({_TURN})"
+        )
+    try:
+        yield
+    except BaseException:
+        db.rollback()
+        raise
+    db.commit()
+
+
+def _engine(address: str, state: Path) -> Engine:
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "max_overflow": -1}
+    if address.startswith("sqlite:///"):
+        url = make_url("sqlite://").set(database=str(state.parent / address.removeprefix("sqlite:///")))
+        engine = create_engine(url, connect_args={"timeout": 120}, **options)
+        event.listen(engine, "connect", _durable)
+        return engine
+    require("psycopg", "cluster")
+    try:
+        url = make_url(address).set(drivername="postgresql+psycopg")
+    except (exc.ArgumentError, ValueError):
+        raise UsageError('database: expected "postgresql://user:password@host/name".') from None
+    timeouts = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+    return create_engine(url, connect_args=timeouts, pool_pre_ping=True, **options)
+
+
+def _durable(connection: Any, _: Any) -> None:
+    # Not WAL: before SQLite 3.51.3 it can corrupt a file that has several writers.
+    connection.execute("PRAGMA journal_mode = TRUNCATE")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA fullfsync = ON")

@@ -1,0 +1,55 @@
+"""Bring a ledger to this release's schema, in one transaction."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, insert, select
+
+from lastgood.errors import Refused
+from lastgood.logs import stamp, to_stderr
+from lastgood.storage.schema import REVISION, metadata
+
+_stamp = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+
+
+def prepare(db: Connection, turn: Callable[[Connection], AbstractContextManager[None]], state: Path) -> None:
+    if _revision(db) == REVISION:
+        return
+    with turn(db):
+        found = _revision(db)  # another process may have been first
+        if found is None:
+            _create(db, state)
+        elif found > REVISION:
+            raise Refused(
+                f"The ledger is from a newer lastgood (format {found}; this one reads up to {REVISION}). "
+                "Nothing was changed. Upgrade lastgood."
+            )
+        elif found < REVISION:
+            upgrade(db)
+
+
+def _revision(db: Connection) -> str | None:
+    return db.scalar(select(_stamp)) if db.dialect.has_table(db, _stamp.name) else None
+
+
+def _create(db: Connection, state: Path) -> None:
+    """The same schema as the migrations build, without the time that Alembic takes to load."""
+    for index in metadata.tables["runs"].indexes:
+        if "only" in index.info:
+            index.dialect_options[db.dialect.name]["where"] = index.info["only"]
+    metadata.create_all(db, checkfirst=False)
+    _stamp.create(db, checkfirst=True)
+    db.execute(insert(_stamp).values(version_num=REVISION))
+    if any(state.glob("archive/*/*")):
+        text = "There was no ledger, so a new one was started. The archived versions are all kept."
+        to_stderr({"time": stamp(), "level": "warning", "event": "ledger_missing", "message": text})
+
+
+def upgrade(db: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", "lastgood.storage:migrations")
+    command.upgrade(config, "head")

@@ -1,0 +1,196 @@
+"""The ledger's tables. A change here needs a migration, and a new REVISION."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+REVISION = "0001"
+OPEN = ("queued", "running", "waiting", "held")  # the statuses of a run that has no outcome yet
+
+
+class Instant(TypeDecorator[datetime]):
+    """Stored as naive UTC: SQLite would drop an offset without converting."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = MetaData()
+Data = JSON(none_as_null=True)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("slot", Instant, nullable=False),
+    Column("date", Date, nullable=False),
+    Column("trigger", Text, nullable=False),  # schedule, manual, backfill, proposal, restore
+    Column("status", Text, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("failures", Integer, nullable=False, default=0),  # what the retry budget counts
+    Column("created_at", Instant, nullable=False),
+    Column("started_at", Instant),
+    Column("finished_at", Instant),
+    Column("not_before", Instant),  # the end of a wait
+    Column("output", Text),
+    Column("version", Integer),  # once set, only publishing is left to do
+    Column("published", Boolean, nullable=False, default=False),
+    Column("error", Data),
+    Column("note", Text),  # a sentence for the person
+    Column("options", Data, nullable=False, default={}),  # params, retries, approved, force, waited
+    Column("owner", Text),  # the foreground command that has reserved it
+    Column("claim", Text),  # the token of the process that is running it
+    Column("lock", Text),
+    Column("step", Text),  # what a crash would leave half done: in_place or publishing
+    Column("seen", Integer),  # a file found at the destination after this version is a new edit
+    Column("cancel", Boolean, nullable=False, default=False),
+    Index("runs_by_job", "job", "slot", "id"),
+    Index("runs_by_job_and_id", "job", "id"),
+    Index("runs_by_status", "status", "job"),
+    sqlite_autoincrement=True,
+)
+for _name, _columns, _only in (
+    ("one_run_a_slot", ("job", "slot"), "\"trigger\" = 'schedule'"),
+    ("one_attempt_a_job", ("job",), "status = 'running'"),
+    ("one_holder_a_lock", ("lock",), "status = 'running'"),
+):
+    # Added by name: `postgresql_where=` would import that whole dialect into every command.
+    runs.append_constraint(Index(_name, *_columns, unique=True, info={"only": text(_only)}))
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("run", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("finished_at", Instant),
+    Column("error", Data),
+    Column("wait", Float),
+    Column("log", Text, nullable=False),  # relative to the state folder, as is `rejected`
+    Column("rejected", Text),
+    Column("usage", Data),  # requests, tokens_in, tokens_out, seconds, cost, models
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("schedule", Text),  # with its zone; when it changes, the cursor starts anew
+    Column("cursor", Instant),  # every slot up to here has its run
+    Column("paused", Boolean, nullable=False, default=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("name", Text, nullable=False),  # in the job's archive folder
+    Column("sha256", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("records", BigInteger),
+    Column("origin", Text, nullable=False),  # run, backfill, found, rolled_back, adopted
+    Column("valid", Boolean, nullable=False),
+    Column("slot", Instant, nullable=False),
+    Column("output", Text),
+    Column("run", Integer),
+    Column("notes", Data, nullable=False, default={}),
+    Column("created_at", Instant, nullable=False),
+    Index("versions_by_name", "job", "name", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Each time a version was accepted. `previous` and `restore` read this.
+history = Table(
+    "history",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("event", Text, nullable=False),  # published, shelved, found, restored
+    Column("slot", Instant, nullable=False),
+    Column("output", Text, nullable=False),
+    Column("back_to", Integer),  # for a restore, the entry that it stepped back to
+    Index("history_by_job", "job", "slot", "id"),
+    sqlite_autoincrement=True,
+)
+
+# What stands at each destination, as far as lastgood last saw.
+destinations = Table(
+    "destinations",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("output", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("slot", Instant, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("signature", Text),
+    Column("since", Instant, nullable=False),
+    Index("destinations_by_slot", "job", "slot"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("run", Integer, nullable=False),
+    Column("kind", Text, nullable=False),  # publish, run, proposal
+    Column("why", Text, nullable=False),
+    Column("version", Integer),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("outcome", Text),  # approved, rejected, expired, withdrawn
+    Column("decided_by", Text),
+    Column("decided_at", Instant),
+    Index("decisions_by_outcome", "outcome", "job"),
+    Index("decisions_by_run", "run"),
+    sqlite_autoincrement=True,
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("job", Text),
+    Column("run", Integer),
+    Column("decision", Integer),
+    Column("text", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+memos = Table(
+    "memos",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+    Column("written_at", Instant, nullable=False),
+)
