@@ -1,6 +1,8 @@
 """What a failure is, and the exceptions that carry that knowledge."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Kind = Literal["transient", "fatal"]
@@ -22,6 +24,10 @@ class Failure(Exception):
     def __init__(self, verdict: Verdict) -> None:
         super().__init__(verdict.message)
         self.verdict = verdict
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Subclasses take other arguments, and a job's process pool has to pickle whichever is raised.
+        return Exception.__new__, (type(self), *self.args), self.__dict__
 
 
 class Transient(Failure):
@@ -48,3 +54,23 @@ class UserRule:
     kind: Kind
     example: str
     reason: str = "user_rule"
+
+    def __post_init__(self) -> None:
+        try:
+            matches_anything = re.search(self.match, "")
+        except re.error as error:
+            raise ValueError(f"match is not a regular expression: {error}.") from None
+        if matches_anything:
+            raise ValueError("match fits the empty text, and so every error.")
+
+    @property
+    def name(self) -> str:
+        return f"[[errors]] {self.match!r}"
+
+
+def overrule(verdict: Verdict, rules: Sequence[UserRule], *texts: str) -> Verdict:
+    """The verdict of the first user's rule that matches the message or one of `texts`, or else this one."""
+    for rule in rules:
+        if any(re.search(rule.match, text, re.IGNORECASE) for text in (verdict.message, *texts)):
+            return replace(verdict, kind=rule.kind, reason=rule.reason, rule=rule.name)
+    return verdict

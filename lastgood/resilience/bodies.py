@@ -1,0 +1,151 @@
+"""Take an error body apart into what the service itself says, and leave out what it only echoes."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_BODY = 1_000_000
+MAX_MESSAGE = 4000
+_MAX_DEPTH = 12
+
+_MESSAGES = {"message", "msg", "error", "detail", "title", "error_message", "error_description", "status_msg"}
+_CODES = {"code", "type", "status", "status_code", "reason", "error_type", "error_code", "error_name"}
+# Only these are looked into. Any other key may hold the model's output or the user's input.
+_NESTS = {
+    "error",
+    "errors",
+    "detail",
+    "details",
+    "metadata",
+    "violations",
+    "headers",
+    "inner_error",
+    "innererror",
+}
+_NESTS |= {"raw", "base_resp", "response", "parameters"}
+_ECHOES = {"failed_generation", "flagged_input", "input", "content", "arguments", "prompt", "body", "text"}
+
+# Where a message stops speaking and starts to quote.
+_ECHO_STARTS = (
+    r"(?i)\b(?:raw(?: output| response)?|(?:model |last )?output|generation|arguments|input(?:_value)?|last read"
+    r"|got|received|prompt|content|messages|at pos \d+)\s?[:=]|<(?:function|tool_call|\|)"
+)
+_QUOTED = r"""https?://\S+|`[^`]*`|"[^"]*"|(?<!\w)'.*?'(?!\w)|[{"].*|(?<!\w)'.*"""
+
+
+@dataclass
+class Layer:
+    """One party's account of an error. A gateway's comes first, then that of the upstream that it wraps."""
+
+    messages: list[str] = field(default_factory=list)
+    codes: list[str] = field(default_factory=list)
+    status: int | None = None
+    fields: list[tuple[str, object]] = field(default_factory=list)
+
+    @property
+    def message(self) -> str:
+        return " ".join(dict.fromkeys(self.messages))[:MAX_MESSAGE]
+
+    @property
+    def words(self) -> str:
+        return own_words(self.message)
+
+
+def own_words(message: str) -> str:
+    """A message in lower case, without its quotations, links and data."""
+    spoken = re.split(_ECHO_STARTS, message[:MAX_MESSAGE], maxsplit=1)[0]
+    return re.sub(_QUOTED, " ", " ".join(spoken.split())).lower()
+
+
+def layers(body: object) -> list[Layer]:
+    """The accounts in a body, outermost first. There is always one."""
+    if isinstance(body, bytes):
+        body = body[:MAX_BODY].decode("utf-8-sig", "replace")
+    found: list[Layer] = []
+    waiting = [body]
+    while waiting and len(found) < 5:
+        data = waiting.pop(0)
+        if isinstance(data, str):
+            data = _data(data.strip()) or {"message": _visible(data)}
+        layer = Layer()
+        waiting += _read(data, layer, 0)
+        found.append(layer)
+    return found
+
+
+def _read(data: object, layer: Layer, depth: int) -> Iterator[object]:
+    """Fill a layer, and yield the upstream bodies that it wraps."""
+    if depth > _MAX_DEPTH:
+        return
+    if isinstance(data, list):
+        for item in data[:20]:
+            yield from _read({"message": item} if isinstance(item, str) else item, layer, depth + 1)
+    if not isinstance(data, dict):
+        return
+    for name, value in data.items():
+        key = snake(str(name)[:100])
+        if isinstance(value, dict | list):
+            if key == "raw":
+                yield value
+            elif key in _NESTS or key == "message":
+                yield from _read(value, layer, depth + 1)
+        elif value is None or key in _ECHOES:
+            continue
+        elif key == "raw":
+            yield str(value)
+        elif key in _MESSAGES and isinstance(value, str):
+            layer.messages.append(value[:MAX_MESSAGE])
+            yield from wrapped(value)
+        else:
+            text = str(value)[:200]
+            layer.fields.append((str(name), text))
+            if key in _CODES and re.fullmatch(r"[45]\d\d", text):
+                layer.status = int(text)
+            elif key in _CODES:
+                layer.codes.append(snake(text))
+
+
+def wrapped(message: str) -> Iterator[object]:
+    """An upstream's error body inside a message, unless the message says that it quotes something else."""
+    start = re.search(r"\[?\s{0,20}\{", message[:MAX_MESSAGE])
+    if not start or re.search(_ECHO_STARTS, message[: start.start()]):
+        return
+    rest = message[start.start() :].strip()
+    if message[: start.start()].endswith(("b'", 'b"')):  # the repr of bytes
+        rest = rest.replace("\\n", " ").replace("\\'", "'").replace('\\\\"', '\\"')
+    data = _data(rest)
+    first = data[0] if isinstance(data, list) and data else data
+    if isinstance(first, dict) and first.keys() & {"error", "errors", "message", "detail"}:
+        yield data
+
+
+def snake(code: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[ .-]", "_", code).lower()
+
+
+def _data(text: str) -> Any:
+    """The JSON, or the Python repr of it, that a text starts with."""
+    if not text.startswith(("{", "[")):
+        return None
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text[:MAX_BODY])[0]
+    except (ValueError, RecursionError):
+        end = text.rfind("}" if text[0] == "{" else "]", 0, 100_000)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text[: end + 1])
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _visible(text: str) -> str:
+    """A page's title, since its markup and small print can mention anything; other text as it is."""
+    text = text[:100_000].strip()
+    if not text.startswith("<"):
+        return text
+    title = re.search(r"(?i)<(?:title|h1|message)\b[^<>]{0,200}>([^<]{1,300})", text)
+    return title[1] if title else ""

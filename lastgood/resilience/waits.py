@@ -1,0 +1,96 @@
+"""How long a server asks its caller to wait: in a header, a body field, the message or a reset time."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+
+_UNIT = r"(?:milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)(?![a-z])"
+_TERM = rf"(\d{{1,12}}(?:\.\d{{1,12}})?) ?({_UNIT})"
+_SPAN = rf"(?:{_TERM}(?:,? (?:and )?)?){{1,4}}"
+_ASKED = (
+    r"\b(?:(?:again|retry(?:ing)?|resets?|available)[ -](?:in|after)|wait(?: for)?):? (?:about |at least |~)?"
+)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+# Header or body field, without its punctuation -> seconds in one of its units.
+_MILLISECONDS = ("retryafterms", "xmsretryafterms")
+_FIELDS = dict.fromkeys(_MILLISECONDS, 0.001) | dict.fromkeys(
+    ("retryafter", "retryafterseconds", "retrydelay", "resetsinseconds", "estimatedtime"), 1.0
+)
+
+Pairs = Iterable[tuple[str, object]]
+
+
+def stated_wait(headers: Mapping[str, str], fields: Pairs, message: str) -> float | None:
+    """The longest wait that is asked for outright, so that each of them is met."""
+    now = _now(headers)
+    precise = [(name, value) for name, value in headers.items() if _bare(name) in _MILLISECONDS]
+    waits = list(_named(precise, now)) or list(_named(headers.items(), now))
+    waits += _named(fields, now)
+    for asked in re.finditer(rf"{_ASKED}({_SPAN})", message.lower()):
+        waits.append(_span(asked[1]))
+    return max(waits, default=0) or None
+
+
+def reset_wait(headers: Mapping[str, str], message: str) -> float | None:
+    """When the bucket that ran out is full again. Good replies carry these headers too: ask on a rate limit only."""
+    now = _now(headers)
+    empty, named = [], []
+    for name, value in headers.items():
+        if not (re.search(r"rate-?limit", name) and "reset" in name and (wait := _seconds(value, now))):
+            continue
+        left = headers.get(name.replace("reset", "remaining"))
+        bucket = re.search(r"tokens|requests", name)
+        if left is not None and re.fullmatch(r"0(\.0+)?", left.strip()):
+            empty.append(wait)
+        elif bucket is None or bucket[0] in message.lower().replace("too many requests", ""):
+            # A bucket need not be at zero to be too low for this request.
+            named.append(wait)
+    return max(empty) if empty else min(named, default=None)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[_-]", "", name.lower())
+
+
+def _named(pairs: Pairs, now: float) -> Iterator[float]:
+    for name, value in pairs:
+        if (unit := _FIELDS.get(_bare(name))) and (wait := _seconds(str(value), now, unit)):
+            yield wait
+
+
+def _span(text: str) -> float:
+    terms = re.findall(_TERM, text)
+    parts = (float(n) * (0.001 if unit[:3] in ("ms", "mil") else _SECONDS[unit[0]]) for n, unit in terms)
+    return round(sum(parts), 6)
+
+
+def _seconds(text: str, now: float, unit: float = 1) -> float | None:
+    """A delay, a duration such as 6m0s, a Unix time or a date, as seconds from now."""
+    text = text.strip()[:100]
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        number = float(text)
+        wait = number / 1000 - now if number > 1e12 else number - now if number > 1e9 else number * unit
+    elif re.fullmatch(_SPAN, text):
+        wait = _span(text)
+    else:
+        wait = (_instant(text) or now) - now
+    return round(wait, 6) if wait > 0 else None
+
+
+def _now(headers: Mapping[str, str]) -> float:
+    """The server's own clock where it gives it, since the two may differ."""
+    return _instant(headers.get("date", "")) or time.time()
+
+
+def _instant(text: str) -> float | None:
+    if not text:
+        return None
+    from email.utils import parsedate_to_datetime
+
+    try:
+        when = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
+        return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
