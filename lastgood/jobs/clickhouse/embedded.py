@@ -1,0 +1,72 @@
+"""The embedded engine: in memory, over the user's files and setup script."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import ClassVar
+from zoneinfo import ZoneInfo
+
+import clickhouse_connect
+from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.exceptions import DatabaseError
+
+from lastgood.errors import require
+from lastgood.jobs.clickhouse.errors import plain
+from lastgood.jobs.clickhouse.settings import Database
+from lastgood.jobs.clickhouse.tables import attach
+from lastgood.jobs.config import Config
+from lastgood.resilience.verdict import Fatal
+
+
+class Engine:
+    """A process can hold one engine, so starting one closes the last: their tables must not mix."""
+
+    running: ClassVar["Engine | None"] = None
+
+    def __init__(self, config: Config, settings: Database, zone: ZoneInfo) -> None:
+        require("chdb", "embedded")
+        if Engine.running:
+            Engine.running.close()
+        Engine.running = self
+        self._open = contextlib.ExitStack()
+        try:
+            self._fill(config, settings, zone)
+        except BaseException:
+            self.close()
+            raise
+
+    def _fill(self, config: Config, settings: Database, zone: ZoneInfo) -> None:
+        # The job's zone, so that toDate(time) agrees with {date:Date} on any host.
+        self.database: str | None = None
+        self._settings = {"session_timezone": zone.key}
+        client = self.connect()
+        if settings.database:
+            client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(settings.database)}")
+            client.command(f"USE {quote_identifier(settings.database)}")
+        scratch = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-")))
+        for name, file in settings.tables.items():
+            attach(client, name, config.path(file), scratch)
+        if settings.setup:
+            script = config.path(settings.setup)
+            try:
+                with contextlib.chdir(config.root):
+                    client.raw_query(script.read_text("utf-8-sig"))
+            except (OSError, UnicodeError, DatabaseError) as error:
+                raise Fatal(f"The setup script {script} failed: {plain(error)}", reason="config") from None
+        # The script's USE and SET hold for the queries too.
+        self.database = client.query("SELECT currentDatabase()").first_row[0]
+        changed = client.query("SELECT name, value FROM system.settings WHERE changed").result_rows
+        self._settings |= {key: value for key, value in changed if value != client.server_settings[key].value}
+
+    def connect(self) -> Client:
+        client = clickhouse_connect.get_client(
+            interface="chdb", database=self.database, settings=self._settings, tz_mode="aware"
+        )
+        self._open.callback(client.close)
+        return client
+
+    def close(self) -> None:
+        self._open.close()
+        if Engine.running is self:
+            Engine.running = None

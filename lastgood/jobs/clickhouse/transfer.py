@@ -1,0 +1,31 @@
+"""Copying a streamed result, and noticing when it ends in an error."""
+
+import io
+import re
+from typing import BinaryIO
+
+import urllib3
+from clickhouse_connect.driver.exceptions import StreamFailureError
+
+_CHUNK = 1 << 20
+_TAIL = 1 << 15  # The server caps its closing message at half of this.
+# Once it has sent "200 OK", a server can only append its error: framed, or bare before version 25.11.
+# A value that quotes such an error never ends a result like this, as text is followed by a quote mark.
+_ENDS_IN_ERROR = re.compile(rb"(?:__exception__\r\n|\(version \d[^\n\"]*\)\n)\Z")
+_ERROR = re.compile(rb"Code: (\d+)\. DB::")
+
+
+def copy(source: io.IOBase, into: BinaryIO) -> None:
+    tail, broken = b"", None
+    # read1 hands over what has arrived, where read would drop it if the connection then breaks.
+    read = getattr(source, "read1", source.read)
+    try:
+        while chunk := read(_CHUNK):
+            into.write(chunk)
+            tail = (tail + chunk[-_TAIL:])[-_TAIL:]
+    except urllib3.exceptions.HTTPError as error:
+        broken = error
+    if _ENDS_IN_ERROR.search(tail[-200:]) and (found := list(_ERROR.finditer(tail))):
+        raise StreamFailureError(tail[found[-1].start() :].decode(errors="replace"), code=int(found[-1][1]))
+    if broken:
+        raise ConnectionError(f"ClickHouse's reply was cut short: {broken}") from broken
