@@ -1,0 +1,115 @@
+"""The prompt job kind: one model reply is the output."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateSyntaxError, meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from lastgood.errors import suggest
+from lastgood.jobs.context import Run
+from lastgood.jobs.llm.typed import unfenced
+from lastgood.jobs.settings import Job
+from lastgood.resilience.verdict import Failure, Fatal, Transient
+from lastgood.units import show_size
+
+MAX_FILE = 20_000_000  # several times any model's context
+_NAMES = ("date", "slot", "job", "previous", "inputs", "params")
+_FORMATS = {".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines", ".csv": "CSV", ".tsv": "TSV"}
+_FORMATS |= {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".html": "HTML"}
+_JINJA = SandboxedEnvironment(undefined=StrictUndefined)
+
+
+def produce(run: Run) -> None:
+    job = run.settings
+    if faults := template_faults(job):
+        raise Fatal(f"jobs.{run.job}.{faults[0]}", reason="config")
+    previous = _text(run.previous) if run.previous else ""
+    values = {"date": run.date, "slot": run.slot, "job": run.job, "params": run.params}
+    values |= {"previous": previous, "inputs": _Texts(run.inputs)}
+    data_format = _FORMATS.get(run.output.suffix.lower())
+
+    system = [_render(run, "system", values), _format_rule(run, data_format) if data_format else ""]
+    question = _render(run, "prompt", values)
+    if run.complaint:
+        question += f"\n\nYour last reply was refused: {run.complaint}\nReply again, with that put right."
+    messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []
+    text = run.llm.chat([*messages, {"role": "user", "content": question}]).text
+
+    text = unfenced(text) if data_format else text
+    if job.append:
+        text = _new_part(text, previous)
+    if not text.strip():
+        raise Transient("the model's reply holds nothing new to write", reason="malformed_reply")
+    run.output.write_text(text, encoding="utf-8")
+
+
+def template_faults(job: Job) -> list[str]:
+    """What is wrong with a job's templates, as far as can be told without running it."""
+    faults = []
+    for key in ("prompt", "system"):
+        try:
+            names = meta.find_undeclared_variables(_JINJA.parse(getattr(job, key) or ""))
+        except TemplateSyntaxError as error:
+            faults.append(f"{key}, line {error.lineno}: {error.message}")
+            continue
+        for name in sorted(names - set(_NAMES)):
+            hint = suggest(name, _NAMES) or f" A template has {', '.join(_NAMES)}."
+            faults.append(f"{key}: there is no {name!r}.{hint}")
+    return faults
+
+
+def _render(run: Run, key: str, values: Mapping[str, Any]) -> str:
+    try:
+        return _JINJA.from_string(getattr(run.settings, key) or "").render(values)
+    except (Failure, OSError):
+        raise
+    except Exception as error:  # a template's expressions can raise anything
+        raise Fatal(f"jobs.{run.job}.{key}: {error}", reason="config") from error
+
+
+def _format_rule(run: Run, data_format: str) -> str:
+    rule = f"Reply with {data_format} only."
+    schema = run.settings.validate.schema
+    if schema is None or run.settings.append:
+        return rule
+    shown = _text(run.config.path(schema)) if isinstance(schema, str) else json.dumps(schema)
+    return f"{rule} It is checked against this JSON Schema: {shown}"
+
+
+def _new_part(text: str, previous: str) -> str:
+    """A model that is shown the file often writes it out again, which would double it every night."""
+    old, new = previous.replace("\r\n", "\n").strip(), text.replace("\r\n", "\n").strip("\n")
+    if old and new.startswith(old + "\n"):
+        new = new.removeprefix(old).lstrip("\n")
+    elif new == old and "\n" in old:  # one line alone may rightly be the same as last night's
+        new = ""
+    return new + "\n"
+
+
+def _text(path: Path) -> str:
+    if path.is_dir():
+        raise Fatal(f"{path.name} is a folder, and a prompt can only hold a file.", reason="config")
+    if path.stat().st_size > MAX_FILE:
+        raise Fatal(
+            f"{path.name} is over {show_size(MAX_FILE)}, the limit for a prompt.", reason="context_length"
+        )
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+class _Texts(Mapping[str, str]):
+    """Upstreams' outputs, each read only if the template asks for it."""
+
+    def __init__(self, paths: Mapping[str, Path]) -> None:
+        self._paths = paths
+
+    def __getitem__(self, job: str) -> str:
+        return _text(self._paths[job])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
