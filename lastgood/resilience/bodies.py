@@ -14,6 +14,7 @@ _MAX_DEPTH = 12
 
 _MESSAGES = {"message", "msg", "error", "detail", "title", "error_message", "error_description", "status_msg"}
 _CODES = {"code", "type", "status", "status_code", "reason", "error_type", "error_code", "error_name"}
+_CODES |= {"block_reason"}
 # Only these are looked into. Any other key may hold the model's output or the user's input.
 _NESTS = {
     "error",
@@ -26,14 +27,17 @@ _NESTS = {
     "inner_error",
     "innererror",
 }
-_NESTS |= {"raw", "base_resp", "response", "parameters"}
+_NESTS |= {"raw", "base_resp", "response", "parameters", "prompt_feedback"}
 _ECHOES = {"failed_generation", "flagged_input", "input", "content", "arguments", "prompt", "body", "text"}
 
 # Where a message stops speaking and starts to quote.
 _ECHO_STARTS = (
-    r"(?i)\b(?:raw(?: output| response)?|(?:model |last )?output|generation|arguments|input(?:_value)?|last read"
-    r"|got|received|prompt|content|messages|at pos \d+)\s?[:=]|<(?:function|tool_call|\|)"
+    r"(?i)\b(?:raw(?: output| response)?|output|generation|generated|arguments|input_value|last read|got"
+    r"|received|at pos \d+|(?<!invalid )(?:input|prompt|content|messages))\s?[:=]|<(?:function|tool_call|\|)"
 )
+# A gateway that flattens an upstream's error into text leaves its class, or its status, near the start.
+_CLASS = r"(?:^|litellm\.)([A-Z]\w{2,60}(?:Error|Exception))\b"
+_STATUS = r"(?:status(?: code)?|error code|http|returned|responded with)[:= ]{1,2}([45]\d\d)\b"
 _QUOTED = r"""https?://\S+|`[^`]*`|"[^"]*"|(?<!\w)'.*?'(?!\w)|[{"].*|(?<!\w)'.*"""
 
 
@@ -43,6 +47,7 @@ class Layer:
 
     messages: list[str] = field(default_factory=list)
     codes: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)  # named in the message
     status: int | None = None
     fields: list[tuple[str, object]] = field(default_factory=list)
 
@@ -52,13 +57,24 @@ class Layer:
 
     @property
     def words(self) -> str:
-        return own_words(self.message)
+        return " ".join(map(own_words, dict.fromkeys(self.messages[:10])))
+
+    @property
+    def told_status(self) -> int | None:
+        """The status of an upstream that the message tells of, or else this party's own."""
+        told = re.search(_STATUS, self.words)
+        return int(told[1]) if told else self.status
 
 
 def own_words(message: str) -> str:
     """A message in lower case, without its quotations, links and data."""
+    return _spoken(message).lower()
+
+
+def _spoken(message: str) -> str:
     spoken = re.split(_ECHO_STARTS, message[:MAX_MESSAGE], maxsplit=1)[0]
-    return re.sub(_QUOTED, " ", " ".join(spoken.split())).lower()
+    spoken = re.sub(r"`(max_\w{1,20})`", r"\1", spoken)  # a limit's name is no echo
+    return re.sub(_QUOTED, " ", " ".join(spoken.split()))
 
 
 def layers(body: object) -> list[Layer]:
@@ -99,6 +115,7 @@ def _read(data: object, layer: Layer, depth: int) -> Iterator[object]:
             yield str(value)
         elif key in _MESSAGES and isinstance(value, str):
             layer.messages.append(value[:MAX_MESSAGE])
+            layer.classes += map(snake, re.findall(_CLASS, _spoken(value)[:200]))
             yield from wrapped(value)
         else:
             text = str(value)[:200]

@@ -1,6 +1,6 @@
 """What a failure is: transient or fatal, why, and how long the server asked us to wait.
 
-An unknown failure is transient, because a wrong "fatal" loses the night and a wrong "transient" costs seconds.
+An unknown failure is transient: a wrong "fatal" loses the night and a wrong "transient" costs seconds.
 """
 
 import signal
@@ -10,9 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from lastgood.errors import UsageError
-from lastgood.resilience import signs
 from lastgood.resilience.printed import by_chain, by_clickhouse_code, by_message, classify_text
+from lastgood.resilience.reasons import decided
 from lastgood.resilience.responses import classify_http
+from lastgood.resilience.system_rules import SQLSTATES
 from lastgood.resilience.verdict import Failure, UserRule, Verdict, overrule
 
 __all__ = ["classify", "classify_exit", "classify_http", "rule_fault"]
@@ -48,9 +49,9 @@ def classify_exit(returncode: int, stderr_tail: str, rules: Sequence[UserRule] =
             "transient" if returncode == 75 else "fatal", "declared", message, last.retry_after, ending
         )
     if killer:
-        return signs.decided("killed", message, f"signal {killer}")
+        return decided("killed", message, f"signal {killer}")
     if returncode in _EXITS:
-        return signs.decided(_EXITS[returncode], message, ending)
+        return decided(_EXITS[returncode], message, ending)
     return replace(last, message=message)
 
 
@@ -98,8 +99,8 @@ def _one(error: BaseException, rules: Sequence[UserRule]) -> Verdict:
     code, state = _get(error, "code"), str(_get(error, "sqlstate", "pgcode") or "")
     if isinstance(code, int) and any("clickhouse" in kind.__module__ for kind in type(error).__mro__):
         verdict = by_clickhouse_code(code, shown)
-    elif reason := signs.SQLSTATES.get(state) or signs.SQLSTATES.get(state[:2]):
-        verdict = signs.decided(reason, shown, f"SQLSTATE {state}")
+    elif reason := SQLSTATES.get(state) or SQLSTATES.get(state[:2]):
+        verdict = decided(reason, shown, f"SQLSTATE {state}")
     else:
         verdict = by_message(names, message)
     return overrule(verdict, rules, message[:10_000])

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from lastgood.resilience import signs
 from lastgood.resilience.bodies import MAX_MESSAGE, own_words, wrapped
+from lastgood.resilience.reasons import decided
 from lastgood.resilience.responses import Finding, by_phrase, classify_http
+from lastgood.resilience.system_rules import CLASSES, CLICKHOUSE_CODES, ERRNOS, PHRASES
 from lastgood.resilience.verdict import UserRule, Verdict, overrule
 from lastgood.resilience.waits import stated_wait
 
@@ -36,12 +37,12 @@ def by_message(names: Sequence[str], message: str) -> Verdict:
     head = message[:MAX_MESSAGE]
     if code := re.search(_CLICKHOUSE, head):
         return by_clickhouse_code(int(code[1]), shown)
-    name = next((name for name in names if name in signs.CLASSES), "")
-    by_class = (signs.CLASSES[name], f"exception {name}") if name else None
+    name = next((name for name in names if name in CLASSES), "")
+    by_class = (CLASSES[name], f"exception {name}") if name else None
     if by_class and by_class[0] == "bug":
         # These are what code does with a reply that is not what it expected.
         found = ("unknown", "unexpected data") if re.search(_DATA_FAULT, head) else by_class
-        return signs.decided(found[0], shown, found[1])
+        return decided(found[0], shown, found[1])
 
     words = own_words(head)
     if not by_class or name == "URLError":
@@ -55,22 +56,22 @@ def by_message(names: Sequence[str], message: str) -> Verdict:
     system = head.lower() if by_class and by_class[0] == "network" else words
     found = (
         _by_errno(head)
-        or by_phrase(system, signs.SYSTEM_PHRASES)
+        or by_phrase(system, PHRASES)
         or by_class
         or _by_service_phrase(words)
         or ("unknown", "no rule matched")
     )
-    return signs.decided(found[0], shown, found[1], stated_wait({}, (), words))
+    return decided(found[0], shown, found[1], stated_wait({}, (), words))
 
 
 def by_clickhouse_code(code: int, message: str) -> Verdict:
-    return signs.decided(signs.CLICKHOUSE_CODES.get(str(code), "unknown"), message, f"ClickHouse code {code}")
+    return decided(CLICKHOUSE_CODES.get(str(code), "unknown"), message, f"ClickHouse code {code}")
 
 
 def _by_errno(message: str) -> Finding | None:
     found = re.match(r"\[Errno (\d{1,4})\]|.{0,40}?\b(E[A-Z]{4,12})\b(?<!ERROR)", message)
     name = found and (found[2] or errno.errorcode.get(int(found[1])))
-    return (signs.ERRNOS[name], f"errno {name}") if name in signs.ERRNOS else None
+    return (ERRNOS[name], f"errno {name}") if name in ERRNOS else None
 
 
 def _by_service_phrase(words: str) -> Finding | None:
@@ -80,7 +81,7 @@ def _by_service_phrase(words: str) -> Finding | None:
 
 
 def by_chain(links: Iterable[tuple[Verdict, bool]]) -> Verdict:
-    """One verdict for an error and those beneath it, each with whether it is a stated cause or only context."""
+    """One verdict for an error and those beneath it. The flag tells a stated cause from mere context."""
     (outer, _), *beneath = links
     chosen = outer
     for verdict, stated in beneath:
@@ -125,7 +126,7 @@ def classify_text(text: str, rules: Sequence[UserRule] = ()) -> Verdict:
         if verdict.reason != "unknown" or (not raised and re.search(_ALARM, lines[n])):
             return verdict
     if not raised:
-        return signs.decided("unknown", lines[-1] if lines else "", "no rule matched")
+        return decided("unknown", lines[-1] if lines else "", "no rule matched")
     links, stated = [], True
     for n, caused in reversed(raised[-10:]):
         header = re.fullmatch(_HEADER, _block(lines, n), re.DOTALL)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from lastgood.resilience import signs
+from lastgood.resilience import service_rules as table
 from lastgood.resilience.bodies import Layer, layers
+from lastgood.resilience.reasons import REASONS, decided
 from lastgood.resilience.verdict import UserRule, Verdict, overrule
 from lastgood.resilience.waits import reset_wait, stated_wait
 
@@ -14,11 +15,11 @@ Finding = tuple[str, str]  # a reason, and the rule that gave it
 def classify_http(
     status: int | None, headers: Mapping[str, str] | None, body: object, rules: Sequence[UserRule] = ()
 ) -> Verdict:
-    """The verdict on a failed request. `body` is text, bytes or parsed JSON; `status` may be 200, or unknown."""
+    """The verdict on a failed request. `body` is text, bytes or parsed JSON; `status` may be 200 or None."""
     accounts = layers(body)
     for depth, layer in enumerate(accounts):
-        # What follows "could not parse the tool call" is the model's text, however much it looks like an error.
-        found = _by_code([layer], signs.EXACT_CODES) or by_phrase(layer.words, signs.PHRASES)
+        # What follows "could not parse the tool call" is the model's text, even if it looks like an error.
+        found = _by_code(layer.codes, table.EXACT_CODES) or by_phrase(layer.words, table.PHRASES)
         if found and found[0] == "malformed_reply":
             del accounts[depth + 1 :]
     accounts.reverse()  # an upstream knows better than the gateway that wraps it
@@ -28,36 +29,70 @@ def classify_http(
     words = " ".join(layer.words for layer in accounts)
     wait = stated_wait(heads, fields, words)
     reason, rule = _decide(status, accounts, heads, wait)
+    if rule == "message: no money" and re.search(table.SHORT_WINDOW, words):
+        reason, rule = "rate_limit", "a budget for each minute"
     if reason == "rate_limit":
         wait = wait or reset_wait(heads, f"{words} {heads.get('type', '')}")
         reason, rule = _lasting_limit(accounts, wait) or (reason, rule)
 
     said = next((layer.message for layer in accounts if layer.message), "")
-    message = signs.REASONS[reason][1] + (f" (HTTP {status})" if status else "") + (said and f": {said}")
+    message = REASONS[reason][1] + (f" (HTTP {status})" if status else "") + (said and f": {said}")
     texts = [layer.message for layer in accounts] + [f"{name}: {value}" for name, value in fields]
-    return overrule(signs.decided(reason, message, rule, wait), rules, *texts)
+    return overrule(decided(reason, message, rule, wait), rules, *texts)
 
 
 def _decide(status: int | None, accounts: list[Layer], heads: dict[str, str], wait: float | None) -> Finding:
-    phrases = (by_phrase(layer.words, signs.PHRASES) for layer in accounts)
+    words = " ".join(layer.words for layer in accounts)
+    status = next((layer.told_status for layer in accounts if layer.told_status), status) or 0
+    passing = bool(re.search(table.PASSING, words))
+    doubted = _doubted(status, passing, heads)
+    codes = [code for layer in accounts for code in reversed(layer.codes)]
+    classes = [name for layer in accounts for name in reversed(layer.classes)]
+    phrases = [row for row in table.PHRASES if row[1] not in doubted]
     found = (
-        _by_code(accounts, signs.EXACT_CODES)
-        or next(filter(None, phrases), None)
-        or _by_code(accounts, signs.BROAD_CODES)
+        _by_code(codes + classes, table.EXACT_CODES)
+        or next(filter(None, (by_phrase(layer.words, phrases) for layer in accounts)), None)
+        or _by_broad_code(status, accounts)
     )
     if found:
         return found
-    code = next((layer.status for layer in accounts if layer.status), status)
-    if not code or code < 300:
-        nothing = ("malformed_reply", "no usable reply") if code else ("unknown", "no rule matched")
-        return _by_code(accounts, signs.VAGUE_CODES) or nothing
-    reason = signs.STATUSES.get(str(code)) or {4: "bad_request", 5: "server"}.get(code // 100, "unknown")
-    if signs.REASONS[reason][0] == "fatal":
-        if wait or heads.get("x-ratelimit-remaining") == "0":
-            return "rate_limit", f"status {code} with a stated wait"
-        if "true" in (heads.get("x-should-retry"), heads.get("retryable", "").lower()):
-            return "server", f"status {code} marked retryable"
-    return reason, f"status {code}"
+    if status < 300:
+        nothing = ("malformed_reply", "no usable reply") if status else ("unknown", "no rule matched")
+        return (
+            ("server", "message: a passing fault")
+            if passing
+            else _by_code(codes, table.VAGUE_CODES) or nothing
+        )
+    reason = table.STATUSES.get(str(status)) or {4: "bad_request", 5: "server"}.get(status // 100, "unknown")
+    if REASONS[reason][0] == "fatal" and status not in (401, 404):
+        if wait or (status == 403 and heads.get("x-ratelimit-remaining") == "0"):
+            return "rate_limit", f"status {status} with a stated wait"
+        marked = "true" in (heads.get("x-should-retry"), heads.get("retryable", "").lower())
+        if marked or (passing and reason == "bad_request" and not doubted):
+            return "server", f"status {status}, said to be passing"
+    return reason, f"status {status}"
+
+
+def _doubted(status: int, passing: bool, heads: dict[str, str]) -> tuple[str, ...]:
+    """The reasons that mere words cannot establish, against what the rest of the answer says."""
+    if status == 429:
+        return "bad_request", "not_found", "content_filter"
+    if status >= 500 and passing:
+        return "bad_request", "not_found", "auth"
+    if status in (400, 422) and heads.get("param", "None") not in ("None", "null", ""):
+        return "rate_limit", "overloaded", "network", "timeout"  # it names the parameter at fault
+    return ()
+
+
+def _by_broad_code(status: int, accounts: list[Layer]) -> Finding | None:
+    for layer in accounts:
+        found = _by_code([*reversed(layer.codes), *reversed(layer.classes)], table.BROAD_CODES)
+        # A gateway's status says nothing of the upstream error that it wraps.
+        if not (found or layer.status or layer is accounts[-1] or status in table.TELLING_STATUSES):
+            found = _by_code(layer.codes, table.VAGUE_CODES)
+        if found and not (found[0] == "server" and status in table.TELLING_STATUSES):
+            return found
+    return None
 
 
 def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:
@@ -66,25 +101,27 @@ def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:
     quotas = " ".join(value for name, value in fields if name.startswith("quota"))
     # The window's name is often in quotes, and on a rate limit nothing else is.
     said = " ".join(layer.message for layer in accounts).lower()
-    if re.search(signs.LONG_WINDOW, quotas):  # Google states a wait of seconds even for these
+    if re.search(table.LONG_WINDOW, quotas):  # Google states a wait of seconds even for these
         return "quota", "a daily quota"
     sizes = re.search(r"limit:? (\d{1,12}),.{0,30}requested:? ~?(\d{1,12})", said)
     if sizes and int(sizes[2]) > int(sizes[1]):
         return "context_length", "one request is over the whole limit"
-    if wait or re.search(signs.SHORT_WINDOW, f"{said} {quotas}"):
+    if wait or re.search(table.SHORT_WINDOW, f"{said} {quotas}"):
         return None
-    if re.search(signs.LONG_WINDOW, said):
+    if re.search(table.LONG_WINDOW, said):
         return "quota", "a daily or monthly limit with no stated wait"
-    if "exceeded your current quota" in said and not any("resource_exhausted" in a.codes for a in accounts):
-        return "quota", "spent quota with no stated wait"
+    # Google words its per-minute limits as spent quota.
+    google = any("resource_exhausted" in layer.codes for layer in accounts)
+    if re.search(table.ALLOWANCE, said) and not (google or re.search(table.PASSING, said)):
+        return "quota", "a spent allowance with no stated wait"
     return None
 
 
-def _by_code(accounts: list[Layer], table: dict[str, str]) -> Finding | None:
-    codes = (code for layer in accounts for code in reversed(layer.codes))
-    return next(((table[code], f"code {code}") for code in codes if code in table), None)
+def _by_code(codes: Iterable[str], rows: Sequence[tuple[str, str]]) -> Finding | None:
+    found = ((reason, f"code {code}") for code in codes for reason, fits in rows if re.search(fits, code))
+    return next(found, None)
 
 
-def by_phrase(words: str, table: Iterable[tuple[str, str, str]]) -> Finding | None:
-    found = ((reason, f"message: {name}") for name, reason, pattern in table if re.search(pattern, words))
+def by_phrase(words: str, rows: Iterable[tuple[str, str, str]]) -> Finding | None:
+    found = ((reason, f"message: {name}") for name, reason, pattern in rows if re.search(pattern, words))
     return next(found, None) if words else None

@@ -82,7 +82,7 @@ class _Tries:
         verdict, wait = self.retrier.policy.after(state.attempt_number, classify(error, self.retrier.rules))
         if wait is None:
             self.verdict = replace(verdict, spent=True)
-            # The error keeps its type for its callers, and an outer retry or the runner sees that it is spent.
+            # The error keeps its type, and an outer retry or the runner still sees that it is spent.
             vars(error)["lastgood_verdict"] = self.verdict
             return False
         self.wait = wait

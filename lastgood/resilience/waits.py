@@ -8,15 +8,18 @@ from datetime import UTC, datetime
 _UNIT = r"(?:milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)(?![a-z])"
 _TERM = rf"(\d{{1,12}}(?:\.\d{{1,12}})?) ?({_UNIT})"
 _SPAN = rf"(?:{_TERM}(?:,? (?:and )?)?){{1,4}}"
-_ASKED = (
-    r"\b(?:(?:again|retry(?:ing)?|resets?|available)[ -](?:in|after)|wait(?: for)?):? (?:about |at least |~)?"
+_ASKED = r"\b(?:(?:again|retry(?:ing)?|resets?|available|replenished)[ -](?:in|after)|wait(?: for)?):? (?:about |at least |~)?"
+_CLOCK = r"(?:(\d{1,3})\.)?(\d\d):(\d\d):(\d\d)"
+_UNTIL = (
+    r"\b(?:again|retry|resets?|access) (?:at|after|on):? (\d{4}-\d\d-\d\d)(?:t| at | )(\d\d:\d\d(?::\d\d)?)"
+    r"(?:\.\d+)?(?:z| ?utc|([+-]\d\d:\d\d))"
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 # Header or body field, without its punctuation -> seconds in one of its units.
 _MILLISECONDS = ("retryafterms", "xmsretryafterms")
 _FIELDS = dict.fromkeys(_MILLISECONDS, 0.001) | dict.fromkeys(
-    ("retryafter", "retryafterseconds", "retrydelay", "resetsinseconds", "estimatedtime"), 1.0
+    ("retryafter", "retryafterseconds", "retrydelay", "resetsinseconds", "resetsat", "estimatedtime"), 1.0
 )
 
 Pairs = Iterable[tuple[str, object]]
@@ -24,19 +27,24 @@ Pairs = Iterable[tuple[str, object]]
 
 def stated_wait(headers: Mapping[str, str], fields: Pairs, message: str) -> float | None:
     """The longest wait that is asked for outright, so that each of them is met."""
-    now = _now(headers)
+    now, message = _now(headers), message.lower()
     precise = [(name, value) for name, value in headers.items() if _bare(name) in _MILLISECONDS]
     waits = list(_named(precise, now)) or list(_named(headers.items(), now))
     waits += _named(fields, now)
-    for asked in re.finditer(rf"{_ASKED}({_SPAN})", message.lower()):
+    for asked in re.finditer(rf"{_ASKED}({_SPAN})", message):
         waits.append(_span(asked[1]))
+    for days, hours, minutes, seconds in re.findall(_ASKED + _CLOCK, message):
+        waits.append(_span(f"{days or 0}d{hours}h{minutes}m{seconds}s"))
+    for date, clock, zone in re.findall(_UNTIL, message):
+        waits.append(_seconds(f"{date}T{clock}{zone}", now) or 0)
     return max(waits, default=0) or None
 
 
 def reset_wait(headers: Mapping[str, str], message: str) -> float | None:
-    """When the bucket that ran out is full again. Good replies carry these headers too: ask on a rate limit only."""
+    """When the bucket that ran out is full again. Only for a rate limit: every reply has these headers."""
     now = _now(headers)
-    empty, named = [], []
+    empty = [float(wait) for wait in re.findall(r"\br=0; ?t=(\d{1,9})", headers.get("ratelimit", ""))]
+    named = []
     for name, value in headers.items():
         if not (re.search(r"rate-?limit", name) and "reset" in name and (wait := _seconds(value, now))):
             continue
@@ -44,8 +52,8 @@ def reset_wait(headers: Mapping[str, str], message: str) -> float | None:
         bucket = re.search(r"tokens|requests", name)
         if left is not None and re.fullmatch(r"0(\.0+)?", left.strip()):
             empty.append(wait)
-        elif bucket is None or bucket[0] in message.lower().replace("too many requests", ""):
-            # A bucket need not be at zero to be too low for this request.
+        elif bucket is None or (bucket[0] == "tokens" and "token" in message.lower()):
+            # A bucket of tokens need not be at zero to be too low for this request.
             named.append(wait)
     return max(empty) if empty else min(named, default=None)
 

@@ -33,14 +33,22 @@ class Rejected(Exception):
 
 
 @functools.cache
-def _loop(pid: int) -> asyncio.AbstractEventLoop:
-    """The SDK's timeout restarts with every byte. Only a task can be cancelled on time, so requests run here.
+def _runtime(pid: int) -> tuple[asyncio.AbstractEventLoop, openai.AsyncOpenAI]:
+    """The SDK's timeout restarts with every byte. Only a task can be cancelled on time, hence a loop.
 
     One for each process, since a fork leaves the thread behind.
     """
+    # A redirect would carry the prompt and any custom headers to another address.
+    http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks={"response": [_reject]})
+    client = openai.AsyncOpenAI(
+        api_key="unused",  # so that OPENAI_API_KEY never goes to a server that it was not meant for
+        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
+        max_retries=0,
+        http_client=http,
+    )
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="lastgood-llm", daemon=True).start()
-    return loop
+    return loop, client
 
 
 class Endpoint:
@@ -48,7 +56,6 @@ class Endpoint:
 
     def __init__(self, settings: Model) -> None:
         self.settings = settings
-        self._clients: dict[int, openai.AsyncOpenAI] = {}
         url = urlsplit(settings.base_url.strip())
         self.host = url.netloc.rpartition("@")[2]
         # Azure's portal hands out the whole address, with the path and api-version on it.
@@ -67,29 +74,13 @@ class Endpoint:
     def send(self, body: Json, draft: Draft, timeout: float) -> None:
         """Make one request, and fill the draft with what comes back."""
         with _starting:
-            pid = os.getpid()
-            loop = _loop(pid)
-            if pid not in self._clients:
-                self._clients[pid] = self._client()
-        pending = asyncio.run_coroutine_threadsafe(
-            self._timed(self._clients[pid], body, draft, timeout), loop
-        )
+            loop, shared = _runtime(os.getpid())
+        client = shared.with_options(base_url=self._base, default_query=self._query)
+        pending = asyncio.run_coroutine_threadsafe(self._timed(client, body, draft, timeout), loop)
         try:
             pending.result()
         finally:
             pending.cancel()  # on Ctrl-C
-
-    def _client(self) -> openai.AsyncOpenAI:
-        # A redirect would carry the prompt and any custom headers to another address.
-        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks={"response": [_reject]})
-        return openai.AsyncOpenAI(
-            api_key="unused",  # so that OPENAI_API_KEY never goes to a server that it was not meant for
-            base_url=self._base,
-            default_query=self._query,
-            timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
-            max_retries=0,
-            http_client=http,
-        )
 
     async def _timed(self, client: openai.AsyncOpenAI, body: Json, draft: Draft, timeout: float) -> None:
         try:

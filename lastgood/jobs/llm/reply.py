@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lastgood.resilience import signs
 from lastgood.resilience.classify import classify_http
+from lastgood.resilience.reasons import REASONS, decided
 from lastgood.resilience.verdict import Failure, UserRule, overrule
 
 Json = dict[str, Any]
@@ -73,11 +73,12 @@ class Draft:
             "reasoning_content": [],
             "reasoning": [],
         }
+        self._choiceless: Json = {}  # such an event is a harmless preamble, unless nothing else comes
         self._calls: list[Json] = []
         self._by_index: dict[object, Json] = {}
 
     def fault(self, reason: str, detail: str, rule: str) -> Failure:
-        verdict = signs.decided(reason, f"{signs.REASONS[reason][1]}: {detail}", rule)
+        verdict = decided(reason, f"{REASONS[reason][1]}: {detail}", rule)
         return Failure(overrule(verdict, self.rules))
 
     def take(self, payload: str | bytes, *, whole: bool) -> None:
@@ -92,6 +93,8 @@ class Draft:
         if not isinstance(data, dict) or _reports_error(data) or (whole and not data.get("choices")):
             raise self.error(data)
         self.closed |= whole
+        if not (data.get("choices") or self._choiceless):
+            self._choiceless = data
         try:
             self._add(data, whole)
         except (AttributeError, TypeError, LookupError):
@@ -135,6 +138,8 @@ class Draft:
         self.size += len(call["pieces"][-1])
 
     def checked(self, tools: Sequence[Json], usage: Usage, model: str, seconds: float) -> Reply:
+        if self._choiceless and not (self.size or self.endings):
+            raise self.error(self._choiceless)
         self._check_ending()
         text = "".join(self._parts["content"])
         if thinking := re.match(r"\s*<(think|thinking|thought)>", text):
@@ -206,7 +211,11 @@ class Draft:
 
 
 def _reports_error(data: Json) -> bool:
-    if data.get("error") or "error" in (data.get("object"), data.get("type")):
+    error = data.get("error")
+    if (any(error.values()) if isinstance(error, dict) else error) or "error" in (
+        data.get("object"),
+        data.get("type"),
+    ):
         return True
     return not data.get("choices") and bool(data.keys() & {"message", "detail", "errors", "msg"})
 
