@@ -1,15 +1,18 @@
 """Read-only queries, the same on a server and on the embedded engine."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import format_str
 
 from lastgood.jobs.clickhouse import server
 from lastgood.jobs.clickhouse.embedded import Engine
@@ -132,15 +135,19 @@ class ClickHouse:
         types = tuple(column.type for column in columns)
         return Result(tuple(column.name for column in columns), types, self._zoned(result.rows, types))
 
-    def stream(self, sql: str, parameters: Parameters, into: BinaryIO, format: str = "CSV") -> None:
-        """Write any number of rows to a file, in a format with no header. A retry writes over the last try."""
-        sql, start = self.check_syntax(sql), into.tell()
+    def stream(self, sql: str, parameters: Parameters, into: Path) -> None:
+        """Add any number of rows to a file, as CSV with no header. A retry writes over the last try."""
+        sql, start = self.check_syntax(sql), into.stat().st_size
 
         def fetch(client: Client) -> None:
-            into.seek(start)
-            into.truncate()
-            with client.raw_stream(sql, _bound(sql, parameters), fmt=format) as source:
-                copy(source, into)
+            os.truncate(into, start)
+            if self._engine:  # It writes twice as fast as it hands rows over.
+                target = f"INTO OUTFILE {format_str(str(into.absolute()))} APPEND COMPRESSION 'none'"
+                client.raw_query(f"({sql})\n{target}", _bound(sql, parameters), fmt="CSV")
+                return
+            source: Any = client.raw_stream(sql, _bound(sql, parameters), fmt="CSV")
+            with source, into.open("ab") as file:
+                copy(source, file)
 
         self._request(fetch, sql)
 

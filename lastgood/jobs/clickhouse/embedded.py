@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import clickhouse_connect
 from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.binding import quote_identifier
 from clickhouse_connect.driver.exceptions import DatabaseError
 
 from lastgood.errors import require
 from lastgood.jobs.clickhouse.errors import plain
+from lastgood.jobs.clickhouse.names import quoted
 from lastgood.jobs.clickhouse.settings import Database
 from lastgood.jobs.clickhouse.tables import attach
 from lastgood.jobs.config import Config
@@ -42,11 +42,11 @@ class Engine:
         self._settings = {"session_timezone": zone.key}
         client = self.connect()
         if settings.database:
-            client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(settings.database)}")
-            client.command(f"USE {quote_identifier(settings.database)}")
+            client.command(f"CREATE DATABASE IF NOT EXISTS {quoted(settings.database)}")
+            client.command(f"USE {quoted(settings.database)}")
         scratch = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-")))
-        for name, file in settings.tables.items():
-            attach(client, name, config.path(file), scratch)
+        for name, pattern in settings.tables.items():
+            attach(client, name, config.root, pattern, Path(tempfile.mkdtemp(dir=scratch)))
         if settings.setup:
             script = config.path(settings.setup)
             try:
@@ -55,7 +55,7 @@ class Engine:
             except (OSError, UnicodeError, DatabaseError) as error:
                 raise Fatal(f"The setup script {script} failed: {plain(error)}", reason="config") from None
         # The script's USE and SET hold for the queries too.
-        self.database = client.query("SELECT currentDatabase()").first_row[0]
+        self.database = client.query("SELECT currentDatabase()").result_rows[0][0]
         changed = client.query("SELECT name, value FROM system.settings WHERE changed").result_rows
         self._settings |= {key: value for key, value in changed if value != client.server_settings[key].value}
 

@@ -15,6 +15,7 @@ _NOT_THE_QUERY = {
     *(164, 192, 193, 194, 195, 291, 452, 497, 516),  # the account
     *(1000, 1001, 1002),  # errors from the server's own libraries
 }
+_TOO_COSTLY = {158, 307, TOO_MANY_ROWS}
 _CUT_SHORT = 32  # also what toInt32('') gives
 
 
@@ -22,7 +23,7 @@ class QueryError(Fatal):
     """The engine refused the SQL, or the SQL failed on the data. Trying it again cannot help."""
 
     def __init__(self, message: str, code: int) -> None:
-        super().__init__(message, reason="sql")
+        super().__init__(message, reason="too_costly" if code in _TOO_COSTLY else "sql")
         self.code = code
 
 
@@ -38,8 +39,12 @@ def as_fatal(error: Exception) -> Fatal | None:
     code, message = getattr(error, "code", None), plain(error)
     if not isinstance(code, int):
         return None
-    if file := re.search(r"\(in file/uri (.*?)\)", message):
-        return Fatal(f"{file[1]} cannot be read as a table: {message[:600]}", reason="bad_data")
+    if doubt := re.match(
+        r"(?s)Code: 395\. (In the column .*?): while executing", message
+    ):  # from spellings.py
+        return Fatal(f"A table's file is ambiguous. {doubt[1]}.", reason="bad_data")
+    if "(in file/uri " in message and "while executing 'FUNCTION" not in message:
+        return Fatal(f"A table's file cannot be read: {message[:600]}", reason="bad_data")
     if code in _NOT_THE_QUERY and not (code == _CUT_SHORT and "Cannot parse" in message):
         return None
     return QueryError(message, code)

@@ -1,6 +1,7 @@
 """Connecting to a ClickHouse server over HTTP, with no retries but lastgood's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -13,28 +14,37 @@ from lastgood.errors import UsageError
 from lastgood.jobs.clickhouse.errors import plain
 from lastgood.jobs.clickhouse.settings import Database
 from lastgood.jobs.config import Config
+from lastgood.resilience.classify import classify_http
+from lastgood.resilience.printed import by_clickhouse_code
+from lastgood.resilience.verdict import Failure, UserRule, overrule
 
 _PORTS = {"http": 8123, "https": 443}
 _SILENCE = 24 * 3600  # A slow query sends nothing. The attempt's timeout is the deadline.
 
 
-class ServerError(Exception):
-    """An error reply. Unlike the client's own, it keeps the status and headers for the classifier."""
+class ServerError(Failure):
+    """An error reply. Unlike the client's own error, it keeps the wait that the server states."""
 
-    def __init__(self, response: urllib3.BaseHTTPResponse) -> None:
+    def __init__(self, response: Any, rules: Sequence[UserRule]) -> None:
         code = response.headers.get("X-ClickHouse-Exception-Code", "")
         self.code = int(code) if code.isdigit() else None
-        self.status, self.headers = response.status, dict(response.headers)
-        self.body = httputil.get_response_data(response).decode(errors="replace")  # type: ignore[arg-type]
-        super().__init__(plain(self.body) if self.code else f"HTTP {self.status}: {self.body[:300]}")
+        body = httputil.get_response_data(response).decode(errors="replace")
+        verdict = classify_http(response.status, response.headers, "" if self.code else body, rules)
+        if self.code:  # The code says more than the status, which is 500 for most things.
+            coded = overrule(by_clickhouse_code(self.code, plain(body)), rules, body[:10_000])
+            verdict = replace(coded, retry_after=verdict.retry_after)
+        super().__init__(verdict)
+        self.args = (body,)  # whole, where the verdict's message may be cut
 
 
-def _once(request: Callable[..., urllib3.BaseHTTPResponse], method: str, url: str, **options: Any) -> Any:
+def _once(
+    request: Callable[..., Any], rules: Sequence[UserRule], method: str, url: str, **options: Any
+) -> Any:
     """One request. The client replays after urllib3's errors whatever it is told, so it sees none."""
     try:
         response = request(method, url, **options | {"retries": False})
         if response.status >= 300 or "X-ClickHouse-Exception-Code" in response.headers:
-            raise ServerError(response)
+            raise ServerError(response, rules)
     except urllib3.exceptions.HTTPError as error:
         raise ConnectionError(f"ClickHouse at {urlsplit(url).netloc} did not answer: {error}") from error
     return response
@@ -59,7 +69,7 @@ def connect(config: Config, settings: Database, patience: float = _SILENCE) -> C
         raise UsageError(f"{config.file}: ca_cert: there is no file {ca_cert}.")
     proxy: dict[str, Any] = {f"{url.scheme}_proxy": httputil.check_env_proxy(url.scheme, host, port)}
     pool = httputil.get_pool_manager(ca_cert=str(ca_cert) if ca_cert else None, **proxy)
-    pool.request = partial(_once, pool.request)
+    pool.request = partial(_once, pool.request, config.errors)
     return clickhouse_connect.get_client(
         interface=url.scheme,
         host=host,

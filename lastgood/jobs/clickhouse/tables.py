@@ -1,10 +1,57 @@
 """A user's files as tables of the embedded engine."""
 
+import glob
+import re
 from pathlib import Path
 
 from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.binding import format_str, quote_identifier
+from clickhouse_connect.driver.binding import format_str
+from clickhouse_connect.driver.exceptions import DatabaseError
+
+from lastgood.jobs.clickhouse.errors import plain
+from lastgood.jobs.clickhouse.names import quoted
+from lastgood.resilience.verdict import Fatal, Transient
+
+_FORMATS = {"csv": "CSV", "tsv": "CSV", "txt": "CSV", "parquet": "Parquet"}
+_FORMATS |= dict.fromkeys(("jsonl", "ndjson", "json"), "JSONEachRow")
+# By default types are judged from the first 25,000 rows, and a later row that differs stops the query.
+_WHOLE_FILE = (
+    "input_format_max_rows_to_read_for_schema_inference = 1000000000000, "
+    "input_format_max_bytes_to_read_for_schema_inference = 1000000000000000, "
+    "input_format_try_infer_datetimes_only_datetime64 = 1, schema_inference_mode = 'union'"
+)
 
 
-def attach(client: Client, name: str, file: Path, scratch: Path) -> None:
-    client.command(f"CREATE TABLE {quote_identifier(name)} ENGINE = File(auto, {format_str(str(file))})")
+def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -> None:
+    """Make a table of one file, or of all that match a pattern. `scratch` is an empty folder of its own."""
+    path = root / Path(pattern).expanduser()
+    matches = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
+    files = [path] if path.is_file() else sorted(filter(Path.is_file, (root / one for one in matches)))
+    if not files:  # It may be on its way.
+        raise Transient(f"Table {name}: there is no file {path}.", reason="not_found")
+    suffix = re.search(r"\.(\w+)(\.gz)?$", files[0].name.lower())
+    if not suffix or suffix[1] not in _FORMATS:
+        raise Fatal(f"Table {name}: {files[0]} is not .csv, .tsv, .parquet or .jsonl.", reason="config")
+    try:
+        if _FORMATS[suffix[1]] == "CSV":
+            from lastgood.jobs.clickhouse.sheets import attach_csv
+
+            attach_csv(client, name, files, scratch)
+        else:
+            _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
+    except (DatabaseError, ValueError, EOFError) as error:
+        what = re.sub(r"\s*\(in file/uri .*?\):?", "", " ".join(plain(error).split()))
+        what = re.sub(rf"{re.escape(str(scratch))}/(\d+)[\w.]*", lambda at: str(files[int(at[1])]), what)
+        raise Fatal(f"Table {name} cannot be read from {path}: {what[:500]}", reason="bad_data") from None
+
+
+def _attach_typed(
+    client: Client, name: str, files: list[Path], scratch: Path, kind: str, suffix: str
+) -> None:
+    # Links with plain names, because the engine reads *, ? and {} anywhere in a path as a pattern.
+    for n, file in enumerate(files):
+        (scratch / f"{n:06}{suffix}").symlink_to(file.absolute())
+    source = format_str(f"{scratch}/*")
+    described = client.query(f"DESCRIBE file({source}, {kind}) SETTINGS {_WHOLE_FILE}").result_rows
+    columns = ", ".join(f"{quoted(row[0])} {row[1]}" for row in described)
+    client.command(f"CREATE TABLE {quoted(name)} ({columns}) ENGINE = File({kind}, {source})")

@@ -1,6 +1,5 @@
 """Copying a streamed result, and noticing when it ends in an error."""
 
-import io
 import re
 from typing import BinaryIO
 
@@ -15,12 +14,11 @@ _ENDS_IN_ERROR = re.compile(rb"(?:__exception__\r\n|\(version \d[^\n\"]*\)\n)\Z"
 _ERROR = re.compile(rb"Code: (\d+)\. DB::")
 
 
-def copy(source: io.IOBase, into: BinaryIO) -> None:
+def copy(source: urllib3.HTTPResponse, into: BinaryIO) -> None:
     tail, broken = b"", None
     # read1 hands over what has arrived, where read would drop it if the connection then breaks.
-    read = getattr(source, "read1", source.read)
     try:
-        while chunk := read(_CHUNK):
+        while chunk := source.read1(_CHUNK):
             into.write(chunk)
             tail = (tail + chunk[-_TAIL:])[-_TAIL:]
     except urllib3.exceptions.HTTPError as error:

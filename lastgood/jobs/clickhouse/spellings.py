@@ -1,0 +1,121 @@
+"""The type of a CSV column, judged from all its cells, however people write numbers and dates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import format_str
+
+_MISSING = ("", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
+_WHOLE = r"[-+]?(0|[1-9]\d{0,17})"  # Leading zeros and longer runs of digits are codes, and stay text.
+_EXPONENT = r"([eE][-+]?\d{1,3})?"
+_GAPS = " \u00a0\u202f'\u2019"
+_DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
+_NAMED = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
+_CLEAR_DATE = rf"\d{{4}}[-/.]{_MONTH}[-/.]{_DAY}|{_DAY}[- ]{_NAMED}[- ]\d{{4}}|{_NAMED} {_DAY},? \d{{4}}"
+_DAY_FIRST = rf"({_CLEAR_DATE}|{_DAY}[-/.]{_MONTH}[-/.]\d{{4}})"
+_MONTH_FIRST = rf"({_CLEAR_DATE}|{_MONTH}[-/]{_DAY}[-/]\d{{4}})"
+_TIME = r"((T|,? )\d\d?:\d\d(:\d\d{})?( ?[AaPp][Mm])?( ?(Z|UTC|[-+]\d\d(:?\d\d)?))?)?"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    pattern: str  # for both Python's re and the engine's RE2
+    parse: str  # SQL over {0}, NULL for a cell that it cannot read
+    rival: "Spelling | None" = None  # another meaning of some of the same cells
+    doubt: str = ""
+
+    def fits(self, cell: str) -> str:
+        pattern = format_str(f"^(?:{self.pattern})$")
+        return f"(match({cell}, {pattern}) AND isNotNull({self.parse.format(cell)}))"
+
+
+def _without(characters: str) -> str:
+    return f"replaceRegexpAll({{0}}, {format_str(f'[{characters}]')}, '')"
+
+
+def _grouped(marks: str) -> str:
+    return rf"({_WHOLE}|[-+]?[1-9]\d{{0,2}}([{marks}]\d{{3}}){{1,5}})"
+
+
+def _moments(time: str, parse: str) -> list[Spelling]:
+    doubt = "could have the day or the month first: write dates as YYYY-MM-DD"
+    american = Spelling(_MONTH_FIRST + time, parse.replace("BestEffort", "BestEffortUS"))
+    clear = Spelling(f"({_CLEAR_DATE}){time}", parse)
+    return [clear, Spelling(_DAY_FIRST + time, parse, american, doubt), american]
+
+
+_MARK = "could have a decimal mark or a thousands mark: write numbers as 1234.5"
+_POINT = Spelling(rf"({_WHOLE}(\.\d*)?|[-+]?\.\d+){_EXPONENT}", "toFloat64OrNull({0})")
+_COMMA = Spelling(
+    rf"{_grouped('.' + _GAPS)}(,\d+)?{_EXPONENT}",
+    f"toFloat64OrNull(replaceOne({_without('.' + _GAPS)}, ',', '.'))",
+)
+
+
+def _candidates(separator: str) -> list[Spelling]:
+    """In order of preference. Files with decimal commas use another separator, mostly the semicolon."""
+    rival = None if separator == "," else _COMMA
+    digits = _without("," + _GAPS)
+    return [
+        Spelling(_WHOLE, "toInt64OrNull({0})"),
+        Spelling(_POINT.pattern, _POINT.parse, _COMMA if separator == ";" else None, _MARK),
+        Spelling(_grouped("," + _GAPS), f"toInt64OrNull({digits})", rival, _MARK),
+        Spelling(rf"{_grouped(',' + _GAPS)}(\.\d+)?", f"toFloat64OrNull({digits})"),
+        _COMMA,
+        Spelling("(?i:true|false)", "toBool(lower({0}) = 'true')"),
+        *_moments("", "toDate32(parseDateTime64BestEffortOrNull({0}, 0, 'UTC'))"),
+        *_moments(_TIME.format(r"(\.\d{1,3})?"), "parseDateTime64BestEffortOrNull({0}, 3)"),
+        *_moments(_TIME.format(r"(\.\d{1,9})?"), "parseDateTime64BestEffortOrNull({0}, 9)"),
+    ]
+
+
+def expressions(
+    client: Client,
+    names: Sequence[str],
+    samples: Sequence[Sequence[str]],
+    cells: Sequence[str],
+    rows: str,
+    separator: str,
+) -> list[str]:
+    """SQL that gives each of `cells` its type. `rows` is their FROM clause.
+
+    The samples narrow the choice, and the engine tries the first that is left on every row: mostly one pass.
+    """
+    if not any(samples):  # With no rows there are no types, and NULL suits every query.
+        return ["NULL"] * len(cells)
+    candidates, missing = _candidates(separator), f"({', '.join(map(format_str, _MISSING))})"
+    left = {}
+    for at, sample in enumerate(samples):
+        values = set(sample).difference(_MISSING)
+        left[at] = [one for one in candidates if all(re.fullmatch(one.pattern, v, re.ASCII) for v in values)]
+    typed = list(cells)
+    while left := {at: spellings for at, spellings in left.items() if spellings}:
+        tallies = ", ".join(_tally(spellings[0], cells[at], missing) for at, spellings in left.items())
+        found = client.query(f"SELECT {tallies} {rows}").result_rows[0]
+        for at, (present, absent, misfits, rival_misfits, disputed) in zip(list(left), found, strict=True):
+            spelling = left[at].pop(0)
+            if misfits:
+                continue
+            left[at] = []
+            if not present:
+                continue
+            value = spelling.parse.format(cells[at])
+            typed[at] = (
+                f"if({cells[at]} IN {missing}, NULL, {value})" if absent else f"assumeNotNull({value})"
+            )
+            if disputed and not rival_misfits:  # Only a query that uses the column has to fail.
+                message = format_str(f"In the column {names[at]!r}, {disputed!r} {spelling.doubt}")
+                typed[at] = f"if(throwIf(length({cells[at]}) >= 0, {message}), {value}, {value})"
+    return typed
+
+
+def _tally(spelling: Spelling, cell: str, missing: str) -> str:
+    present = f"{cell} NOT IN {missing}"
+    rivalry = "1, ''"
+    if rival := spelling.rival:
+        differ = f"ifNull({spelling.parse.format(cell)} != {rival.parse.format(cell)}, 0)"
+        rivalry = f"countIf({present} AND NOT {rival.fits(cell)}), anyIf({cell}, {differ})"
+    misfits = f"countIf({present} AND NOT {spelling.fits(cell)})"
+    return f"(countIf({present}), countIf({cell} IN {missing}), {misfits}, {rivalry})"

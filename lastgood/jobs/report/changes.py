@@ -1,0 +1,106 @@
+"""What a version remembers of its tables, and the change since the last good one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lastgood.jobs.report.figures import percent
+from lastgood.jobs.report.section import Column, Section, is_amount
+
+KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
+
+
+def remembered(title: str, day: str, summary: str | None, sections: Sequence[Section]) -> dict[str, Any]:
+    """The "report" note of a version: JSON data for the next comparison, and for a notice to show.
+
+        {"title": "Latency", "date": "2027-03-01", "summary": "..." or null,
+         "tables": [{"title": "Requests",
+                     "columns": ["service", "requests"],
+                     "numeric": [false, true],           which columns to align right
+                     "rows": [["cart", "1,204"]],        as shown; plain text, not escaped
+                     "total_rows": 1,                    more than len(rows) when rows were left out
+                     "identity": "...", "values": {"cart": [1204.0]}}]}      for compare()
+
+    The tables share KEPT_CELLS cells, and each has at most KEPT_ROWS rows and KEPT_COLUMNS columns.
+    A CSV report has no such note.
+    """
+    tables = []
+    for section in sections:
+        columns = section.columns[:KEPT_COLUMNS]
+        rows = section.rows[: min(KEPT_ROWS, max(1, KEPT_CELLS // len(sections) // len(section.columns)))]
+        values = {
+            _clip(section.label(row)): [
+                float(row[c.at]) if is_amount(row[c.at]) else None for c in section.measures
+            ]
+            for row in rows
+        }
+        tables.append(
+            {
+                "title": section.title,
+                "columns": [_clip(column.name) for column in columns],
+                "numeric": [column.measure for column in columns],
+                "rows": [[_clip(cell) for cell in section.shown(row)[:KEPT_COLUMNS]] for row in rows],
+                "total_rows": len(section.rows),
+                "identity": section.identity,
+                "values": values if _keys(section) is not None else None,
+            }
+        )
+    return {"title": title, "date": day, "summary": summary, "tables": tables}
+
+
+def compare(section: Section, note: Mapping[str, Any]) -> None:
+    """Match rows by their labels. The query must be the same, and its labels must tell rows apart."""
+    table = next((one for one in note.get("tables", ()) if one["identity"] == section.identity), None)
+    keys = _keys(section)
+    if not table or not table["values"] or not keys or not section.measures:
+        return
+    then = table["values"]
+    if not then.keys() & keys.keys():
+        return  # as with the hours of another day
+    section.since = note["date"]
+    for key, n in keys.items():
+        for column, value in zip(section.measures, then.get(key, ()), strict=False):
+            if value is not None and is_amount(section.rows[n][column.at]):
+                section.before[n, column.at] = value
+    if not any("Date" in column.type for column in section.labels):  # Days always come and go.
+        section.gone = [key for key in then if key not in keys]
+        if table["total_rows"] == len(then):
+            section.new = {n for key, n in keys.items() if key not in then}
+
+
+def change(section: Section, n: int, column: Column) -> str:
+    """Such as "+12.5%" or "no change", and "" where there is nothing to compare with."""
+    if (before := section.before.get((n, column.at))) is None:
+        return ""
+    difference = float(section.rows[n][column.at]) - before
+    if abs(difference) <= abs(before) * 1e-12:  # A parallel sum of floats differs in its last digits.
+        return "no change"
+    if before > 0 and not column.is_rate:
+        return percent(difference / before, "+")
+    decimals = column.style.decimals or 2 * (difference != round(difference))
+    return f"{difference:+,.{decimals}f}" if round(difference, decimals) else f"{difference:+.1g}"
+
+
+def largest(section: Section, most: int = 3) -> list[str]:
+    """The changes that are largest against their columns' scale, in words."""
+    scale: dict[int, float] = {}
+    for (n, at), before in section.before.items():
+        scale[at] = max(scale.get(at, 0), abs(before), abs(float(section.rows[n][at])))
+    sizes = {
+        (n, at): abs(float(section.rows[n][at]) - before) / scale[at]
+        for (n, at), before in section.before.items()
+        if change(section, n, section.columns[at]) != "no change"
+    }
+    return [
+        f"{section.label(section.rows[n])} {section.columns[at].name} "
+        f"{change(section, n, section.columns[at])}".strip()
+        for n, at in sorted(sizes, key=lambda cell: -sizes[cell])[:most]
+    ]
+
+
+def _keys(section: Section) -> dict[str, int] | None:
+    keys = {_clip(section.label(row)): n for n, row in enumerate(section.rows)}
+    return keys if len(keys) == len(section.rows) else None
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= KEPT_TEXT else f"{text[: KEPT_TEXT - 1]}…"

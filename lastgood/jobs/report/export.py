@@ -1,0 +1,38 @@
+"""A CSV report. The engine writes the rows, so any number of them take the same memory."""
+
+import csv
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from clickhouse_connect.driver.binding import format_str
+
+from lastgood.jobs.clickhouse.client import ClickHouse, Column
+from lastgood.jobs.clickhouse.names import quoted
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = "^(?:[\t\r\n]|[ \t\r\n]*[-=+@\uff0d\uff1d\uff0b\uff20])"
+_FIRST_BYTES = "(9, 10, 13, 32, 43, 45, 61, 64, 239, -17)"  # a cheap test that spares most cells the pattern
+_NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv|Array|Map)"
+
+
+def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into: Path) -> None:
+    columns = clickhouse.describe(sql, parameters)
+    with into.open("w", encoding="utf-8", newline="") as file:
+        names = (f"'{c.name}" if re.match(_FORMULA, c.name) else c.name for c in columns)
+        csv.writer(file, lineterminator="\n").writerow(names)
+    cells = ", ".join(map(_cell, columns))
+    clickhouse.stream(f"SELECT {cells} FROM (\n{clickhouse.check_syntax(sql)}\n)", parameters, into)
+
+
+def _cell(column: Column) -> str:
+    cell = quoted(column.name)
+    text = not re.match(rf"(?:LowCardinality\(|Nullable\()*{_NOT_TEXT}", column.type)
+    # The engine would write NULL as \N, and spread a tuple over several cells.
+    if text or re.match(r"(LowCardinality\()?Nullable", column.type):
+        cell = f"ifNull(toString({cell}), '')"
+    if text:
+        risky = f"ascii({cell}) IN {_FIRST_BYTES} AND match({cell}, {format_str(_FORMULA)})"
+        cell = f"if({risky}, concat('\\'', {cell}), {cell})"
+    return cell

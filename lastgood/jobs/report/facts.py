@@ -1,0 +1,93 @@
+"""The figures that a summary may use, each under a name. Code computes every one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lastgood.jobs.report.changes import change
+from lastgood.jobs.report.figures import percent
+from lastgood.jobs.report.section import Section
+
+MAX_CELLS = 300  # over all tables. With their changes and shares, that is about 8,000 tokens.
+MAX_ROWS, MAX_TEXT = 50, 200
+
+
+@dataclass
+class Facts:
+    values: dict[str, str] = field(default_factory=dict)
+    listing: list[str] = field(default_factory=list)  # for the prompt
+    cuts: list[str] = field(default_factory=list)  # what the model did not see, for the reader
+
+    def add(self, name: str, value: str) -> None:
+        unique, n = name, 1
+        while unique in self.values:
+            unique = f"{name}_{(n := n + 1)}"
+        value = " ".join(value.split())
+        self.values[unique] = value if len(value) <= MAX_TEXT else f"{value[:MAX_TEXT]}…"
+        self.listing.append(f"{{{unique}}} = {self.values[unique]}")
+
+
+def facts_of(sections: Sequence[Section]) -> Facts:
+    facts = Facts()
+    for section in sections:
+        table = f"{_slug(section.title)}." if len(sections) > 1 else ""
+        total = len(section.rows)
+        seen = min(total, MAX_ROWS, max(1, MAX_CELLS // len(sections) // len(section.columns)))
+        facts.listing.append(f"\nTable: {section.title}")
+        if section.since:
+            facts.listing.append("A name that ends in .change or .before compares with the last report.")
+        if seen < total:
+            facts.listing.append("Only the first rows are listed. Totals and extremes cover all the rows.")
+            facts.cuts.append(f"the first {seen:,} of the {total:,} rows of “{section.title}”")
+        for name, value in _overall(section):
+            facts.add(table + name, value)
+        for name, value in _cells(section, seen):
+            facts.add(table + name, value)
+    return facts
+
+
+def _overall(section: Section) -> Iterator[tuple[str, str]]:
+    if len(section.rows) == 1:
+        return
+    yield "row_count", f"{len(section.rows):,}"
+    for column in section.measures:
+        if not (amounts := section.amounts(column)):
+            continue
+        name = _slug(column.name)
+        if column.additive:
+            yield f"{name}.total_of_rows", column.style.show(sum(value for _, value in amounts))
+        for word, pick in (("highest", max), ("lowest", min)):
+            value = pick(value for _, value in amounts)
+            yield f"{name}.{word}", column.style.show(value)
+            if section.labels:
+                tied = [section.label(section.rows[n]) for n, one in amounts if one == value]
+                yield (
+                    f"{name}.{word}_is",
+                    " and ".join(tied) if len(tied) < 4 else f"{len(tied):,} rows, tied",
+                )
+
+
+def _cells(section: Section, seen: int) -> Iterator[tuple[str, str]]:
+    totals = {}
+    for column in section.measures:
+        values = [value for _, value in section.amounts(column)]
+        if column.additive and len(values) > 1 and min(values) >= 0 and sum(values):
+            totals[column.at] = float(sum(values))
+    for n, row in enumerate(section.rows[:seen]):
+        label = _slug(section.label(row)) if section.labels else f"row{n + 1}" * (len(section.rows) > 1)
+        for column, shown in zip(section.columns, section.shown(row), strict=True):
+            name = f"{label}.{_slug(column.name)}".lstrip(".")
+            if shown != label:  # A plain label can be read off the other names.
+                yield name, shown or "none"
+            elif not section.measures or not shown.isalpha():
+                yield name, shown
+            if column.at in totals and row[column.at] is not None:
+                yield f"{name}.share", percent(float(row[column.at]) / totals[column.at])
+            if moved := change(section, n, column):
+                before = section.before[n, column.at]
+                yield f"{name}.before", f"{before:,.{column.style.decimals or 2 * (before % 1 != 0)}f}"
+                yield f"{name}.change", moved
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "_", text.lower()).strip("_")[:40] or "blank"

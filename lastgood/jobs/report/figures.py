@@ -1,0 +1,71 @@
+"""Values as people read them."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from lastgood.logs import printable
+
+_ROUNDED = 4  # A column with no more decimals than this was rounded by its query, and is shown whole.
+
+
+@dataclass(frozen=True)
+class Style:
+    """One number of decimals for a column, so that its digits line up."""
+
+    decimals: int = 0
+
+    @classmethod
+    def of(cls, values: Sequence[Any], kind: str) -> "Style":
+        floats = [abs(value) for value in values if isinstance(value, float) and 0 < abs(value) < math.inf]
+        if "Float" not in kind or not floats:
+            return cls()
+        for decimals in range(_ROUNDED + 1):
+            if all(math.isclose(round(value, decimals), value, rel_tol=1e-14) for value in floats):
+                return cls(decimals)
+        return cls(min(max(2, 2 - math.floor(math.log10(min(floats)))), 6))
+
+    def show(self, value: Any, grouped: bool = True) -> str:
+        comma = "," if grouped else ""
+        if isinstance(value, float) and math.isfinite(value):
+            if abs(value) >= 1e18 or (value and not round(value, self.decimals)):
+                return f"{value:.3g}"
+            return f"{value + 0:{comma}.{self.decimals}f}"
+        if isinstance(value, int | Decimal) and not isinstance(value, bool):
+            return f"{Decimal(value):{comma}f}"
+        return text_of(value)
+
+
+def text_of(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime):
+        text = value.replace(tzinfo=None).isoformat(" ")
+        return text.removesuffix("000") if value.microsecond else text.removesuffix(":00")
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(text_of(item) or 'null' for item in value)}]"
+    if isinstance(value, dict):
+        pairs = {text_of(key): item for key, item in value.items()}
+        return printable(json.dumps(pairs, ensure_ascii=False, default=text_of))
+    return printable(str(value))
+
+
+def percent(fraction: float, sign: str = "") -> str:
+    size = abs(fraction)
+    if 0 < size < 0.0005:
+        return f"{fraction * 100:{sign}.1g}%"
+    return f"{fraction:{sign},.{1 if size < 1 else 0}%}"
+
+
+def compact(value: float) -> str:
+    """For a chart's axis."""
+    for worth, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if 1e15 > abs(value) >= max(worth, 1e4):
+            return f"{value / worth:.6g}{suffix}"
+    return f"{value + 0:,.6g}"

@@ -1,0 +1,103 @@
+"""One query's result, and what its columns mean to a reader."""
+
+import hashlib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from lastgood.jobs.clickhouse.client import Result
+from lastgood.jobs.report.figures import Style, text_of
+from lastgood.jobs.report.roles import roles
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Column:
+    at: int
+    name: str
+    type: str
+    measure: bool  # an amount, as against a label that says what the row is about
+    additive: bool  # its rows can be summed: counts and sums, but not averages
+    style: Style
+
+    @property
+    def heading(self) -> str:
+        return self.name.replace("_", " ") if self.name.isidentifier() else self.name
+
+    @property
+    def is_rate(self) -> bool:
+        """A percentage of a percentage misleads, so a rate's change is given as a difference."""
+        return bool(
+            re.search(r"(?i)(^|[\W_])(pct|percent|percentage|rate|ratio|share)($|[\W_])|%", self.name)
+        )
+
+
+@dataclass
+class Section:
+    title: str
+    sql: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    # Set by changes.compare():
+    since: str | None = None  # the date of the version that it is compared with
+    before: dict[tuple[int, int], float] = field(default_factory=dict)  # (row, column) -> its value then
+    new: set[int] = field(default_factory=set)
+    gone: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, title: str, sql: str, result: Result, notes: Sequence[str] = ()) -> "Section":
+        values = [[_tidy(row[at], kind) for row in result.rows] for at, kind in enumerate(result.types)]
+        columns = []
+        for at, (measure, additive) in enumerate(roles(sql, result)):
+            kind = result.types[at]
+            columns.append(
+                Column(at, result.columns[at], kind, measure, additive, Style.of(values[at], kind))
+            )
+        return cls(title, sql, columns, list(zip(*values, strict=True)), list(notes))
+
+    @cached_property
+    def labels(self) -> list[Column]:
+        return [column for column in self.columns if not column.measure]
+
+    @cached_property
+    def measures(self) -> list[Column]:
+        return [column for column in self.columns if column.measure]
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        names = [column.name for column in self.columns]
+        return [dict(zip(names, row, strict=True)) for row in self.rows]
+
+    @property
+    def identity(self) -> str:
+        """Figures are comparable only while the query is the same, its comment header and layout aside."""
+        words = re.sub(r"(?m)^\s*--.*$", "", self.sql).split()
+        return hashlib.sha256(repr((words, [c.name for c in self.columns])).encode()).hexdigest()[:16]
+
+    def label(self, row: Row) -> str:
+        return ", ".join(text_of(row[column.at]) or "(blank)" for column in self.labels)
+
+    def shown(self, row: Row, grouped: bool = True) -> list[str]:
+        return [column.style.show(row[column.at], grouped and column.measure) for column in self.columns]
+
+    def amounts(self, column: Column) -> list[tuple[int, Any]]:
+        """A measure's real values, each with the number of its row."""
+        return [(n, row[column.at]) for n, row in enumerate(self.rows) if is_amount(row[column.at])]
+
+
+def is_amount(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and math.isfinite(value)
+
+
+def _tidy(value: Any, kind: str) -> Any:
+    if isinstance(value, bytes):  # FixedString
+        return value.rstrip(b"\0").decode(errors="backslashreplace")
+    if isinstance(value, float) and "Float32" in kind:
+        return float(f"{value:.7g}")  # not the noise that widening it to 64 bits adds
+    return value
