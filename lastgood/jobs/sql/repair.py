@@ -1,0 +1,57 @@
+"""The loop for a query that a person hands in."""
+
+import io
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import click
+
+from lastgood.errors import UsageError
+from lastgood.jobs.sql.check import Checker
+from lastgood.jobs.sql.loop import Loop
+from lastgood.jobs.sql.tokens import MAX_LENGTH
+from lastgood.jobs.sql.writer import Writer
+
+
+@dataclass(frozen=True)
+class Repair:
+    status: Literal["valid", "repaired", "unrepaired", "refused"]
+    sql: str | None  # as given if it is valid or unrepaired; nothing if it is refused
+    fixes: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class _Nowhere(io.BytesIO):
+    def write(self, data: Any) -> int:
+        return len(data)
+
+
+def repair_query(sql: str, checker: Checker, writer: Writer | None = None, goal: str | None = None) -> Repair:
+    """Runs the result once, as only that finds a fault on the data, and throws its rows away."""
+    loop = Loop(
+        checker, lambda text: checker.clickhouse.stream(text, checker.parameters, _Nowhere()), writer, goal
+    )
+    final = loop.repair(sql)
+    if final.fault and final.fault.refusal:
+        return Repair("refused", None, error=final.fault.message)
+    if final.fault:
+        model = f"\nThe model did not help: {loop.model_failure}" if loop.model_failure else ""
+        return Repair("unrepaired", sql, error=final.fault.brief + model)
+    if len(loop.attempts) == 1:
+        return Repair("valid", sql)
+    rewritten = (f"the model {writer.model} rewrote the query",) if writer and final.by_model else ()
+    return Repair("repaired", final.sql, rewritten + final.fixes, final.assumptions)
+
+
+def read_query(file: str) -> str:
+    try:
+        with click.open_file(file, "rb") as source:
+            data: bytes = source.read(4 * MAX_LENGTH + 4)
+        if len(data) > 4 * MAX_LENGTH:
+            raise UsageError(f"{file} is too long for a query: the limit is {MAX_LENGTH:,} characters.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None

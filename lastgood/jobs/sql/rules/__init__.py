@@ -1,0 +1,1 @@
+"""Repairs that need no model. table.py lists them, and mend.py applies them."""

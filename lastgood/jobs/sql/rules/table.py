@@ -1,0 +1,104 @@
+"""Every rule, with the errors that set it off, in the order in which they are tried."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from lastgood.jobs.sql.fault import (
+    ARGUMENT_COUNT,
+    BARE_UNION,
+    FORBIDDEN,
+    ILLEGAL_AGGREGATION,
+    NOT_AN_AGGREGATE,
+    SYNTAX,
+    UNKNOWN_DATABASE,
+    UNKNOWN_FUNCTION,
+    UNKNOWN_NAME,
+    UNKNOWN_TABLE,
+    WRONG_TYPE,
+)
+from lastgood.jobs.sql.rules import clauses, documents, functions, grouping, meaning, names, syntax, wrapping
+from lastgood.jobs.sql.rules.draft import Draft, Fix
+
+Mend = Callable[[Draft], Iterator[Fix]]
+
+# Foreign SQL fails in many ways: 36 is a bad argument, 38 a bad date, 50 an unknown type, 130 a bad array.
+_FOREIGN = {
+    SYNTAX,
+    UNKNOWN_FUNCTION,
+    ARGUMENT_COUNT,
+    ILLEGAL_AGGREGATION,
+    1,
+    36,
+    38,
+    44,
+    50,
+    130,
+    134,
+    *WRONG_TYPE,
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    mend: Mend
+    codes: Collection[int]
+    assumes: bool = False  # about what the writer meant
+
+
+RULES = (
+    Rule(wrapping.unwrap, {SYNTAX, FORBIDDEN, UNKNOWN_FUNCTION, UNKNOWN_TABLE, UNKNOWN_DATABASE}),
+    Rule(wrapping.drop_format, {SYNTAX}),
+    Rule(names.database_prefix, {UNKNOWN_DATABASE, UNKNOWN_TABLE}),
+    Rule(names.table_case, {UNKNOWN_TABLE}),
+    Rule(names.column_case, {UNKNOWN_NAME}),
+    Rule(syntax.bare_union, {BARE_UNION}),
+    Rule(syntax.stray_comma, {SYNTAX}),
+    Rule(syntax.quoted_alias, {SYNTAX}),
+    Rule(syntax.percentile, _FOREIGN),
+    Rule(syntax.ordered_aggregate, _FOREIGN),
+    Rule(syntax.pattern_operator, {SYNTAX}),
+    Rule(syntax.equals_any, _FOREIGN | {NOT_AN_AGGREGATE}),
+    Rule(syntax.interval_cast, _FOREIGN),
+    Rule(syntax.year_month, _FOREIGN),
+    Rule(documents.json_function, _FOREIGN),
+    Rule(documents.json_arrow, _FOREIGN),
+    Rule(functions.days_between, _FOREIGN),
+    Rule(functions.date_difference, _FOREIGN),
+    Rule(functions.foreign_function, _FOREIGN),
+    Rule(functions.parameters_as_arguments, _FOREIGN),
+    Rule(functions.parameters_swapped, _FOREIGN | {UNKNOWN_NAME}),
+    Rule(names.function_case, {UNKNOWN_FUNCTION}),
+    Rule(meaning.false_friend, _FOREIGN),
+    Rule(meaning.narrow_cast, WRONG_TYPE),
+    Rule(clauses.alias_inside_aggregate, {ILLEGAL_AGGREGATION}),
+    Rule(clauses.aggregate_in_where, {ILLEGAL_AGGREGATION}),
+    Rule(clauses.window_in_where, {ILLEGAL_AGGREGATION}),
+    Rule(clauses.alias_of_a_conversion, WRONG_TYPE),
+    Rule(names.table_spelling, {UNKNOWN_TABLE}, assumes=True),
+    Rule(names.double_quoted_text, {UNKNOWN_NAME}, assumes=True),
+    Rule(names.column_spelling, {UNKNOWN_NAME}, assumes=True),
+    Rule(names.function_spelling, {UNKNOWN_FUNCTION}, assumes=True),
+    Rule(clauses.alias_in_where, {ILLEGAL_AGGREGATION}, assumes=True),
+    Rule(grouping.aggregate_as_key, {ILLEGAL_AGGREGATION}, assumes=True),
+    Rule(grouping.count_times_column, {NOT_AN_AGGREGATE, ILLEGAL_AGGREGATION}, assumes=True),
+    Rule(grouping.missing_key, {NOT_AN_AGGREGATE}, assumes=True),
+    Rule(clauses.row_filter_in_having, {NOT_AN_AGGREGATE}, assumes=True),
+)
+
+
+def _standard_aliases(draft: Draft) -> Iterator[Fix]:
+    return clauses.alias_of_a_conversion(draft) if draft.dialects else iter(())
+
+
+# For a query that the engine accepts, once a rule has changed it or if a model wrote it.
+AFTER = tuple(
+    Rule(mend, ())
+    for mend in (
+        meaning.false_friend,
+        meaning.narrow_cast,
+        meaning.like_ignores_case,
+        meaning.lag_gives_null,
+        _standard_aliases,
+        meaning.unmatched_rows,
+    )
+)
