@@ -1,0 +1,192 @@
+"""Reads a CSV file as spreadsheets save it: any usual encoding and separator, a title above the header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO
+
+MAX_CELL = 20_000_000  # characters. Past this, a quote was most likely left open.
+_SAMPLE_LINES, _SAMPLE_SIZE = 200, 200_000
+_SEPARATORS = ",;\t|"
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-32 cp1252 cp1250 cp1251 cp932 gb18030 cp949 big5"
+_VALUE = r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?|\d{4}-\d\d-\d\d[ T]\d.*"
+_YEAR = r"(19|20)\d\d"
+_END = "\x00\x1e"  # fed to the reader as a last line: it comes back alone unless a quote is still open
+
+
+class Malformed(ValueError):
+    """A file is not whole, or not what its name says. The message reads on from the file's name."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: tuple[str, ...]  # trimmed, without empty names at the end; () for a file with no rows
+    skip: int = 0  # lines above the header
+    padded: bool = False  # a space follows each separator
+    regular: bool = True  # most rows are as wide as the header
+
+    @property
+    def headless(self) -> bool:
+        return _data(self.header)
+
+
+class Table:
+    """One pass over the lines of a CSV file. Iterating gives the rows below the header, except blank ones."""
+
+    def __init__(self, lines: Iterable[str], separator: str = ",", quoted: bool = True) -> None:
+        """`separator` is the one to prefer where the text leaves a choice."""
+        csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
+        rest = iter(lines)
+        sample = _sample(rest)
+        self.layout = _layout(sample, separator)
+        self.reader = csv.reader(
+            chain(sample[self.layout.skip :], rest, [_END]),
+            delimiter=self.layout.separator,
+            skipinitialspace=self.layout.padded,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        )
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return self.layout.header
+
+    @property
+    def line(self) -> int:
+        """The line on which the latest row ended."""
+        return self.layout.skip + self.reader.line_num
+
+    def __iter__(self) -> Iterator[list[str]]:
+        # A table copied from a chat or a README comes with its code fence.
+        return islice((row for row in self.rows() if not blank(row) and row != ["```"]), 1, None)
+
+    def rows(self) -> Iterator[list[str]]:
+        """Every row from the header on, blank ones included."""
+        try:
+            for row in self.reader:
+                if row and row[-1].endswith(_END):
+                    if row != [_END]:
+                        raise Malformed(
+                            "ends inside a quoted cell: it is cut short, or a quote is not closed"
+                        )
+                    return
+                yield row
+        except csv.Error as error:
+            raise Malformed(
+                f"cannot be read at line {self.line:,}, perhaps for an open quote: {error}"
+            ) from None
+
+
+@contextmanager
+def open_table(path: Path, encoding: str | None = None) -> Iterator[Table]:
+    """Raises Malformed, also while its rows are read."""
+    if encoding is None:
+        with path.open("rb") as file:
+            encoding = encoding_of(file)
+    try:
+        with path.open(encoding=encoding, newline="") as text:
+            yield Table(text, "\t" if path.suffix.lower() == ".tsv" else ",")
+    except UnicodeError:
+        raise Malformed(f"is not {encoding} text throughout; save it as UTF-8") from None
+
+
+def encoding_of(file: BinaryIO) -> str:
+    """Judged from the first lines that are not plain ASCII, wherever in the file they are."""
+    import chardet
+
+    blocks = iter(lambda: file.read(_SAMPLE_SIZE) + file.readline(MAX_CELL), b"")
+    block = next((block for block in blocks if not block.isascii()), b"")
+    sample = b"\n".join(line for line in block.split(b"\n") if not line.isascii())
+    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"] or "utf-8"
+
+
+def column_key(name: str) -> str:
+    """Column names match whatever their letter case and the spaces around them."""
+    from unicodedata import normalize
+
+    return normalize("NFKC", name).strip().casefold()
+
+
+def blank(row: list[str]) -> bool:
+    return not "".join(row).strip()
+
+
+def _sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in lines:
+        sample.append(line)
+        size += len(line)
+        if len(sample) >= _SAMPLE_LINES or (size > _SAMPLE_SIZE and len(sample) > 2):
+            break
+    return sample
+
+
+def _layout(sample: list[str], preferred: str) -> Layout:
+    if sample and (hint := re.fullmatch(r'"?sep=([^\r\n"])"?\s*', sample[0], re.IGNORECASE)):
+        return _fit(["", *sample[1:]], hint[1])[1]
+    present = [one for one in dict.fromkeys(preferred + _SEPARATORS) if any(one in line for line in sample)]
+    return max((_fit(sample, one) for one in present or preferred), key=lambda fit: fit[0])[1]
+
+
+def _fit(sample: list[str], separator: str) -> tuple[tuple[float, bool, bool, int], Layout]:
+    """The layout under one separator, and how well it explains the sample."""
+    reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+    rows: list[tuple[int, list[str]]] = []  # the line on which each starts, and its cells
+    breaks, start = [], 0  # how many rows precede each blank one
+    try:
+        for row in reader:
+            if blank(row):
+                breaks.append(len(rows))
+            else:
+                rows.append((start, [cell.strip() for cell in row]))
+            start = reader.line_num
+    except csv.Error:
+        pass  # reading the rows reports it
+    if not rows:
+        return (0, False, False, 0), Layout(separator, (), len(sample))
+    cells = [row for _, row in rows]
+    at = _header_row(cells, breaks)
+    skip, header = rows[at]
+    width = len(header)
+    fitting = sum(len(row) == width or _used(row) <= width < len(row) for row in cells[at:])
+    line = sample[skip]
+    padded = separator != "\t" and 0 < line.count(separator) == line.count(separator + " ")
+    regular = fitting * 2 >= len(cells) - at
+    layout = Layout(separator, tuple(header[: _used(header)]), skip, padded, regular)
+    # Commas in a one-column list, or decimal commas, also split rows: a header of words tells them apart.
+    unmixed = not any(other in cell for cell in header for other in ";\t")
+    return (fitting / len(cells) if width > 1 else 0, not layout.headless, unmixed, width), layout
+
+
+def _used(row: list[str]) -> int:
+    """The width without empty cells at the end."""
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
+
+
+def _header_row(rows: list[list[str]], breaks: list[int]) -> int:
+    """Step over a title, export details or a row of group names, as long as a row of names follows."""
+    widths = Counter(map(_used, rows))
+    width = max(widths, key=lambda one: (widths[one], one))
+    filled = [sum(map(bool, row)) for row in rows[:40]]
+    # A block of titles or name-value pairs that ends in a blank one is a preamble.
+    below = (at for at in breaks if 0 < at < len(filled) and max(filled[:at]) < min(3, filled[at]))
+    first = next((at for at in below if not _data(rows[at])), 0)
+    for at in range(first, len(filled)):
+        sparse = filled[at] * 2 <= width and (width > 2 or rows[at][0] != "")
+        if not sparse and len(rows[at]) >= width:
+            return first if _data(rows[at]) or filled[at] < _used(rows[at]) - 1 else at
+    return first
+
+
+def _data(row: Sequence[str]) -> bool:
+    """Whether a row is no header: it starts with a date, or holds a number that is not a year."""
+    dated = any(re.fullmatch(r"\d{4}-\d\d-\d\d", cell) for cell in row[:1])
+    return dated or any(re.fullmatch(_VALUE, cell) and not re.fullmatch(_YEAR, cell) for cell in row)
