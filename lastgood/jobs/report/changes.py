@@ -7,6 +7,7 @@ from lastgood.jobs.report.figures import percent
 from lastgood.jobs.report.section import Column, Section, is_amount
 
 KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
+_FEW = 20  # From 3 errors to 2 is "-1", which says more than "-33.3%".
 
 
 def remembered(title: str, day: str, summary: str | None, sections: Sequence[Section]) -> dict[str, Any]:
@@ -74,7 +75,8 @@ def change(section: Section, n: int, column: Column) -> str:
     difference = float(section.rows[n][column.at]) - before
     if abs(difference) <= abs(before) * 1e-12:  # A parallel sum of floats differs in its last digits.
         return "no change"
-    if before > 0 and not column.is_rate:
+    few = "Int" in column.type and before < _FEW
+    if before > 0 and not (column.is_rate or few):
         return percent(difference / before, "+")
     decimals = column.style.decimals or 2 * (difference != round(difference))
     return f"{difference:+,.{decimals}f}" if round(difference, decimals) else f"{difference:+.1g}"

@@ -95,7 +95,7 @@ def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
             name = ", ".join(text_of(row[other.at]) or "(blank)" for other in others) or column.heading
             value = float(row[column.at]) if is_amount(row[column.at]) else None
             lines.setdefault(name, []).append((_position(row[axis.at]), value))
-    caption = f"{', '.join(column.heading for column in drawn[:MAX_LINES])} by {axis.heading}"
+    caption = f"{drawn[0].heading if len(drawn) == 1 else ''} by {axis.heading}".strip()
     if len(lines) > MAX_LINES:
         caption += f", the largest {MAX_LINES} of {len(lines):,}"
         names = sorted(lines, key=lambda name: -sum(abs(y or 0) for _, y in lines[name]))
@@ -173,7 +173,7 @@ def _look() -> dict[str, Any]:
 
 
 def _svg(chart: Any, caption: str) -> Markup:
-    """Only the drawing: no script, no style and no random id. chart.html has the colours."""
+    """Only the drawing: no script, no style and no random id. report.css has the colours."""
 
     def strip(root: Any) -> Any:
         for parent in list(root.iter()):
@@ -181,6 +181,9 @@ def _svg(chart: Any, caption: str) -> Markup:
                 unseen = child.get("class", "").startswith(("tooltip", "background", "plot tooltip"))
                 if unseen or child.tag in ("defs", "desc", "title") or not isinstance(child.tag, str):
                     parent.remove(child)
+        for text in root.iter("text"):
+            if text.get("class") == "value":  # beside its bar, not centred on the bar's end
+                text.set("text-anchor", "end" if (text.text or "").startswith("-") else "start")
         root.attrib.pop("id", None)
         root.attrib.update({"role": "img", "aria-label": text_of(caption)})
         return root

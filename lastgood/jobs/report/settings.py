@@ -20,5 +20,23 @@ _FORMATS = {"md": ".md", "markdown": ".md", "html": ".html", "htm": ".html", "js
 
 
 def output_format(output: str) -> str:
-    """One of ".md", ".html", ".json" and ".csv", or "" for another suffix, which takes a template."""
+    """One of ".md", ".html", ".json" and ".csv", or "" for another suffix."""
     return _FORMATS.get(output.rpartition(".")[2].lower(), "")
+
+
+def report_faults(job: "Job") -> list[tuple[str, object, str]]:
+    """Each rule for a report's keys: the key, whether the rule is broken, and what to say."""
+    if not job.report_queries:
+        return [(key, getattr(job, key), "it applies to a report.") for key in ("summary", "template")]
+    kind = output_format(job.output or "")
+    return [
+        (
+            "output",
+            not kind and not job.template,
+            "a report is .md, .html, .json or .csv, or has a template.",
+        ),
+        ("queries", kind == ".csv" and len(job.report_queries) > 1, "a .csv report holds one query."),
+        ("summary", kind == ".csv" and job.summary, "a .csv report has no room for a summary."),
+        ("template", kind in (".csv", ".json") and job.template, f"a {kind} report takes no template."),
+        ("append", kind == ".html" and job.append, "HTML pages cannot be joined; use .md or .csv."),
+    ]
