@@ -1,6 +1,11 @@
 """[[jobs.NAME.queries]] in lastgood.toml."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from lastgood.jobs.settings import Job
 
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,11 +35,7 @@ def report_faults(job: "Job") -> list[tuple[str, object, str]]:
         return [(key, getattr(job, key), "it applies to a report.") for key in ("summary", "template")]
     kind = output_format(job.output or "")
     return [
-        (
-            "output",
-            not kind and not job.template,
-            "a report is .md, .html, .json or .csv, or has a template.",
-        ),
+        ("output", not kind, "a report's output ends in .md, .html, .json or .csv."),
         ("queries", kind == ".csv" and len(job.report_queries) > 1, "a .csv report holds one query."),
         ("summary", kind == ".csv" and job.summary, "a .csv report has no room for a summary."),
         ("template", kind in (".csv", ".json") and job.template, f"a {kind} report takes no template."),
