@@ -73,3 +73,19 @@ def command(name: str) -> Callable[[Callable[..., int | None]], click.Command]:
         return config_option(json_option(click.command(name)(invoke)))
 
     return declare
+
+
+def job_names(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
+    """For shell completion."""
+    from lastgood.errors import UsageError
+
+    try:
+        file = context.params.get("config") or context.find_root().params.get("config")
+        return [name for name in App(file, False).config.jobs if name.startswith(begun)]
+    except UsageError:
+        return []
+
+
+def who() -> str:
+    """The person at this terminal, as decisions record them."""
+    return f"{os.environ.get('SUDO_USER') or os.environ.get('USER') or f'user {os.getuid()}'} (command line)"

@@ -19,7 +19,6 @@ from lastgood.resilience.verdict import UserRule
 
 if TYPE_CHECKING:
     from lastgood.cron import Schedule
-    from lastgood.resilience.retry import Policy
 
 T = TypeVar("T")
 
@@ -128,9 +127,3 @@ class Config:
         """A job's output on a date, as written in the file; see path()."""
         output = self.jobs[name].output
         return output and output.format(date=day)
-
-    def policy(self, name: str) -> "Policy":
-        from lastgood.resilience.retry import Policy
-
-        job = self.jobs[name]
-        return Policy(job.retries, job.retry_delay, job.retry_backoff, job.retry_jitter, job.max_wait)

@@ -41,12 +41,18 @@ class Run:
     previous_notes: dict[str, Any] = field(default_factory=dict)  # see note()
     tokens_used: int = 0  # by the run's earlier attempts, as is the cost
     cost_used: float = 0
+    retries: int | None = None  # in place of the job's, as for a proposal
     send: Callable[[dict[str, Any]], None] = field(default=_drop, repr=False)  # to the runner
     sleep: Callable[[float], None] = field(default=time.sleep, repr=False)
 
     @property
     def settings(self) -> Job:
         return self.config.jobs[self.job]
+
+    @property
+    def wants_result(self) -> bool:
+        """Whether what a `call` job returns can be its output."""
+        return bool(self.settings.output) and not self.settings.folder_output
 
     @cached_property
     def log(self) -> "FilteringBoundLogger":
@@ -85,7 +91,7 @@ class Run:
         def on_retry(verdict: Verdict, wait: float) -> None:
             self.send({"retry": {"verdict": asdict(verdict), "wait": wait}})
 
-        return Retrier(self.config.policy(self.job), self.config.errors, self.sleep, on_retry)
+        return Retrier(self.settings.policy(self.retries), self.config.errors, self.sleep, on_retry)
 
     @cached_property
     def memos(self) -> "Memos":

@@ -1,6 +1,6 @@
 """The keys of lastgood.toml, with their types and defaults."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -8,6 +8,9 @@ from lastgood.jobs.channels import Deliver
 from lastgood.jobs.judge.settings import Gate, Judging
 from lastgood.jobs.report.settings import Query
 from lastgood.units import Duration, Size
+
+if TYPE_CHECKING:
+    from lastgood.resilience.retry import Policy
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -94,6 +97,13 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def report_queries(self) -> tuple[Query, ...]:
         return (Query(sql=self.sql, ask=self.ask),) if self.sql or self.ask else self.queries
+
+    def policy(self, retries: int | None = None) -> "Policy":
+        """`retries` is a particular run's own number, if it has one."""
+        from lastgood.resilience.retry import Policy
+
+        retries = self.retries if retries is None else retries
+        return Policy(retries, self.retry_delay, self.retry_backoff, self.retry_jitter, self.max_wait)
 
     @property
     def folder_output(self) -> bool:

@@ -42,6 +42,11 @@ class Ledger:
     def one(self, query: Executable, **values: Any) -> Record | None:
         return next(iter(self.rows(query, **values)), None)
 
+    def glance(self, query: Executable) -> Record | None:
+        """As one(), but with no patience for an outage."""
+        with self._connect() as db:
+            return db.execute(query).first()
+
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One durable transaction, during which nobody else writes."""

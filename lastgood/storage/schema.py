@@ -60,11 +60,13 @@ runs = Table(
     Column("published", Boolean, nullable=False, default=False),
     Column("error", Data),
     Column("note", Text),  # a sentence for the person
-    Column("options", Data, nullable=False, default={}),  # params, retries, approved, force, waited
+    Column("options", Data, nullable=False, default={}),  # params, retries, force, approvals, waits
     Column("owner", Text),  # the foreground command that has reserved it
     Column("claim", Text),  # the token of the process that is running it
     Column("lock", Text),
-    Column("step", Text),  # what a crash would leave half done: in_place or publishing
+    Column(
+        "dirty", Boolean, nullable=False, default=False
+    ),  # an in-place job may have changed the destination
     Column("seen", Integer),  # a file found at the destination after this version is a new edit
     Column("cancel", Boolean, nullable=False, default=False),
     Index("runs_by_job", "job", "slot", "id"),

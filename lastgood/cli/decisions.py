@@ -1,0 +1,99 @@
+"""`decisions`, `approve`, `reject` and `propose`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lastgood.cli.base import App, command, job_names, who
+from lastgood.errors import UsageError
+
+if TYPE_CHECKING:
+    from lastgood.storage.ledger import Record
+
+
+def _emit(app: App, decision: "Record") -> None:
+    from lastgood.runner import versions
+
+    version = versions.get(app.project, decision.version)
+    app.emit({**decision._asdict(), "path": version and versions.path(app.project, version)})
+
+
+@command("decisions")
+@click.option("--all", "everything", is_flag=True, help="Also the last 100 that were taken.")
+def list_decisions(app: App, everything: bool) -> None:
+    """List what waits for a person."""
+    from lastgood.cli import show
+    from lastgood.runner import decisions, versions
+
+    project = app.project
+    found = [*decisions.waiting(project), *(decisions.taken(project) if everything else ())]
+    for one in found:
+        if app.json:
+            _emit(app, one)
+            continue
+        app.say(f"{one.id}  {one.job}, {show.ago(one.created_at, project.now())}: {one.why}")
+        if one.outcome:
+            app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
+        elif version := versions.get(project, one.version):
+            app.say(f"   The output: {show.near(versions.path(project, version))}")
+    if not app.json:
+        waiting = any(not one.outcome for one in found)
+        app.say(
+            "Decide: lastgood approve ID, or lastgood reject ID"
+            if waiting
+            else "Nothing waits for a decision."
+        )
+
+
+@command("approve")
+@click.argument("decision", metavar="ID", type=int)
+def approve(app: App, decision: int) -> int:
+    """Approve a decision, and carry it out."""
+    from lastgood.cli.attend import attend
+    from lastgood.runner import decisions, foreground
+    from lastgood.runner.recover import recover
+    from lastgood.storage.lease import Lease
+
+    project = app.project
+    recover(project)
+    with Lease(project.work) as owner:
+        decisions.decide(project, decision, True, who(), owner.token)
+        return attend(app, owner.token, foreground.reserved(project, owner.token))
+
+
+@command("reject")
+@click.argument("decision", metavar="ID", type=int)
+def reject(app: App, decision: int) -> None:
+    """Reject a decision."""
+    from lastgood.runner import decisions
+    from lastgood.runner.survey import survey
+
+    taken = decisions.decide(app.project, decision, False, who())
+    survey(app.project, None)  # its dependants are skipped now, even with no daemon up
+    if app.json:
+        return _emit(app, taken)
+    app.say(f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run."))
+
+
+@command("propose")
+@click.argument("job", shell_complete=job_names)
+@click.option("--why", required=True, help="The reason, for the person who decides.")
+@click.option(
+    "--param", "pairs", metavar="NAME=VALUE", multiple=True, help="A parameter for the job, as text."
+)
+@click.option("--params", metavar="JSON", default="{}", help="Parameters, as a JSON object.")
+@click.option("--retries", type=click.IntRange(0, 1000), default=0, show_default=True)
+def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, retries: int) -> None:
+    """Ask a person whether a job should run."""
+    import json
+
+    from lastgood.runner import decisions
+
+    try:
+        given: dict[str, Any] = json.loads(params) | dict(pair.split("=", 1) for pair in pairs)
+    except (ValueError, TypeError, RecursionError):
+        raise UsageError("""Give parameters as --param NAME=VALUE or --params '{"name": 1}'.""") from None
+    decision = decisions.propose(app.project, job, why, given, who(), retries)
+    if app.json:
+        return _emit(app, decisions.get(app.project, decision))
+    app.say(f"Proposed as decision {decision}. To run it: lastgood approve {decision}")

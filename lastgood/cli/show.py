@@ -1,0 +1,73 @@
+"""Tables, times and outcomes, as a person reads them."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lastgood.cli.base import App
+from lastgood.logs import printable
+from lastgood.units import count, show_duration
+
+_COLOURS = {
+    "succeeded": "green",
+    "running": "cyan",
+    "held": "yellow",
+    "waiting": "yellow",
+    "missed": "yellow",
+}
+_COLOURS |= dict.fromkeys(("failed", "overdue", "stalled", "missing", "changed"), "red")
+
+
+def table(app: App, heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """One line a row. On a terminal the last column is cut to fit."""
+    cells = [
+        [" ".join(printable(app.mask("" if cell is None else str(cell))).split()) for cell in row]
+        for row in [heads, *rows]
+    ]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(heads) - 1)]
+    room = (
+        max(30, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
+        if sys.stdout.isatty()
+        else 300
+    )
+    lines = []
+    for number, (*row, last) in enumerate(cells):
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        styled = [
+            click.style(cell, fg=_COLOURS[cell.strip()]) if cell.strip() in _COLOURS else cell
+            for cell in padded
+        ]
+        line = "  ".join([*styled, last if len(last) <= room else last[: room - 1] + "…"]).rstrip()
+        lines.append(line if number else click.style(line, bold=True))
+    click.echo("\n".join(lines))
+
+
+def moment(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%d %H:%M}{f':{at:%S}' if at.second else ''}" if at else ""
+
+
+def ago(at: datetime, now: datetime) -> str:
+    return f"{show_duration(max(0, round((now - at).total_seconds())))} ago"
+
+
+def near(path: Path) -> str:
+    """Relative to the current folder, if it is inside it."""
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def outcome(run: dict[str, Any]) -> str:
+    """What happened, what is safe and what to do. `run` is as `--json` prints it."""
+    tries = f" after {count(run['attempts'], 'attempt')}" if run["attempts"] > 1 else ""
+    head = f"{run['job']} ({run['date']}): {run['status']}{tries}"
+    if run["status"] == "succeeded":
+        published = f", published {near(Path(run['output']))}" if run["published"] else ""
+        return f"{head}{published}. {run['note'] or ''}".rstrip()
+    if run["error"] and run["status"] != "cancelled":
+        head += f": {run['error']['message'].rstrip('.')}."
+        return f"{head}\n{run['note']}" if run["note"] else head
+    return f"{head}: {run['note']}." if run["note"] not in (None, "cancelled") else f"{head}."

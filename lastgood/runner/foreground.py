@@ -1,0 +1,63 @@
+"""Carry a command's own runs through, with no daemon: their retries, waits and chains included."""
+
+import signal
+import time
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import select, update
+
+from lastgood.errors import Refused
+from lastgood.runner import control
+from lastgood.runner.dispatch import Dispatcher
+from lastgood.runner.project import Project
+from lastgood.runner.recover import recover
+from lastgood.runner.signals import Signals
+from lastgood.storage.ledger import Record
+from lastgood.storage.schema import OPEN, runs
+
+Progress = Callable[[Sequence[Record]], None]  # given the runs that are still to come
+
+
+def reserve_all(project: Project, owner: str) -> None:
+    """Take on every run that is waiting for a daemon."""
+    free = (
+        runs.c.status.in_(("queued", "waiting")),
+        runs.c.owner.is_(None),
+        runs.c.job.in_(project.config.jobs),
+    )
+    with project.ledger.write() as db:
+        db.execute(update(runs).where(*free).values(owner=owner))
+
+
+def reserved(project: Project, owner: str) -> list[int]:
+    query = select(runs.c.id).where(runs.c.status.in_(OPEN), runs.c.owner == owner)
+    return [run.id for run in project.ledger.rows(query.order_by(runs.c.id))]
+
+
+def drive(project: Project, owner: str, progress: Progress = lambda runs: None) -> None:
+    """Returns when each of the owner's runs has an outcome or needs a person. Ctrl-C cancels them."""
+    dispatcher, looked = Dispatcher(project, owner), time.monotonic()
+    with Signals() as signals:
+        try:
+            while not signals.received:
+                dispatcher.dispatch()
+                if not dispatcher.plan.moving and not dispatcher.pool.busy:
+                    break
+                progress(dispatcher.plan.moving)
+                dispatcher.wait(0.5, signals.descriptor)
+                if time.monotonic() - looked > 1:  # another process may have died with a lock that these need
+                    looked, stuck = time.monotonic(), recover(project)
+                    if causes := [stuck[run.job] for run in dispatcher.plan.moving if run.job in stuck]:
+                        raise Refused(f"{causes[0]}. The run carries on once that is mended.")
+                if dispatcher.breakdowns > 3 + max(job.retries for job in project.config.jobs.values()):
+                    raise Refused("The runs cannot be started or recorded; the cause is logged above.")
+            if signal.SIGINT in signals.received:
+                control.cancel_all(project, reserved(project, owner))
+            elif signals.received:
+                dispatcher.drain(signals)
+        finally:
+            dispatcher.pool.close()
+    if reserved(project, owner):
+        with project.ledger.write() as db:
+            db.execute(update(runs).where(runs.c.status.in_(OPEN), runs.c.owner == owner).values(owner=None))
+        project.wake()

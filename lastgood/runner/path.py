@@ -1,0 +1,185 @@
+"""The path of a run. Scheduled, manual, backfilled and remote runs all come through `follow`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from lastgood.resilience.verdict import Fatal, Transient
+from lastgood.runner import readiness, settle, staging, versions
+from lastgood.runner.attempt import Attempt
+from lastgood.runner.claim import Claim, claim, needs_approval
+from lastgood.runner.destination import Destination
+from lastgood.runner.project import Project
+from lastgood.runner.prune import prune
+from lastgood.runner.suspicion import suspicious
+from lastgood.storage import content, schema
+from lastgood.storage.ledger import Record
+
+
+def advance(project: Project, run_id: int, lifeline: int | None = None) -> bool:
+    """Take a run as far as one attempt takes it. False if it could not be claimed."""
+    with claim(project, run_id, lifeline) as held:
+        if held:
+            target = staging.destination(held, held.run.output) if held.run.output else None
+            try:
+                follow(held, target)
+            except Exception as error:
+                fail(held, target, error)
+    return held is not None
+
+
+def follow(held: Claim, target: Destination | None) -> None:
+    if not held.run.version:  # else it was approved, or only its publishing failed
+        if not may_start(held):
+            return
+        safeguard(held, target)
+        attempt = staging.stage(held, target)
+        attempt.produce()
+        if target is None:
+            return settle.succeed(held)
+        staged = validate(attempt, target)
+        archive(attempt, staged, target)
+    assert target
+    publish_or_hold(held, target)
+
+
+def may_start(held: Claim) -> bool:
+    if needs_approval(held.job, held.run):
+        settle.hold(held, "run", f"{held.run.job} needs approval to run for {held.run.date}")
+        return False
+    if problem := held.project.config.unusable.get(f"jobs.{held.run.job}"):
+        raise Fatal(problem, reason="config")
+    if held.job.wait_for and not readiness.ready(held):
+        return False
+    held.log.event("attempt_started", date=str(held.run.date), trigger=held.run.trigger)
+    return True
+
+
+def safeguard(held: Claim, target: Destination | None) -> None:
+    """Whatever is at the destination is in the archive before the job starts."""
+    if target:
+        target.safeguard()
+        if held.seen is None or held.job.in_place:  # from here on, a change is an edit during the run
+            held.seen = _newest_version(held)
+            held.lease.note(seen=held.seen)
+        if held.job.in_place:
+            held.set(dirty=True, seen=held.seen)
+
+
+def validate(attempt: Attempt, target: Destination) -> Path:
+    job, made = attempt.job, attempt.run.output
+    if job.in_place and made.exists():
+        attempt.signature = content.signature(made)
+        made = content.copy(made, attempt.claim.folder("output") / made.name)
+    if not made.exists() or (job.folder_output and made.is_dir() and not any(made.iterdir())):
+        if target.changed() and not job.in_place:
+            target.safeguard()
+            raise Fatal(
+                f"the job wrote straight to {target.output}. Have it write to $LASTGOOD_OUTPUT (run.output), "
+                "or set in_place = true. The last good version is in the archive",
+                reason="wrote_destination",
+            )
+        if not made.exists():
+            place = target.output if job.in_place else "$LASTGOOD_OUTPUT" if job.command else "run.output"
+            raise Transient(f"the job wrote nothing to {place}", reason="no_output")
+    if made.is_dir() != job.folder_output:
+        raise Fatal(
+            f"the job made a {'folder' if made.is_dir() else 'file'}, unlike {target.output}", reason="config"
+        )
+    staged = attempt.claim.folder("joined") / made.name if job.append else made
+    attempt.run, attempt.claim.unaccepted = (
+        replace(attempt.run, output=staged),
+        None if job.in_place else made,
+    )
+    attempt.validate(piece=made if job.append else None)
+    return staged
+
+
+def archive(attempt: Attempt, staged: Path, target: Destination) -> None:
+    held, project, run = attempt.claim, attempt.claim.project, attempt.claim.run
+    stored, held.unaccepted = target.archive.add(staged, project.now()), None
+    newest = versions.newest_standing(project, run.job)
+    origin = "backfill" if newest and run.slot < newest.slot <= project.now() else "run"
+    notes = {
+        key: value if key == "memos" else project.mask.deep(value) for key, value in attempt.notes.items()
+    }
+    facts = {
+        "records": notes.pop("records", None),
+        "notes": notes | {"doubts": project.mask.deep(attempt.doubts)},
+    }
+
+    def change(db: Connection) -> None:
+        version = target.record(db, stored, origin=origin, valid=True, run=run.id, **facts)
+        held.update(db, version=version.id, seen=held.seen)
+
+    held.change(change)
+    held.fresh = True
+    if held.job.in_place:
+        target.safe, target.holds_own = attempt.signature, True
+    held.log.event("archived", version=held.run.version, size=stored.size)
+
+
+def publish_or_hold(held: Claim, target: Destination) -> None:
+    project, run = held.project, held.run
+    version = versions.get(project, run.version)
+    if version is None or not (held.fresh or target.archive.intact(version.name, version.sha256)):
+        raise Fatal(f"version {run.version} is missing from the archive or damaged", reason="storage")
+    while True:
+        if target.holds_own and target.changed() and run.dirty:
+            held.set(dirty=False)  # someone edited what the job left: that is theirs, and is not rolled back
+        target.safeguard()
+        standing = target.standing()
+        shelved = bool(standing and run.trigger != "restore" and run.slot < standing.slot <= project.now())
+        if why := _doubt(held, version) or (None if shelved else _edit(held, target)):
+            target.roll_back()
+            held.seen = _newest_version(held)
+            return settle.hold(held, "publish", why)
+        if shelved:
+            target.roll_back()
+            return settle.succeed(held, version, None, prune(held))
+        if target.holds_own:
+            content.sync_all(target.path)
+            content.sync(target.path.resolve().parent)
+        elif not target.replace(version):
+            continue
+        return settle.succeed(held, version, target, prune(held))
+
+
+def _doubt(held: Claim, version: Record) -> str | None:
+    if held.run.options.get("may_publish"):
+        return None
+    odd = suspicious(version, versions.recent(held.project, version.job), held.job.validate)
+    asked = f"{held.run.job} needs approval to publish" if held.job.approval == "publish" else None
+    return "; ".join(filter(None, [*version.notes.get("doubts", ()), odd])) or asked
+
+
+def _edit(held: Claim, target: Destination) -> str | None:
+    table = schema.versions.c
+    query = select(table.id).where(
+        table.job == held.run.job, table.output == target.output, table.origin == "found"
+    )
+    edit = held.project.ledger.one(query.where(table.id > held.seen)) if held.seen is not None else None
+    return (
+        edit
+        and f"{target.output} was edited while the run was under way; the edit is kept as version {edit.id}"
+    )
+
+
+def _newest_version(held: Claim) -> int:
+    return held.project.ledger.rows(select(func.max(schema.versions.c.id)))[0][0] or 0
+
+
+def fail(held: Claim, target: Destination | None, error: Exception) -> None:
+    """After an error or a crash. If this fails too, the run stays claimed and recovery comes back to it."""
+    version = versions.get(held.project, held.run.version)
+    if (
+        target
+        and version
+        and target.archive.intact(version.name, version.sha256)
+        and target.recognise(version)
+    ):
+        return publish_or_hold(held, target)  # it got as far as the destination, so it is not run again
+    if target:
+        target.roll_back()
+    settle.fail(held, error)

@@ -1,0 +1,123 @@
+"""Starting processes cleanly, and finding and ending every one that an attempt started."""
+
+import gc
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+MARKER = "LASTGOOD_CLAIM"  # in the environment of an attempt and all that it starts
+_adopter = 0  # the process, if any, to which orphans below it fall
+
+
+def can_fork() -> bool:
+    """A child of a process that has threads, or the embedded engine, can hang."""
+    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1 and "chdb" not in sys.modules  # noqa: PTH208
+
+
+def fork(body: Callable[[], object], keep: Collection[int] = ()) -> int:
+    """Run `body` in a child, in a session of its own, with none of this process's locks or pipes."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        os.setsid()
+        gc.freeze()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        # Overwritten, not closed: objects of the parent still hold these numbers.
+        null = os.open(os.devnull, os.O_RDWR)
+        for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
+            if descriptor not in (1, 2, null, *keep):
+                os.dup2(null, descriptor, inheritable=descriptor == 0)
+        body()
+        status = 0
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)
+
+
+def adopt_orphans() -> None:
+    """On Linux, have whatever an attempt leaves behind become a child of this process, however it hides."""
+    global _adopter
+    if sys.platform == "linux":
+        import ctypes
+
+        set_child_subreaper = 36
+        if ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0) == 0:
+            _adopter = os.getpid()
+
+
+def _childless() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return True
+    return False
+
+
+def members(token: str, session: int | None, reap: bool = False) -> list["Process"]:
+    """An attempt's live processes. `reap` once its first process has been waited for."""
+    adopting = _adopter == os.getpid()
+    if adopting and reap and _childless():
+        return []
+    import psutil
+
+    found = set(psutil.Process().children(recursive=True)) if adopting else set()
+    for process in () if adopting else psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(process.pid) == session or process.environ().get(MARKER) == token:
+                found |= {process, *process.children(recursive=True)}
+    return [one for one in found if one.pid != os.getpid() and ask(one.status, "zombie") != "zombie"]
+
+
+def ask(question: Callable[[], Any], otherwise: Any) -> Any:
+    """A process may end, or belong to someone else, at any moment."""
+    import psutil
+
+    try:
+        return question()
+    except psutil.Error:
+        return otherwise
+
+
+def signal_all(processes: Collection["Process"], number: int) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def sweep(token: str, session: int | None) -> None:
+    """Kill until none is left. One stuck in the kernel cannot run again once it has the signal."""
+    deadline = time.monotonic() + 5
+    while (left := members(token, session, reap=True)) and time.monotonic() < deadline:
+        signal_all(left, signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def sweep_abandoned(token: str, facts: dict[str, Any]) -> None:
+    """End the processes of an attempt whose runner died, going by what its lease says."""
+    import psutil
+
+    session = facts.get("session")
+    # A process id is not given out again while its session has members, but it is after that, or a reboot.
+    if session:
+        born = ask(lambda: psutil.Process(session).create_time(), None)
+        reused = born is not None and abs(born - facts["session_at"]) > 5
+        if reused or facts["host"] != os.uname().nodename or facts["session_at"] < psutil.boot_time():
+            session = None
+    sweep(token, session)

@@ -1,0 +1,105 @@
+"""One job's versions: plain files or folders named `<time>-<start of SHA-256><suffix>`. Needs no ledger."""
+
+import filecmp
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from lastgood.storage import content
+
+_NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)-([0-9a-f]{12})(\..*)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    sha256: str
+    size: int
+
+
+def suffix(path: Path) -> str:
+    """What tells the format: `.csv`, or `.sql.gz` for a compressed file."""
+    return "".join(path.suffixes[-2:]) if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path.suffix
+
+
+def parse_name(name: str) -> tuple[datetime, str]:
+    """When a version was archived, and the start of its hash."""
+    return datetime.fromisoformat(name[:20]), name[21:33]
+
+
+@dataclass(frozen=True)
+class Archive:
+    folder: Path
+
+    def names(self) -> list[str]:
+        """Oldest first."""
+        found = self.folder.iterdir() if self.folder.is_dir() else ()
+        return sorted(path.name for path in found if _NAME.fullmatch(path.name))
+
+    def add(self, source: Path, now: datetime) -> Stored:
+        """Move in a private file or folder from this file system. It is on the disk when this returns."""
+        for path in _files(source):
+            _unshare(path)
+        sha256, size = content.digest(source)
+        content.make_folder(self.folder)
+        names = self.names()
+        same = [name for name in names if parse_name(name)[1] == sha256[:12]]
+        self._share(source, same[-1:] + (names[-3:] if source.is_dir() else []))
+        if names:  # in order and distinct, whatever the clock does
+            now = max(now, parse_name(names[-1])[0] + timedelta(milliseconds=1))
+        time = now.astimezone(UTC).strftime("%Y%m%dT%H%M%S.%f")[:-3]
+        name = f"{time}Z-{sha256[:12]}{'' if source.is_dir() else suffix(source)}"
+        content.sync_all(source)
+        source.rename(self.folder / name)
+        content.sync(self.folder)
+        return Stored(name, sha256, size)
+
+    def _share(self, source: Path, versions: list[str]) -> None:
+        """Swap each file that one of these versions has already for a hard link to it."""
+        link = source.with_name(".link")
+        for path in _files(source):
+            for name in versions:
+                twin = self.folder / name / path.relative_to(source)
+                with suppress(OSError):  # no such file, or no hard links here: it takes its own space
+                    if twin.lstat().st_mode == path.lstat().st_mode and filecmp.cmp(
+                        twin, path, shallow=False
+                    ):
+                        link.hardlink_to(twin)
+                        link.replace(path)
+                        break
+
+    def intact(self, name: str, sha256: str) -> bool:
+        path = self.folder / name
+        return path.exists() and content.digest(path)[0] == sha256
+
+    def seems_intact(self, name: str, sha256: str, size: int) -> bool:
+        """As intact(), but a large version is not read if its size and times show that nobody wrote to it."""
+        path = self.folder / name
+        if size > content.SMALL and path.exists():
+            facts, archived = [file.stat() for file in _files(path)], parse_name(name)[0].timestamp()
+            if sum(one.st_size for one in facts) == size and all(
+                one.st_mtime <= archived + 0.01 for one in facts
+            ):
+                return True
+        return self.intact(name, sha256)
+
+    def remove(self, name: str, scratch: Path) -> None:
+        """By way of a scratch folder, so that a crash leaves no half-deleted version."""
+        with suppress(FileNotFoundError):
+            content.remove((self.folder / name).rename(scratch / name))
+
+
+def _files(source: Path) -> Iterator[Path]:
+    if not source.is_dir():
+        return iter([source])
+    return (path for path in content.walk(source) if path.is_file() and not path.is_symlink())
+
+
+def _unshare(path: Path) -> None:
+    """A job may have linked its output to a file that lives on, and changes later."""
+    if path.is_symlink() or path.stat().st_nlink > 1:
+        content.copy(path, path.with_name(f".{os.urandom(8).hex()}")).replace(path)

@@ -1,0 +1,116 @@
+"""An output on disk, be it one file or a folder: its identity, and durable ways to copy and remove it."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lastgood.resilience.verdict import Fatal
+
+SMALL = 1 << 20  # up to this many bytes, reading an output costs too little to trust its signature instead
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Everything below a folder, in a fixed order, parents first. Links are not followed."""
+    for path in sorted(folder.iterdir()):
+        yield path
+        if is_folder(path):
+            yield from walk(path)
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def signature(path: Path) -> str | None:
+    """Changes whenever the content may have, and reads none of it. None if nothing is there."""
+    try:
+        info = path.stat()
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISDIR(info.st_mode):
+        return _stamp(info)
+    listing = [(str(item.relative_to(path)), _stamp(item.lstat())) for item in walk(path)]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+
+def _stamp(info: os.stat_result) -> str:
+    return f"{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
+
+
+def digest(path: Path) -> tuple[str, int]:
+    """SHA-256 and size. A folder's covers its names, its links and each file's content."""
+    if not path.is_dir():
+        with _regular(path).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell()
+    whole, size = hashlib.sha256(), 0
+    for item in walk(path):
+        if item.is_symlink():
+            what = f"-> {item.readlink()}"
+        elif item.is_dir():
+            what = "folder"
+        else:
+            what, length = digest(item)
+            size += length
+        whole.update(os.fsencode(f"{item.relative_to(path)}\0{what}\0"))
+    return whole.hexdigest(), size
+
+
+def _regular(path: Path) -> Path:
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise Fatal(f"{path} is a pipe, a socket or a device, which cannot be archived.", reason="config")
+    return path
+
+
+def copy(source: Path, target: Path) -> Path:
+    """Copy a file or a folder, with its modes. The target's parent must exist."""
+    if not source.is_dir():
+        shutil.copy(_regular(source), target)
+        return target
+    # Not copytree: that would make the target anew if a takeover removed it half way.
+    target.mkdir()
+    for item in walk(source):
+        place = target / item.relative_to(source)
+        if is_folder(item):
+            place.mkdir()
+            place.chmod(item.stat().st_mode | stat.S_IRWXU)
+        else:
+            shutil.copy2(item if item.is_symlink() else _regular(item), place, follow_symlinks=False)
+    target.chmod(source.stat().st_mode | stat.S_IRWXU)
+    return target
+
+
+def sync(path: Path) -> None:
+    """Flush one file, or one folder's entries, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_all(path: Path) -> None:
+    for item in walk(path) if path.is_dir() else ():
+        if not item.is_symlink():
+            sync(item)
+    sync(path)
+
+
+def make_folder(folder: Path) -> None:
+    """Like mkdir -p, but the new folders outlast a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync(folder.parent)
+
+
+def remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if not is_folder(path):
+            return path.unlink()
+        for folder in filter(is_folder, walk(path)):
+            folder.chmod(stat.S_IRWXU)  # a job may have left it read-only
+        shutil.rmtree(path)
