@@ -13,7 +13,7 @@ from lastgood.cron import Schedule
 
 
 class _Trigger(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own cron trigger numbers the weekdays differently, and fires twice on one autumn night."""
+    """APScheduler's own numbers the weekdays differently, and fires twice on one autumn night."""
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from lastgood import __version__
 from lastgood.alarm import Alarm
@@ -39,7 +40,7 @@ class Daemon:
         for token in lease.tokens(project.presence):
             if not lease.alive(project.presence, token):
                 lease.clear(project.presence, token)
-        facts = {"pid": os.getpid(), "host": os.uname().nodename, "version": __version__}
+        facts: dict[str, Any] = {"pid": os.getpid(), "host": os.uname().nodename, "version": __version__}
         with Signals() as signals, lease.Lease(project.presence, **facts) as self._presence:
             self._presence.note(digest=project.config.digest, started_at=project.now().isoformat())
             self._presence.scratch.mkdir()

@@ -189,7 +189,8 @@ def _tell(
         f"{slot.astimezone(config.zone(name)):%Y-%m-%d %H:%M}" for slot in sorted({first, last})
     )
     fill = f"lastgood run {name} --from {config.date_of(name, first)} --to {config.date_of(name, last)}"
-    text = f"{name}: missed {'over ' if unlisted_from else ''}{count(len(missed), 'slot')}, {span}. To fill the gap: {fill}"
+    number = ("over " if unlisted_from else "") + count(len(missed), "slot")
+    text = f"{name}: missed {number}, {span}. To fill the gap: {fill}"
     outbox.post(project, db, "missed", text, name)
     project.log("missed", "warning", job=name, message=text)
 

@@ -133,7 +133,6 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
                 app.say(f"{job}: version {finding.version} is {finding.status}: {show.near(finding.path)}")
     faults = tally["missing"] + tally["changed"]
     if not app.json:
-        app.say(
-            f"{count(tally['ok'] + faults, 'version')} checked: {f'{faults} missing or changed' if faults else 'all whole'}."
-        )
+        result = f"{faults} missing or changed" if faults else "all whole"
+        app.say(f"{count(tally['ok'] + faults, 'version')} checked: {result}.")
     return int(bool(faults))

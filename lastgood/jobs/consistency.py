@@ -14,6 +14,7 @@ from lastgood.jobs.report.settings import report_faults
 from lastgood.jobs.settings import Job
 
 _KINDS = ("command", "call", "prompt", "sql", "ask", "queries", "judge")
+_UNJOINABLE = (".json", ".xml", ".zip", ".parquet")
 _YEAR = 366 * 86400
 _SAMPLE_DAY = date(2027, 11, 23)
 
@@ -96,12 +97,12 @@ def _job(config: Config, name: str, job: Job) -> None:
         ("after", job.after and job.schedule, "a job runs after others or on a schedule, not both."),
         ("output", not job.output and not own_code, f"a {job.kind} job needs an output."),
         ("output", job.folder_output and not own_code, "only a command or a call can fill a folder."),
-        ("call", job.call and not _is_function(job.call), 'expected "module:function".'),
-        ("validate.call", job.validate.call and not _is_function(job.validate.call), 'expected "module:function".'),
-        ("in_place", job.in_place and not (job.output and own_code), "it needs a command or a call, and an output."),
+        ("call", _misnamed(job.call), 'expected "module:function".'),
+        ("validate.call", _misnamed(job.validate.call), 'expected "module:function".'),
+        ("in_place", job.in_place and not (job.output and own_code), "it needs command or call, and output."),
         ("in_place", job.in_place and job.append, "a job is in_place or append, not both."),
-        ("append", job.append and (not job.output or job.folder_output), "it needs an output that is a file."),
-        ("append", job.append and suffix in (".json", ".xml", ".zip", ".parquet"), f"{suffix} files cannot be joined."),
+        ("append", job.append and (not job.output or job.folder_output), "it needs a file as its output."),
+        ("append", job.append and suffix in _UNJOINABLE, f"{suffix} files cannot be joined."),
         ("approval", job.approval == "publish" and not job.output, "there is no output to publish."),
         ("keep_outputs", job.keep_outputs and not dated, "it applies to an output that holds {date}."),
         ("venv", job.venv and not own_code, "it applies to a command or a call."),
@@ -113,8 +114,8 @@ def _job(config: Config, name: str, job: Job) -> None:
             raise Mistake(f"{key}.{field}", text)
 
 
-def _is_function(text: str) -> bool:
-    return bool(re.fullmatch(r"[\w./-]+:[\w.]+", text))
+def _misnamed(function: str | None) -> bool:
+    return function is not None and not re.fullmatch(r"[\w./-]+:[\w.]+", function)
 
 
 def _chains(config: Config) -> None:

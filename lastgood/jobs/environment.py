@@ -63,7 +63,7 @@ def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> 
 
 
 def find_secrets(settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str]) -> frozenset[str]:
-    """Values under a secret's name, passwords in URLs, and whatever in the env file is not plainly harmless."""
+    """Values under a secret's name, passwords in URLs, and all in the env file that is not plainly safe."""
     found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file))}
     for name, value in env_file.items():
         if len(value) >= 8 and not _PLAIN_NAME.search(name) and not value.startswith(("/", "~/", "./")):

@@ -105,7 +105,7 @@ class _Reader:
         table = {
             k: [v] if k in _LISTS and not isinstance(v, list) else v for k, v in _table(table, key).items()
         }
-        usable = {}
+        usable: dict[str, Any] = {}
         for name, value in table.items():
             try:
                 usable |= expand({name: value}, self.env, key)

@@ -147,8 +147,8 @@ class Attempt:
                 raise Fatal(f"venv: there is no {venv}/bin/python", reason="config")
             env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{env.get('PATH', os.defpath)}"}
             env.pop("PYTHONHOME", None)
-        given = {"OUTPUT": run.output, "PREVIOUS": run.previous or "", "JOB": run.job, "RUN_ID": run.id}
-        given |= {"DATE": run.date, "SLOT": run.slot.isoformat(), "ATTEMPT": run.attempt}
+        given: dict[str, object] = {"OUTPUT": run.output, "PREVIOUS": run.previous or "", "JOB": run.job}
+        given |= {"RUN_ID": run.id, "DATE": run.date, "SLOT": run.slot.isoformat(), "ATTEMPT": run.attempt}
         given |= {"PARAMS": json.dumps(run.params, default=str), "COMPLAINT": run.complaint or ""}
         given |= {f"INPUT_{name}": path for name, path in run.inputs.items()}
         given |= {

@@ -1,4 +1,4 @@
-"""What waits for a person. `decide` is the one operation behind the command line, Telegram and the web page."""
+"""What waits for a person. One operation, `decide`, serves the command line, Telegram and the page."""
 
 import json
 import math
@@ -56,7 +56,7 @@ def ask(project: Project, db: Connection, run: Record, kind: str, why: str) -> i
 
 
 def propose(project: Project, job: str, why: str, params: dict[str, Any], by: str, retries: int = 0) -> int:
-    """Ask whether a configured job should run once, with these parameters. The same question is asked once."""
+    """Ask whether a configured job should run once, with these parameters. A repeat adds nothing."""
     project.config.job(job)
     shown = json.dumps(params, ensure_ascii=False, default=str)
     if not why.strip() or not isinstance(params, dict) or len(shown) > MAX_PARAMS:

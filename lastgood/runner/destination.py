@@ -101,7 +101,7 @@ class Destination:
             self.archive.remove(old.name, self.claim.folder())
 
     def recognise(self, version: Record) -> bool:
-        """Whether this run's version is there already: it was written in place, or a crash came after the rename."""
+        """Whether this run's version is there already: written in place, or renamed before a crash."""
         signature = content.signature(self.path)
         if signature and content.digest(self.path)[0] == version.sha256:
             self.safe, self.holds_own = signature, True

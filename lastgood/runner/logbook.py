@@ -41,7 +41,9 @@ def events(
         over = not follow or run.status not in ("queued", "running", "waiting")
         # One more than its attempts: `wait_for` logs there before the next begins.
         for number in [attempt] if attempt else range(1, run.attempts + 2):
-            for event, offsets[number] in read(file(project, run, number), offsets.get(number, 0)):
+            start = offsets.get(number, 0)
+            for event, end in read(file(project, run, number), start):
+                offsets[number] = end
                 yield event
         if over:
             return

@@ -51,7 +51,7 @@ def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan
             open_at[run.job, run.slot] |= moves
         if not moves:
             continue
-        # A schedule, or one backfill, finishes slot by slot down the whole chain. A manual run waits for neither.
+        # A schedule, or one backfill, finishes slot by slot down the chain. A manual run waits for neither.
         series = {"schedule": "schedule", "backfill": ("backfill", run.owner)}.get(run.trigger)
         chain = (run.job, *config.dependants[run.job]) if series and fresh else ()
         behind = any(earliest.get((series, other), run.slot) < run.slot for other in chain)

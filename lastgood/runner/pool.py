@@ -1,4 +1,4 @@
-"""Worker processes, forked from a parent that has no threads. Each takes one run at a time through an attempt."""
+"""Worker processes, forked from a parent with no threads. Each takes one run at a  at a time."""
 
 import os
 import select
@@ -53,7 +53,7 @@ class Pool:
     def collect(self, timeout: float, *others: int) -> dict[int, bytes]:
         """Wait for a worker or for one of `others`. Returns how each run that came back went."""
         poll = select.poll()
-        for source in (*others, *(worker.line for worker in self.workers)):
+        for source in (*others, *(worker.line.fileno() for worker in self.workers)):
             poll.register(source, select.POLLIN)
         ready, results = {source for source, _ in poll.poll(max(0, timeout) * 1000)}, {}
         for worker in list(self.workers):
@@ -97,7 +97,7 @@ class Pool:
 
 
 def _work(project: Project, line: socket.socket) -> None:
-    # A signal sent to every lastgood process is the parent's to act on. Not SIG_IGN, which jobs would inherit.
+    # A signal to every lastgood process is the parent's to act on. Not SIG_IGN, which jobs would inherit.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     processes.adopt_orphans()

@@ -53,5 +53,5 @@ class Project:
     def wake(self) -> None:
         """Have this host's daemons look at the ledger now, and not at their next tick."""
         for bell in self.presence.glob("*/bell"):
-            with suppress(OSError), open(os.open(bell, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
+            with suppress(OSError), os.fdopen(os.open(bell, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
                 pipe.write(b".")

@@ -13,7 +13,7 @@ from lastgood.storage import content, schema
 from lastgood.storage.publish import Replacement
 from lastgood.storage.schema import OPEN, destinations, history, runs
 
-_JOB = bindparam("job")
+_JOB = bindparam("job", type_=runs.c.job.type)
 # Those that await a decision or their publishing, and those that an open run's slot may hand on.
 _AWAITED = select(runs.c.version).where(runs.c.status.in_(OPEN), runs.c.job == _JOB)
 _HANDED_ON = select(history.c.version).join(runs, and_(history.c.job == _JOB, history.c.slot == runs.c.slot))
@@ -31,7 +31,7 @@ class Kept:
 
 
 def surplus(newest_first: Sequence[Kept], protected: Collection[int], keep: int, keep_size: int) -> list[int]:
-    """Each group has its own `keep`, and the regular one has first call on `keep_size`, so none pushes it out."""
+    """Each group has its own `keep`. The regular one has first call on `keep_size`."""
     groups: defaultdict[str, list[Kept]] = defaultdict(list, run=[])
     for version in newest_first:
         groups[version.group].append(version)

@@ -1,4 +1,4 @@
-"""Put an archived version back. It is a run like any other, so it holds the job's lock and survives a crash."""
+"""Put an archived version back. This is a run too, so it holds the job's lock and survives a crash."""
 
 import time
 from dataclasses import dataclass
@@ -124,9 +124,7 @@ def _step_back(project: Project, job: str, output: str, standing: Record | None)
     for entry in entries:
         if entry.valid and not (standing and entry.sha256 == standing.sha256):
             return versions.named(project, job, entry.version), entry.back_to or entry.id
-    raise Refused(
-        f"No earlier valid version stood at {output}. `lastgood versions {job}` lists all; name one to restore it."
-    )
+    raise Refused(f"No earlier valid version stood at {output}. `lastgood versions {job}` lists all.")
 
 
 def _require_sound(held: Claim, target: Destination, version: Record) -> None:

@@ -119,9 +119,9 @@ def _latest(
 def _overdue(
     config: Config, name: str, run: Record | None, row: Record | None, daemon: bool, now: datetime
 ) -> datetime | None:
-    if run and run.status in ("queued", "waiting") and not (daemon or run.owner):
-        if (run.not_before or run.created_at) < now - LATE:
-            return run.slot  # type: ignore[no-any-return]
+    unattended = run and run.status in ("queued", "waiting") and not (daemon or run.owner)
+    if run and unattended and (run.not_before or run.created_at) < now - LATE:
+        return run.slot  # type: ignore[no-any-return]
     schedule = config.schedule(name)
     marks = [mark for mark in (run and run.slot, row and row.cursor) if mark]
     if schedule is None or not marks or (run and run.status == "running"):

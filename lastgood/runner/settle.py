@@ -183,7 +183,7 @@ def _advice(claim: Claim) -> str:
                 else f"the version of {project.config.date_of(run.job, version.slot)}"
             )
             return f"{good.output} still holds {what}. {rerun}"
-    return f"Something else changed {good.output}. To put a good version back: lastgood restore {run.job}. {rerun}"
+    return f"Something else changed {good.output}. To undo that: lastgood restore {run.job}. {rerun}"
 
 
 def _keep_rejected(claim: Claim, verdict: Verdict) -> None:

@@ -1,4 +1,4 @@
-"""The daemon's side work, each in a process of its own: it may block, use threads or crash, and no job notices."""
+"""The daemon's side work, in processes of its own: it may block, use threads or crash."""
 
 import os
 import signal

@@ -115,7 +115,7 @@ def _previous(claim: Claim, doubts: list[str]) -> Record | None:
 
 
 def _drop_own_piece(claim: Claim, edited: Record, copy: Path, doubts: list[str]) -> None:
-    """A rerun after a hand edit: the edited text holds this night's first piece, which must not stay twice."""
+    """A rerun after a hand edit: the text holds this night's first piece, which must not stay twice."""
     own = versions.of_slot(claim.project, claim.run.job, claim.run.slot)
     if own is None or edited.slot != own.slot:
         return

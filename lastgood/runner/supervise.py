@@ -1,4 +1,4 @@
-"""Watch one process of an attempt: its output, its messages and its limits. Nothing that it starts outlives it."""
+"""Watch one process of an attempt: its output, messages and limits. Nothing that it starts outlives it."""
 
 import json
 import math

@@ -14,7 +14,7 @@ from lastgood.storage.archive import parse_name
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import destinations, history, runs, versions
 
-_JOB = bindparam("job")
+_JOB = bindparam("job", type_=versions.c.job.type)
 _BRIEF = [column for column in versions.c if column.name != "notes"]
 _ONE = select(versions).where(versions.c.id == bindparam("id"))
 _HERE = (destinations.c.job == _JOB, destinations.c.output == bindparam("output"))

@@ -13,7 +13,7 @@ from lastgood.errors import Refused, UsageError, require
 from lastgood.storage.migrate import prepare
 
 T = TypeVar("T")
-Record = Row[Any]
+Record = Row[*tuple[Any, ...]]
 _TURN = 0x6C617374  # the advisory lock that writers queue on
 _inherited: list[object] = []  # a parent's connections: a forked child may neither use nor close them
 
@@ -122,9 +122,8 @@ def _turn(db: Connection) -> Iterator[None]:
         db.exec_driver_sql("BEGIN IMMEDIATE")
     else:
         # A frozen writer must not hold up the other hosts for ever.
-        db.exec_driver_sql(
-            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'; SELECT pg_advisory_xact_lock({_TURN})"
-        )
+        limit = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+        db.exec_driver_sql(f"BEGIN; {limit}; SELECT pg_advisory_xact_lock({_TURN})")
     try:
         yield
     except BaseException:

@@ -44,7 +44,7 @@ class Replacement:
             _exchange(self.copy, self.target)
         else:
             self.copy.rename(self.target)
-        # The rename changes a file's ctime and nothing else. Any other change is a quick edit, not this version.
+        # The rename changes only a file's ctime. Any other change is a quick edit, not this version.
         after = content.signature(self.target)
         same = before and after and before.split(":")[:3] == after.split(":")[:3]
         self.signature = after if same else None
