@@ -14,9 +14,8 @@ from lastgood.errors import UsageError
 from lastgood.jobs.clickhouse.errors import plain
 from lastgood.jobs.clickhouse.settings import Database
 from lastgood.jobs.config import Config
-from lastgood.resilience.classify import classify_http
-from lastgood.resilience.printed import by_clickhouse_code
-from lastgood.resilience.verdict import Failure, UserRule, overrule
+from lastgood.resilience.classify import classify, classify_http
+from lastgood.resilience.verdict import Failure, UserRule
 
 _PORTS = {"http": 8123, "https": 443}
 _SILENCE = 24 * 3600  # A slow query sends nothing. The attempt's timeout is the deadline.
@@ -31,8 +30,8 @@ class ServerError(Failure):
         body = httputil.get_response_data(response).decode(errors="replace")
         verdict = classify_http(response.status, response.headers, "" if self.code else body, rules)
         if self.code:  # The code says more than the status, which is 500 for most things.
-            coded = overrule(by_clickhouse_code(self.code, plain(body)), rules, body[:10_000])
-            verdict = replace(coded, retry_after=verdict.retry_after)
+            coded = classify(" ".join(body[:10_000].split()), rules)
+            verdict = replace(coded, message=plain(body)[:1000], retry_after=verdict.retry_after)
         super().__init__(verdict)
         self.args = (body,)  # whole, where the verdict's message may be cut
 
