@@ -19,10 +19,9 @@ def main(files: list[Path]) -> None:
                 right, named = right + decided, named + reason
                 if not (decided and reason):
                     shown = next(o for o in both if not (decided_rightly(case, o) and named_rightly(case, o)))
+                    mark = "reason" if decided else "WRONG "
                     wanted = f"{case['expect']} {case['reason']} {case.get('wait_s', '')}"
-                    print(
-                        f"  {'reason' if decided else 'WRONG '} {case['id']}: wanted {wanted}, got {shown.verdict}"
-                    )
+                    print(f"  {mark} {case['id']}: wanted {wanted}, got {shown.verdict}")
         print(f"{file.name}: of {len(cases)}, plain and streamed: decision and wait {right}, reason {named}")
 
 

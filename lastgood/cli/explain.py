@@ -21,7 +21,8 @@ def explain(
 ) -> None:
     """Say how an error would be classified, and why.
 
-    TEXT is a message, a traceback, a JSON body or the output of `curl -i`. Without it, or with -, stdin is read.
+    TEXT is a message, a traceback, a JSON body or the output of `curl -i`.
+    Without it, or with -, stdin is read.
     """
     import sys
     from collections import deque
@@ -47,7 +48,7 @@ def explain(
     rules = app.config.errors if wanted else ()
     if job:
         app.config.job(job)
-    policy = app.config.policy(job) if job else Policy()
+    policy = app.config.job(job).policy() if job else Policy()
     if status:
         verdict = classify_http(status, None, pasted, rules)
     else:

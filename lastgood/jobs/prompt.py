@@ -33,6 +33,8 @@ def produce(run: Run) -> None:
 
     system = [_render(run, "system", values), _format_rule(run, data_format) if data_format else ""]
     question = _render(run, "prompt", values)
+    if not question.strip():
+        raise Fatal(f"jobs.{run.job}.prompt is empty once its values are filled in.", reason="config")
     if run.complaint:
         question += f"\n\nYour last reply was refused: {run.complaint}\nReply again, with that put right."
     messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []

@@ -27,7 +27,7 @@ _NESTS = {
     "inner_error",
     "innererror",
 }
-_NESTS |= {"raw", "base_resp", "response", "parameters", "prompt_feedback"}
+_NESTS |= {"raw", "base_resp", "response", "parameters", "prompt_feedback", "data"}
 _ECHOES = {"failed_generation", "flagged_input", "input", "content", "arguments", "prompt", "body", "text"}
 
 # Where a message stops speaking and starts to quote.

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from lastgood.errors import UsageError
-from lastgood.resilience.printed import by_chain, by_clickhouse_code, by_message, classify_text
+from lastgood.resilience.messages import by_chain, by_clickhouse_code, by_message
+from lastgood.resilience.printed import classify_text
 from lastgood.resilience.reasons import decided
 from lastgood.resilience.responses import classify_http
 from lastgood.resilience.system_rules import SQLSTATES
@@ -117,6 +118,8 @@ def _response(error: BaseException) -> tuple[int | None, Any, object] | None:
         return (None, None, {"error": body}) if isinstance(body, dict) else None
     headers = _get(response, "headers") or _get(error, "headers")
     body = _get(response, "text") or _get(error, "body", "message", "reason") or str(error)
+    with suppress(Exception):  # urllib leaves the body unread, and the caller may still want it
+        body = _get(error, "fp").peek(65536) or body
     return status, headers if hasattr(headers, "items") else None, body
 
 

@@ -16,21 +16,22 @@ def classify_http(
     status: int | None, headers: Mapping[str, str] | None, body: object, rules: Sequence[UserRule] = ()
 ) -> Verdict:
     """The verdict on a failed request. `body` is text, bytes or parsed JSON; `status` may be 200 or None."""
-    accounts = layers(body)
+    accounts, echoing = layers(body), False
     for depth, layer in enumerate(accounts):
         # What follows "could not parse the tool call" is the model's text, even if it looks like an error.
         found = _by_code(layer.codes, table.EXACT_CODES) or by_phrase(layer.words, table.PHRASES)
         if found and found[0] == "malformed_reply":
             del accounts[depth + 1 :]
+            echoing = True
     accounts.reverse()  # an upstream knows better than the gateway that wraps it
 
     fields = [pair for layer in accounts for pair in layer.fields]
     heads = {str(name).lower(): str(value) for name, value in [*fields, *(headers or {}).items()]}
     words = " ".join(layer.words for layer in accounts)
-    wait = stated_wait(heads, fields, words)
+    wait = stated_wait(heads, fields, words.partition(":")[0] if echoing else words)
     reason, rule = _decide(status, accounts, heads, wait)
-    if rule == "message: no money" and re.search(table.SHORT_WINDOW, words):
-        reason, rule = "rate_limit", "a budget for each minute"
+    if reason in ("quota", "context_length") and _only_advice(rule, words, wait):
+        reason, rule = "rate_limit", "a rate limit with advice"
     if reason == "rate_limit":
         wait = wait or reset_wait(heads, f"{words} {heads.get('type', '')}")
         reason, rule = _lasting_limit(accounts, wait) or (reason, rule)
@@ -57,11 +58,14 @@ def _decide(status: int | None, accounts: list[Layer], heads: dict[str, str], wa
     if found:
         return found
     if status < 300:
-        nothing = ("malformed_reply", "no usable reply") if status else ("unknown", "no rule matched")
+        if passing:
+            return "server", "message: a passing fault"
+        if found := _by_code(codes, table.VAGUE_CODES):
+            return found
+        if not status:
+            return "unknown", "no rule matched"
         return (
-            ("server", "message: a passing fault")
-            if passing
-            else _by_code(codes, table.VAGUE_CODES) or nothing
+            ("server", "an error under a good status") if words.strip() else ("malformed_reply", "no reply")
         )
     reason = table.STATUSES.get(str(status)) or {4: "bad_request", 5: "server"}.get(status // 100, "unknown")
     if REASONS[reason][0] == "fatal" and status not in (401, 404):
@@ -79,8 +83,12 @@ def _doubted(status: int, passing: bool, heads: dict[str, str]) -> tuple[str, ..
         return "bad_request", "not_found", "content_filter"
     if status >= 500 and passing:
         return "bad_request", "not_found", "auth"
-    if status in (400, 422) and heads.get("param", "None") not in ("None", "null", ""):
-        return "rate_limit", "overloaded", "network", "timeout"  # it names the parameter at fault
+    if status == 404:
+        return ("bad_request",)
+    if status in (400, 422) and (param := heads.get("param", "None")) not in ("None", "null", ""):
+        # It names the parameter at fault. If that is one of the messages, a bad tool call is the caller's.
+        outages = ("rate_limit", "overloaded", "network", "timeout", "server")
+        return (*outages, "malformed_reply") if param.startswith("messages[") else outages
     return ()
 
 
@@ -90,9 +98,18 @@ def _by_broad_code(status: int, accounts: list[Layer]) -> Finding | None:
         # A gateway's status says nothing of the upstream error that it wraps.
         if not (found or layer.status or layer is accounts[-1] or status in table.TELLING_STATUSES):
             found = _by_code(layer.codes, table.VAGUE_CODES)
+        if not found and status == 500:
+            found = _by_code(layer.classes, table.VAGUE_CODES)
         if found and not (found[0] == "server" and status in table.TELLING_STATUSES):
             return found
     return None
+
+
+def _only_advice(rule: str, words: str, wait: float | None) -> bool:
+    """Whether the talk of money or size is an ordinary rate limit's advice on getting more through."""
+    if rule in ("message: no money", "code insufficient_quota") and re.search(table.SHORT_WINDOW, words):
+        return True
+    return bool(wait and rule in ("message: no money", "message: too long") and "rate limit" in words)
 
 
 def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:

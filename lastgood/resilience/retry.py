@@ -69,6 +69,7 @@ class _Tries:
     retrier: Retrier
     verdict: Verdict | None = None  # set once there will be no further try
     wait: float = 0
+    began: int = field(default_factory=time.monotonic_ns)
 
     def hooks(self) -> dict[str, Any]:
         return {"retry": self._again, "wait": lambda state: self.wait}
@@ -79,11 +80,13 @@ class _Tries:
             return False
         from lastgood.resilience.classify import classify
 
+        if vars(error).get("lastgood_spent_at", self.began) < self.began:  # an old error, raised anew
+            vars(error).pop("lastgood_verdict", None)
         verdict, wait = self.retrier.policy.after(state.attempt_number, classify(error, self.retrier.rules))
         if wait is None:
             self.verdict = replace(verdict, spent=True)
             # The error keeps its type, and an outer retry or the runner still sees that it is spent.
-            vars(error)["lastgood_verdict"] = self.verdict
+            vars(error).update(lastgood_verdict=self.verdict, lastgood_spent_at=time.monotonic_ns())
             return False
         self.wait = wait
         self.retrier.on_retry(verdict, wait)

@@ -13,7 +13,10 @@ EXACT_CODES = (
     ("context_length", r"(prompt|input)_too_l|tokens_limit_reached"),
     ("rate_limit", r"in_flight|concurren"),
     ("quota", r"insufficient_(\w+_)?(quota|credit|balance|fund)|(credit|balance)s?_(exhausted|depleted)"),
-    ("quota", r"budget_exceeded|billing|spend(ing)?_limit|enough_balance|payment_required|arrearage"),
+    (
+        "quota",
+        r"budget_exceeded|^billing_(error|not_|hard|dis)|spend(ing)?_limit|enough_balance|payment_required|arrearage",
+    ),
     ("quota", r"blocked_api_access|exceeded_current_quota"),
     ("content_filter", r"content_filter(ed)?$|policy_violation|prohibited_content|^safety$|^blocklist$"),
     ("content_filter", r"data_inspection_failed|moderation_blocked"),
@@ -43,9 +46,15 @@ VAGUE_CODES = (
     ("server", r"^(api|upstream|provider)_error"),
 )
 
+# A limit that no short wait lifts, one that it does, and one that is an allowance unless a wait is stated.
+LONG_WINDOW = r"per[ _-]?(?:day|week|month)|daily|weekly|monthly|\b[rt]pd\b|/ ?(?:day|month)"
+SHORT_WINDOW = r"(?:per[ _-]?|/ ?)(?:sec|min)|\b[rt]p[ms]\b"
+ALLOWANCE = r"exceeded your (?:current )?quota|usage limit|quota (?:\w+ ){0,2}(?:exhausted|used up)"
+
 _CALL = r"(?:tool|function)[ _-]?(?:call|use)"
 _SAMPLE = rf"(?:{_CALL}|(?:tool|function) arguments|model(?:'s)? (?:output|response)|generated \w+)"
-_BROKEN = r"(?:malformed|incomplete|truncated|unparse?able|invalid|empty)"
+_BROKEN = r"(?:malformed|incomplete|truncated|unparse?able|invalid|empty|cut off|corrupt)"
+_CAP = r"(?:budget|(?:spend(?:ing)?|credit|key|billing hard) (?:limit|cap))"
 _MONEY = r"(?:balance|credits?|funds)"
 
 # (name, reason, pattern) on the service's own words, in lower case. The first match decides.
@@ -53,17 +62,18 @@ PHRASES = (
     (
         "the request's own history",
         "bad_request",
-        r"\bmessages(?:\[\d|\.\d).{0,80}tool|tool_(?:call|use)_id|(?:tool|function) call (?:id|turn)",
+        rf"^(?:(?!{_BROKEN} {_CALL}).){{0,300}}?"
+        r"(?:\bmessages(?:\[\d|\.\d).{0,80}tool|tool_(?:call|use)_id|(?:tool|function) call (?:id|turn))",
     ),
     (
         "a bad sample",
         "malformed_reply",
         rf"{_BROKEN} (?:json in (?:the )?)?{_SAMPLE}|(?:pars|decod)(?:e|ing) (?:\w+ ){{0,3}}{_SAMPLE}"
-        rf"|{_SAMPLE}.{{0,40}}(?:{_BROKEN}|not valid|not be parsed|does not match|(?:validation|parsing) fail)"
-        rf"|model (?:produced|generated|returned|emitted) (?:an? )?{_BROKEN}|{_BROKEN} (?:response|completion)\b"
-        r"(?![ _](?:format|schema))|model (?:called|did not call) a tool|failed to call a function"
-        r"|failed to (?:generate|validate) json|failed to parse input at pos|output that does not match"
-        r"|unexpected tokens? (?:remaining|\d+ while)",
+        rf"|{_SAMPLE}.{{0,40}}(?:{_BROKEN}|not (?:be )?(?:valid|parsed|match)|(?:validation|parsing) fail)"
+        rf"|model (?:produced|generated|emitted|called|did not call)\b|returned (?:an? )?{_BROKEN}"
+        rf"|{_BROKEN} (?:response|completion)\b(?![ _](?:format|schema))|eof while parsing"
+        r"|failed to (?:call a function|(?:generate|validate) json|parse input at pos)"
+        r"|no valid (?:tool call|response)|unexpected tokens? (?:remaining|\d+ while)",
     ),
     ("requests in flight", "rate_limit", r"in-flight requests|concurren\w+ (?:\w+ )?(?:limit|requests)"),
     ("peak load", "overloaded", r"high (?:demand|traffic|load)|peak load"),
@@ -75,17 +85,18 @@ PHRASES = (
         r"|(?:prompt|input|request|payload|messages?) (?:is |was )?too (?:long|large)|too large for model"
         r"|input (?:token count|tokens|length).{0,30}exceeds? (?!.{0,40}(?:rate|per.min|quota))"
         r"|reduce the length of|max_new_tokens must be <=|output limit was reached|at least 1, got -"
-        r"|exceeded model token limit|range of input length",
+        r"|(?:prompt|input) cannot exceed|exceeded model token limit|range of input length"
+        r"|context.{0,10}overflow",
     ),
     ("a limit of zero", "quota", r"\blimit: 0(?!\.?\d)"),
     (
         "no money",
         "quota",
-        rf"(?:insufficient|not enough|\bno|more|out of|available) (?:\w+ )?{_MONEY}|credit balance"
-        rf"|{_MONEY} (?:\w+ ){{0,2}}(?:depleted|exhausted|insufficient|too low|used up)|out of .{{0,20}}quota"
-        r"|budget.{0,20}(?:exceeded|exhausted)|exceeded.{0,12}budget|(?:spend(?:ing)?|credit|key) (?:limit|cap)"
-        r"|specified (?:\w+ )?api usage limits|payment required|billing (?:is )?(?:not |dis|hard limit)"
-        r"|account is not active",
+        rf"(?:insufficient|not enough|\bno|requires more|out of|(?:all|your) available) (?:\w+ )?{_MONEY}"
+        rf"|{_MONEY} (?:\w+ ){{0,2}}(?:depleted|exhausted|insufficient|too low|used up)"
+        rf"|{_CAP}.{{0,20}}(?:exceeded|exhausted|reached)|(?:exceeded|reached).{{0,30}}{_CAP}"
+        r"|specified (?:\w+ )?api usage limits|out of .{0,20}quota|account is not active"
+        r"|(?:payment|extra usage|subscription|paid plan) (?:is )?required|billing (?:is )?(?:not |dis)",
     ),
     (
         "a closed account",
@@ -103,27 +114,31 @@ PHRASES = (
     (
         "the service's own database",
         "server",
-        r"(?:reach|connect to|query) (?:the )?database|connection pool|all connection attempts failed",
+        r"(?:reach|connect to|query) (?:the )?database|connection pool|all connection attempts failed"
+        r"|query engine|prisma|database (?:connection|error)",
     ),
     ("for now", "overloaded", r"temporarily (?:un|not )available"),
     ("for now", "server", r"(?:not |un)available (?:right now|at the moment)"),
     (
         "a bad key",
         "auth",
-        r"(?:invalid|incorrect|missing|expired|wrong|\bno) (?:x-)?(?:api[ _-]?key|subscription key|credentials)"
+        r"(?:invalid|incorrect|missing|expired|wrong|\bno) (?:x-)?(?:(?:api|subscription).?key|credentials)"
         r"|api[ _-]?key.{0,20}(?:not valid|invalid|expired|revoked|leaked)|authentication fail",
     ),
     (
         "no such model",
         "not_found",
         r"\bmodel\b.{0,80}(?:does not exist|not found|decommissioned|been (?:deprecated|retired|removed))"
-        r"|(?:invalid|unknown|no such|not a valid|non-serverless) model\b|model not exist|no endpoints found",
+        r"|(?:invalid|unknown|no such|not a valid|non-serverless) model\b|model not exist"
+        r"|no endpoints found|(?:unexpected|unknown) endpoint",
     ),
     (
         "a bad parameter",
         "bad_request",
         r"(?:unsupported|unrecognized|unknown|invalid) (?:request )?(?:parameter|argument|value|schema|field)"
-        r"|does not support|(?:is|are) not supported|requires --\w|roles must alternate|extra inputs are not"
+        r"|(?<!object )does not support|(?:is|are) not supported|requires --\w"
+        r"|jinja exception|roles must alternate|must be one of|extra inputs are not"
+        r"|missing required (?:parameter|field)"
         r"|max_(?:completion_)?tokens.{0,30}(?:exceeds|too large|must be|>)",
     ),
     (
@@ -131,6 +146,7 @@ PHRASES = (
         "rate_limit",
         r"rate[ -]?limit|too many (?:requests|tokens)|throttl(?:ed|ing)|no deployments available|per[ -]min",
     ),
+    ("an allowance", "rate_limit", ALLOWANCE),
     (
         "overloaded",
         "overloaded",
@@ -145,19 +161,14 @@ PHRASES = (
     (
         "timed out",
         "timeout",
-        r"timed out|(?:gateway|request|read|upstream|second) time-?out|timeout (?:while|after)|deadline exceeded",
+        r"timed out|(?:gateway|request|read|upstream|second) time-?out|timeout (?:while|after)"
+        r"|deadline exceeded",
     ),
+    ("its own fault", "server", r"internal (?:server |service )?error|bad gateway|crashed|out of memory"),
 )
 
 # The service expects the fault to pass.
-PASSING = (
-    r"(?:try again|retry) (?:later|shortly|in a |after a )|please retry|internal (?:server )?error|transient"
-)
-
-# A limit that no short wait lifts, one that it does, and one that is an allowance unless a wait is stated.
-LONG_WINDOW = r"per[ _-]?(?:day|week|month)|daily|weekly|monthly|\b[rt]pd\b|/ ?(?:day|month)"
-SHORT_WINDOW = r"per[ _-]?(?:sec|min)|\b[rt]p[ms]\b"
-ALLOWANCE = r"exceeded your (?:current )?quota|usage limit|quota (?:\w+ ){0,2}(?:exhausted|used up)"
+PASSING = r"(?:try again|retry) (?:later|shortly|in a |after a )|please retry|transient"
 
 STATUSES = index(
     auth="401 403 407 451",

@@ -24,6 +24,8 @@ class Failure(Exception):
     def __init__(self, verdict: Verdict) -> None:
         super().__init__(verdict.message)
         self.verdict = verdict
+        if verdict.retry_after:  # so that the wait is still there when only the traceback is
+            self.add_note(f"  Retry after {verdict.retry_after:.3f} seconds.")
 
     def __reduce__(self) -> tuple[object, ...]:
         # Subclasses take other arguments, and a job's process pool has to pickle whichever is raised.
@@ -34,9 +36,10 @@ class Transient(Failure):
     """Raise this from a job to have it tried again."""
 
     def __init__(
-        self, message: str = "", retry_after: float | None = None, *, reason: str = "declared"
+        self, message: str = "", retry_after: float | str | None = None, *, reason: str = "declared"
     ) -> None:
-        super().__init__(Verdict("transient", reason, str(message), retry_after, "raised Transient"))
+        wait = None if retry_after is None else float(retry_after)  # it often comes straight from a header
+        super().__init__(Verdict("transient", reason, str(message), wait, "raised Transient"))
 
 
 class Fatal(Failure):

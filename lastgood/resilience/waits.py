@@ -8,7 +8,10 @@ from datetime import UTC, datetime
 _UNIT = r"(?:milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)(?![a-z])"
 _TERM = rf"(\d{{1,12}}(?:\.\d{{1,12}})?) ?({_UNIT})"
 _SPAN = rf"(?:{_TERM}(?:,? (?:and )?)?){{1,4}}"
-_ASKED = r"\b(?:(?:again|retry(?:ing)?|resets?|available|replenished)[ -](?:in|after)|wait(?: for)?):? (?:about |at least |~)?"
+_ASKED = (
+    r"\b(?:(?:again|retry(?:ing)?|resets?|available|replenished)[ -](?:in|after)|wait(?: for)?)"
+    r":? (?:about |at least |~)?"
+)
 _CLOCK = r"(?:(\d{1,3})\.)?(\d\d):(\d\d):(\d\d)"
 _UNTIL = (
     r"\b(?:again|retry|resets?|access) (?:at|after|on):? (\d{4}-\d\d-\d\d)(?:t| at | )(\d\d:\d\d(?::\d\d)?)"
@@ -28,6 +31,7 @@ Pairs = Iterable[tuple[str, object]]
 def stated_wait(headers: Mapping[str, str], fields: Pairs, message: str) -> float | None:
     """The longest wait that is asked for outright, so that each of them is met."""
     now, message = _now(headers), message.lower()
+    message = re.sub(r"\b(?:an?|one) (?=second|minute|hour)", "1 ", message)
     precise = [(name, value) for name, value in headers.items() if _bare(name) in _MILLISECONDS]
     waits = list(_named(precise, now)) or list(_named(headers.items(), now))
     waits += _named(fields, now)

@@ -1,4 +1,4 @@
-"""A small real model behind llama.cpp's server, on loopback. The first use downloads both; see local-model/serve.
+"""A small real model behind llama.cpp's server, on loopback. local-model/serve fetches both once.
 
 with LocalModel("360M") as model:
     model.settings(stream=True)         # or model.toml()

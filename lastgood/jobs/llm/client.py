@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from lastgood.errors import UsageError
 from lastgood.jobs.config import Config
 from lastgood.jobs.llm.budget import Budget
 from lastgood.jobs.llm.endpoint import Endpoint
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _PROBE_TIMEOUT = 30
 _CROWDED = ("rate_limit", "overloaded")
-_FALL_BACK_ON = ("quota", "not_found")  # and any transient failure that outlasts the retries
+_GONE = ("quota", "not_found")
 
 # A request key that some servers refuse -> the refusal, and the key to send in its place, if any.
 _DIALECTS = {
@@ -134,36 +135,34 @@ class LLM:
         return time.monotonic() - started
 
     def _answer(self, question: _Question, tried: tuple[str, ...]) -> Reply:
-        fallback = self.settings.fallback if self.settings.fallback not in (*tried, self.name) else None
-        if not (fallback and self._given_up):
+        fallback = self.settings.fallback
+        if fallback is None or fallback in (*tried, self.name):
+            return self._retried(question)
+        if (verdict := self._given_up) is None:
             try:
                 return self._retried(question)
             except Failure as failure:
                 verdict = failure.verdict
-                if not fallback or not (
-                    verdict.kind == "transient" or verdict.retry_after or verdict.reason in _FALL_BACK_ON
-                ):
+                if verdict.kind == "fatal" and not verdict.retry_after and verdict.reason not in _GONE:
                     raise
-                self._give_up(verdict, fallback)
+                self._fall_back(verdict, fallback)
         # A `model` option names a model of this endpoint.
         options = {key: value for key, value in question.options.items() if key != "model"}
+        anew = _Question(question.messages, question.shape, options)
         try:
-            return self.using(fallback)._answer(
-                _Question(question.messages, question.shape, options), (*tried, self.name)
-            )
-        except Failure as failure:
-            why = self._given_up.reason if self._given_up else ""
-            message = f"llm.{self.name} failed ({why}), and then llm.{fallback}: {failure}"
-            raise Failure(replace(failure.verdict, message=message)) from failure
+            return self.using(fallback)._answer(anew, (*tried, self.name))
+        except (Failure, UsageError) as error:
+            last = classify(error)
+            message = f"llm.{self.name} failed ({verdict.reason}), and then llm.{fallback}: {last.message}"
+            raise Failure(replace(last, message=message)) from error
 
-    def _give_up(self, verdict: Verdict, fallback: str) -> None:
-        """For the rest of the attempt, so that a long job does not sit out the retries on every request."""
-        with self._shared.lock:
-            first, self._given_up = self._given_up is None, verdict
-        if first and (run := self._shared.run):
-            run.log.warning(
-                "fallback", llm=self.name, to=fallback, reason=verdict.reason, error=verdict.message
-            )
+    def _fall_back(self, verdict: Verdict, fallback: str) -> None:
+        # A long job must not sit out the retries on every request. A bad reply is about one question only.
+        if verdict.reason != "malformed_reply":
+            self._given_up = verdict
+        if run := self._shared.run:
+            facts = {"reason": verdict.reason, "error": verdict.message}
+            run.log.warning("fallback", llm=self.name, to=fallback, **facts)
             run.note("fallback", f"llm.{fallback} stood in for llm.{self.name} ({verdict.reason})")
 
     def _retried(self, question: _Question) -> Reply:
@@ -218,7 +217,7 @@ class LLM:
         return [key for key in _DIALECTS if key in body and (key != "response_format" or question.shape)]
 
     def _adapt(self, body: Json, question: _Question, verdict: Verdict) -> bool:
-        if verdict.reason not in ("bad_request", "not_found", "server"):
+        if verdict.reason not in ("bad_request", "not_found"):
             return False
         for key in self._droppable(body, question):
             if re.search(_DIALECTS[key][0], verdict.message, re.IGNORECASE):

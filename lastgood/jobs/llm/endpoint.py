@@ -64,6 +64,10 @@ class Endpoint:
         self._headers: dict[str, Any] = {
             name.lower(): value.strip() for name, value in settings.headers.items()
         }
+        if url.hostname != "api.openai.com":  # the SDK takes these from the environment, for OpenAI alone
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            for name in ("openai-organization", "openai-project", *(line.split(":")[0] for line in custom)):
+                self._headers.setdefault(name.strip().lower(), openai.omit)
         key = settings.api_key.strip()
         if key and ("api-version" in self._query or (url.hostname or "").endswith(".azure.com")):
             self._headers.setdefault("api-key", key)
@@ -75,7 +79,9 @@ class Endpoint:
         """Make one request, and fill the draft with what comes back."""
         with _starting:
             loop, shared = _runtime(os.getpid())
-        client = shared.with_options(base_url=self._base, default_query=self._query)
+        body = dict(body)
+        query = self._query | body.pop("extra_query", {})
+        client = shared.with_options(base_url=self._base, default_query=query)
         pending = asyncio.run_coroutine_threadsafe(self._timed(client, body, draft, timeout), loop)
         try:
             pending.result()
@@ -83,13 +89,14 @@ class Endpoint:
             pending.cancel()  # on Ctrl-C
 
     async def _timed(self, client: openai.AsyncOpenAI, body: Json, draft: Draft, timeout: float) -> None:
+        headers = self._headers | body.pop("extra_headers", {})
         try:
             async with (
                 asyncio.timeout(None if math.isinf(timeout) else timeout),
                 asyncio.timeout(None) as stall,
             ):
                 response = await client.post(
-                    _PATH, body=body, cast_to=httpx2.Response, stream=True, options={"headers": self._headers}
+                    _PATH, body=body, cast_to=httpx2.Response, stream=True, options={"headers": headers}
                 )
                 try:
                     await self._receive(response, draft, stall)

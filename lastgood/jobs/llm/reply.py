@@ -119,6 +119,8 @@ class Draft:
                 if isinstance(piece, str):
                     parts.append(piece)
                     self.size += len(piece)
+                elif key == "content":
+                    raise TypeError(key)
             for part in message.get("tool_calls") or []:
                 self._add_call(part, whole)
 

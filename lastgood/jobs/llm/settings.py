@@ -1,11 +1,13 @@
 """[llm.NAME] in lastgood.toml."""
 
+import re
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
 from lastgood.units import Duration
 
+_URL = r"(?i)https?://([^\s/@]+@)?([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?([/?]\S*)?"
 _NOT_OPTIONS = {"model", "stream", "timeout", "messages"}
 
 
@@ -31,8 +33,8 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
     options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not self.base_url.strip().lower().startswith(("http://", "https://")):
-            raise ValueError("base_url must start with https:// or http://.")
+        if not re.fullmatch(_URL, self.base_url.strip()):
+            raise ValueError("base_url must be an address such as https://api.example.com/v1.")
         if not (self.timeout and self.stall_timeout):
             raise ValueError('timeout and stall_timeout must be over 0; "none" is no limit.')
         # An HTTP library would refuse these with an error that quotes the secret.

@@ -1,4 +1,4 @@
-"""How the threads of one job share a model: so many requests at a time, and none while it asks for a pause."""
+"""How a job's threads share a model: so many requests at a time, and none while it asks for a pause."""
 
 import threading
 from collections.abc import Iterator

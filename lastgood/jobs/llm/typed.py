@@ -79,7 +79,7 @@ def _refuse(constant: str) -> None:
 
 
 def _closed(node: Any) -> bool:
-    """Whether OpenAI's strict mode takes this schema: every object requires all its keys and allows no other."""
+    """Whether OpenAI's strict mode takes it: every object requires all its keys and allows no other."""
     if isinstance(node, list):
         return all(map(_closed, node))
     if not isinstance(node, dict):
