@@ -224,6 +224,8 @@ class ClickHouse:
         if self.settings.url is None:
             self._client(readonly)  # A missing extra or file is no request to retry.
         outcome = self._retrier.call(once)
+        if isinstance(outcome, QueryError) and self._engine:
+            raise QueryError(f"{outcome}{self._engine.remark(sql, str(outcome))}", outcome.code)
         if isinstance(outcome, Fatal):
             raise outcome
         return outcome

@@ -1,6 +1,7 @@
 """The embedded engine: in memory, over the user's files and setup script."""
 
 import contextlib
+import re
 import tempfile
 from pathlib import Path
 from typing import ClassVar
@@ -45,8 +46,9 @@ class Engine:
             client.command(f"CREATE DATABASE IF NOT EXISTS {quoted(settings.database)}")
             client.command(f"USE {quoted(settings.database)}")
         scratch = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-")))
+        self._odd_cells: dict[str, str] = {}
         for name, pattern in settings.tables.items():
-            attach(client, name, config.root, pattern, Path(tempfile.mkdtemp(dir=scratch)))
+            self._odd_cells |= attach(client, name, config.root, pattern, Path(tempfile.mkdtemp(dir=scratch)))
         if settings.setup:
             script = config.path(settings.setup)
             try:
@@ -65,6 +67,14 @@ class Engine:
         )
         self._open.callback(client.close)
         return client
+
+    def remark(self, sql: str, message: str) -> str:
+        """For an error about types: why a column of the query is text, though it looks like numbers."""
+        return "".join(
+            f" The column {name!r} is text, because its file has the cell {cell[:60]!r}."
+            for name, cell in self._odd_cells.items()
+            if "String" in message and re.search(rf"\b{re.escape(name)}\b", sql)
+        )
 
     def close(self) -> None:
         self._open.close()

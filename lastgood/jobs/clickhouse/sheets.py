@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -13,23 +14,28 @@ from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
 from lastgood.jobs.clickhouse.names import quoted
-from lastgood.jobs.clickhouse.spellings import expressions
+from lastgood.jobs.clickhouse.spellings import MISSING, expressions
 from lastgood.resilience.tabular import Malformed, Table, column_key, encoding_of
 
 _TEXT = "lastgood_files"  # a database of its own keeps these tables out of the schema
-_DIRECT_FROM = 5_000_000  # bytes. A larger file that needs no tidying is read where it lies.
+DIRECT_FROM = 5_000_000  # bytes. A larger file that needs no tidying is read where it lies.
 _SAMPLE = 500
+_TOTAL = r"(?i)\s*(grand )?(totals?|sum):?\s*"
 
 
-def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> None:
-    """Raises ValueError, with the cause, for a file that cannot be read one way only."""
+def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> dict[str, str]:
+    """Returns a telling cell of each column that looks like numbers or dates but had to stay text.
+
+    Raises ValueError, with the cause, for a file that cannot be read one way only.
+    """
     source = scratch / "0.csv"
     with _opened(files[0]) as (table, utf8):
         layout, header = table.layout, _header(table)
         sample = list(islice(table, _SAMPLE))
     tidy = utf8 and not (layout.skip or layout.padded or len(files) > 1)
-    if tidy and files[0].stat().st_size >= _DIRECT_FROM:
+    if tidy and files[0].stat().st_size >= DIRECT_FROM:
         source.symlink_to(files[0].absolute())
+        _refuse_total(_last_row(source, layout.separator), sample)
     else:
         _rewrite(files, header, layout.separator, source)
 
@@ -48,11 +54,15 @@ def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> N
     trimmed = [f"trimBoth({cell})" for cell in cells]
     rows = f"FROM {text} AS t WHERE {' OR '.join(f'notEmpty({cell})' for cell in trimmed)}"
     columns = [[row[at].strip() for row in sample if at < len(row)] for at in range(len(header))]
-    typed = expressions(client, header, columns, [f"trimBoth(t.{c})" for c in cells], rows, layout.separator)
+    _refuse_units(columns)
+    typed, odd = expressions(
+        client, header, columns, [f"trimBoth(t.{c})" for c in cells], rows, layout.separator
+    )
     # The inner query keeps a user's column called c0 from hiding ours.
     inner = ", ".join(f"{one} AS v{at}" for at, one in enumerate(typed))
     outer = ", ".join(f"v.v{at} AS {quoted(column)}" for at, column in enumerate(header))
     client.command(f"CREATE VIEW {quoted(name)} AS SELECT {outer} FROM (SELECT {inner} {rows}) AS v")
+    return odd
 
 
 @contextmanager
@@ -94,14 +104,44 @@ def _rewrite(files: list[Path], header: list[str], separator: str, into: Path) -
                 if sorted(own) != sorted(keys):
                     raise Malformed(f"has other columns than {files[0].name}")
                 order = range(width) if own == keys else [own.index(key) for key in keys]
+                row, first = [], []
                 for row in table:
+                    if len(first) < _SAMPLE:
+                        first.append(row)
                     if "".join(row[width:]).strip():
                         raise Malformed(f"has more cells on line {table.line:,} than its header has")
                     row += [""] * (width - len(row))
                     writer.writerow([row[at] for at in order])
+                _refuse_total(row, first)
 
 
 def _refuse_slipped(client: Client, text: str) -> None:
     """A row that is wider than the header has a separator in an unquoted cell, or in a number."""
     if found := client.query(f"SELECT * FROM {text} WHERE notEmpty(trimBoth(extra)) LIMIT 1").result_rows:
         raise ValueError(f"this row has more cells than the header: {', '.join(found[0])[:200]}")
+
+
+def _last_row(file: Path, separator: str) -> list[str]:
+    with file.open("rb") as binary:
+        binary.seek(max(0, file.stat().st_size - 4096))
+        lines = binary.read().decode(errors="replace").splitlines()
+    last = next((line for line in reversed(lines) if line.strip(f"{separator} ")), "")
+    return next(csv.reader([last], delimiter=separator), [])
+
+
+def _refuse_total(last: list[str], first_rows: list[list[str]]) -> None:
+    """A closing row of totals would double every sum. A label that other rows have too is data."""
+    at, label = next(((at, cell) for at, cell in enumerate(last) if cell.strip()), (0, ""))
+    others = [row for row in first_rows if row != last]
+    if re.fullmatch(_TOTAL, label) and others and not any(row[at : at + 1] == [label] for row in others):
+        raise Malformed(f"has a last row of totals ({', '.join(last)[:100]}): remove that row")
+
+
+def _refuse_units(columns: list[list[str]]) -> None:
+    """A second row of the header, as of units, has words wherever all the other rows have numbers."""
+    numbers = [
+        cells for cells in columns if len(cells) > 2 and all(re.match(r"[-+]?\d", c) for c in cells[1:])
+    ]
+    tops = [cells[0] for cells in numbers]
+    if len(tops) > 1 and not any(re.match(r"[-+(]?\d", top) for top in tops) and set(tops) - set(MISSING):
+        raise Malformed(f"the row below the header is not data ({', '.join(tops)[:100]}): remove that row")

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
-_MISSING = ("", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
+MISSING = ("", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
 _WHOLE = r"[-+]?(0|[1-9]\d{0,17})"  # Leading zeros and longer runs of digits are codes, and stay text.
 _EXPONENT = r"([eE][-+]?\d{1,3})?"
 _GAPS = " \u00a0\u202f'\u2019"
+_MINUS = "\u2212"
+_NEGATIVE, _NEGATED = rf"^(?:\((.*)\)|(.*)-|{_MINUS}(.*))$", r"-\1\2\3"
 _DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
 _NAMED = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
 _CLEAR_DATE = rf"\d{{4}}[-/.]{_MONTH}[-/.]{_DAY}|{_DAY}[- ]{_NAMED}[- ]\d{{4}}|{_NAMED} {_DAY},? \d{{4}}"
@@ -39,6 +41,15 @@ def _grouped(marks: str) -> str:
     return rf"({_WHOLE}|[-+]?[1-9]\d{{0,2}}([{marks}]\d{{3}}){{1,5}})"
 
 
+def _as_in_accounts(plain: Spelling) -> Spelling:
+    """With negative numbers as (7), 7- or a typeset minus sign."""
+    signed = f"replaceRegexpOne({{0}}, {format_str(_NEGATIVE)}, {format_str(_NEGATED)})"
+    pattern = rf"{_MINUS}?(?:{plain.pattern})-?|\((?:{plain.pattern})\)"
+    return Spelling(
+        pattern, plain.parse.format(signed), plain.rival and _as_in_accounts(plain.rival), plain.doubt
+    )
+
+
 def _moments(time: str, parse: str) -> list[Spelling]:
     doubt = "could have the day or the month first: write dates as YYYY-MM-DD"
     american = Spelling(_MONTH_FIRST + time, parse.replace("BestEffort", "BestEffortUS"))
@@ -58,12 +69,16 @@ def _candidates(separator: str) -> list[Spelling]:
     """In order of preference. Files with decimal commas use another separator, mostly the semicolon."""
     rival = None if separator == "," else _COMMA
     digits = _without("," + _GAPS)
-    return [
+    numbers = [
         Spelling(_WHOLE, "toInt64OrNull({0})"),
         Spelling(_POINT.pattern, _POINT.parse, _COMMA if separator == ";" else None, _MARK),
         Spelling(_grouped("," + _GAPS), f"toInt64OrNull({digits})", rival, _MARK),
         Spelling(rf"{_grouped(',' + _GAPS)}(\.\d+)?", f"toFloat64OrNull({digits})"),
         _COMMA,
+    ]
+    return [
+        *numbers,
+        *map(_as_in_accounts, numbers),
         Spelling("(?i:true|false)", "toBool(lower({0}) = 'true')"),
         *_moments("", "toDate32(parseDateTime64BestEffortOrNull({0}, 0, 'UTC'))"),
         *_moments(_TIME.format(r"(\.\d{1,3})?"), "parseDateTime64BestEffortOrNull({0}, 3)"),
@@ -78,25 +93,29 @@ def expressions(
     cells: Sequence[str],
     rows: str,
     separator: str,
-) -> list[str]:
-    """SQL that gives each of `cells` its type. `rows` is their FROM clause.
+) -> tuple[list[str], dict[str, str]]:
+    """SQL that gives each of `cells` its type, and for columns left as text, a cell that made them so.
 
-    The samples narrow the choice, and the engine tries the first that is left on every row: mostly one pass.
+    `rows` is the cells' FROM clause. The samples narrow the choice of spellings, and the engine tries the
+    first that is left on every row, which mostly takes one pass.
     """
     if not any(samples):  # With no rows there are no types, and NULL suits every query.
-        return ["NULL"] * len(cells)
-    candidates, missing = _candidates(separator), f"({', '.join(map(format_str, _MISSING))})"
-    left = {}
+        return ["NULL"] * len(cells), {}
+    candidates, missing = _candidates(separator), f"({', '.join(map(format_str, MISSING))})"
+    left, odd = {}, {}
     for at, sample in enumerate(samples):
-        values = set(sample).difference(_MISSING)
+        values = set(sample).difference(MISSING)
         left[at] = [one for one in candidates if all(re.fullmatch(one.pattern, v, re.ASCII) for v in values)]
+        if not left[at]:
+            odd[at] = _odd_one(sorted(values), candidates)
     typed = list(cells)
     while left := {at: spellings for at, spellings in left.items() if spellings}:
         tallies = ", ".join(_tally(spellings[0], cells[at], missing) for at, spellings in left.items())
         found = client.query(f"SELECT {tallies} {rows}").result_rows[0]
-        for at, (present, absent, misfits, rival_misfits, disputed) in zip(list(left), found, strict=True):
+        for at, (present, absent, misfit, rival_misfits, disputed) in zip(list(left), found, strict=True):
             spelling = left[at].pop(0)
-            if misfits:
+            odd[at] = misfit if any(samples[at]) else ""
+            if misfit:
                 continue
             left[at] = []
             if not present:
@@ -108,7 +127,14 @@ def expressions(
             if disputed and not rival_misfits:  # Only a query that uses the column has to fail.
                 message = format_str(f"In the column {names[at]!r}, {disputed!r} {spelling.doubt}")
                 typed[at] = f"if(throwIf(length({cells[at]}) >= 0, {message}), {value}, {value})"
-    return typed
+    return typed, {names[at]: cell for at, cell in odd.items() if cell}
+
+
+def _odd_one(values: list[str], candidates: list[Spelling]) -> str:
+    """A value that fits no spelling, or not the one that most do. Nothing for a column of plain text."""
+    misfits = ([v for v in values if not re.fullmatch(one.pattern, v, re.ASCII)] for one in candidates)
+    fewest = min(misfits, key=len)
+    return fewest[0] if any(re.search(r"^\W*\d|\d\W*$", value) for value in values) else ""
 
 
 def _tally(spelling: Spelling, cell: str, missing: str) -> str:
@@ -117,5 +143,5 @@ def _tally(spelling: Spelling, cell: str, missing: str) -> str:
     if rival := spelling.rival:
         differ = f"ifNull({spelling.parse.format(cell)} != {rival.parse.format(cell)}, 0)"
         rivalry = f"countIf({present} AND NOT {rival.fits(cell)}), anyIf({cell}, {differ})"
-    misfits = f"countIf({present} AND NOT {spelling.fits(cell)})"
-    return f"(countIf({present}), countIf({cell} IN {missing}), {misfits}, {rivalry})"
+    misfit = f"anyIf({cell}, {present} AND NOT {spelling.fits(cell)})"
+    return f"(countIf({present}), countIf({cell} IN {missing}), {misfit}, {rivalry})"

@@ -22,8 +22,11 @@ _WHOLE_FILE = (
 )
 
 
-def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -> None:
-    """Make a table of one file, or of all that match a pattern. `scratch` is an empty folder of its own."""
+def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -> dict[str, str]:
+    """Make a table of one file, or of all that match a pattern. Returns what attach_csv does.
+
+    `scratch` is an empty folder for this table alone.
+    """
     path = root / Path(pattern).expanduser()
     matches = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
     files = [path] if path.is_file() else sorted(filter(Path.is_file, (root / one for one in matches)))
@@ -36,9 +39,9 @@ def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -
         if _FORMATS[suffix[1]] == "CSV":
             from lastgood.jobs.clickhouse.sheets import attach_csv
 
-            attach_csv(client, name, files, scratch)
-        else:
-            _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
+            return attach_csv(client, name, files, scratch)
+        _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
+        return {}
     except (DatabaseError, ValueError, EOFError) as error:
         what = re.sub(r"\s*\(in file/uri .*?\):?", "", " ".join(plain(error).split()))
         what = re.sub(rf"{re.escape(str(scratch))}/(\d+)[\w.]*", lambda at: str(files[int(at[1])]), what)

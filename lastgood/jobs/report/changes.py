@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lastgood.jobs.report.figures import percent
+from lastgood.jobs.report.figures import Style, percent
 from lastgood.jobs.report.section import Column, Section, is_amount
 
 KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
@@ -78,7 +78,7 @@ def change(section: Section, n: int, column: Column) -> str:
     few = "Int" in column.type and before < _FEW
     if before > 0 and not (column.is_rate or few):
         return percent(difference / before, "+")
-    decimals = column.style.decimals or 2 * (difference != round(difference))
+    decimals = max(column.style.decimals, Style.of([before], "Float").decimals)
     return f"{difference:+,.{decimals}f}" if round(difference, decimals) else f"{difference:+.1g}"
 
 

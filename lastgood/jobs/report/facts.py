@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lastgood.jobs.report.changes import change
-from lastgood.jobs.report.figures import percent
+from lastgood.jobs.report.figures import Style, percent
 from lastgood.jobs.report.section import Section
 
 MAX_CELLS = 300  # over all tables. With their changes and shares, that is about 8,000 tokens.
@@ -85,7 +85,7 @@ def _cells(section: Section, seen: int) -> Iterator[tuple[str, str]]:
                 yield f"{name}.share", percent(float(row[column.at]) / totals[column.at])
             if moved := change(section, n, column):
                 before = section.before[n, column.at]
-                yield f"{name}.before", f"{before:,.{column.style.decimals or 2 * (before % 1 != 0)}f}"
+                yield f"{name}.before", Style.of([before], "Float").show(before)
                 yield f"{name}.change", moved
 
 

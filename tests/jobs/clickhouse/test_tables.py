@@ -1,0 +1,152 @@
+"""Files as people save them give the same table, or a message that names the cause."""
+
+import gzip
+from datetime import date
+
+import pytest
+
+from lastgood.jobs.clickhouse import sheets
+from lastgood.jobs.clickhouse.errors import QueryError
+from lastgood.jobs.clickhouse.settings import Database
+from lastgood.resilience.verdict import Failure
+
+ROWS = [(date(2027, 3, 1), "Café, Paris", "00123", 1250.5), (date(2027, 3, 14), "Zürich", "8001", -7.25)]
+CLEAN = 'day,shop,zip,amount\n2027-03-01,"Café, Paris",00123,1250.5\n2027-03-14,Zürich,8001,-7.25\n'
+GERMAN = "day;shop;zip;amount\n01.03.2027;Café, Paris;00123;1.250,50\n14.03.2027;Zürich;8001;-7,25\n"
+SAVED = {
+    "clean": CLEAN.encode(),
+    "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR": CLEAN.replace("\n", "\r").encode(),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "title and empty rows": f"Sales in March\n\n{CLEAN},,,\n\n".encode(),
+    "empty rows": CLEAN.replace("\n", "\n,,,\n\n").encode(),
+    "German": GERMAN.encode(),
+    "tabs": GERMAN.replace(";", "\t").encode(),
+    "American accounts": CLEAN.replace("2027-03-01", "3/1/2027")
+    .replace("2027-03-14", "3/14/2027")
+    .replace("1250.5", '"1,250.50"')
+    .replace("-7.25", "(7.25)")
+    .encode(),
+    "named months": CLEAN.replace("2027-03-01", "1 Mar 2027")
+    .replace("2027-03-14", '"March 14, 2027"')
+    .encode(),
+}
+
+
+@pytest.fixture
+def table(connect, tmp_path):
+    def table(content, name="t.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return connect(Database(tables={"t": name}))
+
+    return table
+
+
+@pytest.fixture(params=["rewritten", "read where it lies"])
+def any_size(request, monkeypatch):
+    if request.param != "rewritten":
+        monkeypatch.setattr(sheets, "DIRECT_FROM", 0)
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_csv_file_reads_the_same_however_it_was_saved(table, any_size, way):
+    assert table(SAVED[way]).query("SELECT day, shop, zip, amount FROM t").rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("2027-03-01,5\n2027-03-02,6\n", "no header"),
+        ("a,a\n1,2\n", "two columns named 'a'"),
+        ("shop,amount\na,1\nb,2\nc,1,250\nd,4\n", "more cells"),
+        ("shop,amount\na,1\nb,2\nTotal,3\n", "row of totals"),
+        ("shop,mass,price\n,kg,EUR\na,1,2\nb,2,3\n", "below the header is not data"),
+        ('shop,amount\na,1\n"b,2\n', "quoted cell"),
+    ],
+)
+def test_a_file_that_would_give_wrong_figures_is_refused(table, any_size, text, cause):
+    with pytest.raises(Failure, match=rf"(?s)t\.csv.*{cause}") as caught:
+        table(text).query("SELECT count() FROM t")
+    assert caught.value.verdict.reason == "bad_data"
+
+
+def test_total_can_be_a_label(table):
+    assert table("brand,litres\nTotal,1\nShell,2\nTotal,3\n").query("SELECT sum(litres) FROM t").rows == [
+        (6,)
+    ]
+
+
+@pytest.mark.parametrize(("cell", "doubt"), [("01/02/2027", "day or the month"), ("1.250", "decimal mark")])
+def test_an_ambiguous_column_stops_only_the_queries_that_use_it(table, cell, doubt):
+    clickhouse = table(f"n;odd\n1;{cell}\n2;{cell}\n")
+    assert clickhouse.query("SELECT sum(n) FROM t").rows == [(3,)]
+    with pytest.raises(Failure, match=f"'odd', '{cell}' could have .*{doubt}") as caught:
+        clickhouse.query("SELECT max(odd) FROM t")
+    assert not isinstance(caught.value, QueryError)
+
+
+def test_types_are_judged_from_every_row(table):
+    clickhouse = table("n,late,dirty\n" + "1,,1\n" * 30_000 + "0.5,7,about 3\nN/A,8,1\n")
+    assert clickhouse.query("SELECT sum(n), count(n), sum(late) FROM t").rows == [(30_000.5, 30_001, 15)]
+    with pytest.raises(QueryError, match="'dirty' is text, because its file has the cell 'about 3'"):
+        clickhouse.query("SELECT sum(dirty) FROM t")
+    with pytest.raises(QueryError):  # the query's fault, though it shows while the file is read
+        clickhouse.query("SELECT count() FROM t WHERE toInt32(dirty) > 0")
+
+
+def test_an_impossible_date_is_not_rolled_over(table):
+    assert table("day,n\n2027-02-28,1\n2027-02-31,2\n").query("SELECT max(day) FROM t").rows == [
+        ("2027-02-31",)
+    ]
+
+
+def test_times_with_no_zone_are_the_jobs(table):
+    clickhouse = table("at,n\n2027-03-01 00:30:00,1\n2027-02-28T23:30:00Z,2\n2027-03-01,3\n")
+    assert clickhouse.query("SELECT formatDateTime(at, '%R') FROM t").rows == [
+        ("00:30",),
+        ("00:30",),
+        ("00:00",),
+    ]
+
+
+def test_a_header_alone_is_a_table_with_no_rows(table):
+    sql = "SELECT shop, sum(amount) FROM t WHERE day = today() GROUP BY shop"
+    assert table("day,shop,amount\n").query(sql).rows == []
+
+
+def test_any_name_can_be_a_column_or_a_file(table):
+    clickhouse = table("c1,v0,a`b,`q`\n1,2,3,4\n", "it's [a] {b}*.csv")
+    result = clickhouse.query("SELECT * FROM t")
+    assert (result.columns, result.rows) == (("c1", "v0", "a`b", "`q`"), [(1, 2, 3, 4)])
+    assert [one.name for one in clickhouse.schema()] == ["t"]
+
+
+def test_a_pattern_joins_files_by_their_column_names(connect, tmp_path):
+    (tmp_path / "1.csv").write_text("shop,n\na,1\n")
+    (tmp_path / "2.csv.gz").write_bytes(gzip.compress(b"N;Shop\n2;b\n"))
+    assert connect(Database(tables={"t": "*.csv*"})).query("SELECT * FROM t").rows == [("a", 1), ("b", 2)]
+
+
+def test_json_lines_and_parquet(table, connect, tmp_path):
+    lines = "\ufeff" + '{"n": 1}\r\n' * 30_000 + '\r\n{"n": 0.5, "late": "x"}'
+    clickhouse = table(lines, "t.jsonl")
+    assert clickhouse.query("SELECT sum(n), max(late) FROM t").rows == [(30_000.5, "x")]
+    for part in "ab":
+        clickhouse.native.command(f"INSERT INTO FUNCTION file('{tmp_path}/{part}.parquet') SELECT n FROM t")
+    assert connect(Database(tables={"p": "*.parquet"})).query("SELECT sum(n) FROM p").rows == [(60_001,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("t.parquet", "PAR1 cut"), ("t.jsonl", '{"n": 1}\n{"n": '), ("t.xlsx", "")]
+)
+def test_a_broken_file_is_named(table, name, content):
+    with pytest.raises(Failure, match=name) as caught:
+        table(content, name).query("SELECT * FROM t")
+    assert caught.value.verdict.kind == "fatal" and not isinstance(caught.value, QueryError)
+
+
+def test_a_missing_file_may_yet_arrive(connect):
+    with pytest.raises(Failure, match=r"no file .*late\.csv") as caught:
+        connect(Database(tables={"t": "late.csv"})).query("SELECT 1")
+    assert caught.value.verdict.kind == "transient"
