@@ -35,7 +35,7 @@ def _revision(db: Connection) -> str | None:
 
 def _create(db: Connection, state: Path) -> None:
     """The same schema as the migrations build, without the time that Alembic takes to load."""
-    for index in metadata.tables["runs"].indexes:
+    for index in (index for table in metadata.tables.values() for index in table.indexes):
         if "only" in index.info:
             index.dialect_options[db.dialect.name]["where"] = index.info["only"]
     metadata.create_all(db, checkfirst=False)

@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 REVISION = "0001"
 OPEN = ("queued", "running", "waiting", "held")  # the statuses of a run that has no outcome yet
+EVENTFUL = "(status != 'succeeded' OR attempts > 1)"  # a query must say just this to use `eventful_runs`
 
 
 class Instant(TypeDecorator[datetime]):
@@ -72,6 +73,8 @@ runs = Table(
     Index("runs_by_job", "job", "slot", "id"),
     Index("runs_by_job_and_id", "job", "id"),
     Index("runs_by_status", "status", "job"),
+    Index("runs_by_outcome", "job", "status", "slot", "trigger"),
+    Index("eventful_runs", "job", "slot", info={"only": text(EVENTFUL)}),
     sqlite_autoincrement=True,
 )
 for _name, _columns, _only in (
@@ -95,6 +98,7 @@ attempts = Table(
     Column("log", Text, nullable=False),  # relative to the state folder, as is `rejected`
     Column("rejected", Text),
     Column("usage", Data),  # requests, tokens_in, tokens_out, seconds, cost, models
+    Index("failed_attempts", "finished_at", info={"only": text("error IS NOT NULL")}),
 )
 
 jobs = Table(
