@@ -1,5 +1,6 @@
 """A project's checked configuration, and what follows from it. load.py reads it from the file."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -50,6 +51,16 @@ class Config:
     def path(self, text: str) -> Path:
         """A path from the file: relative to it, with ~ expanded."""
         return self.root / Path(text).expanduser()
+
+    def environment(self, job: Job) -> dict[str, str]:
+        """This process's, then the env file, then the job's own `env` and `venv`."""
+        env = {**os.environ, **self.env, **{name: str(value) for name, value in job.env.items()}}
+        if job.venv:
+            if not ((venv := self.path(job.venv)) / "bin" / "python").exists():
+                raise UsageError(f"venv: there is no {venv}/bin/python")
+            env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{env.get('PATH', os.defpath)}"}
+            env.pop("PYTHONHOME", None)
+        return env
 
     def job(self, name: str) -> Job:
         if name not in self.jobs:

@@ -12,7 +12,7 @@ from lastgood.errors import UsageError
 _VERBATIM = {"command", "wait_for", "stdin", "sql", "prompt", "system", "ask", "summary", "errors"}
 _VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains"}
 _FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse"}
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # $${ stands for a plain ${
 _SECRET_NAME = re.compile(
     r"(?i)secret|passw|passphrase|credential|authorization|cookie|webhook|api_?key"
     r"|(^|[-_])(key|pass|auth|dsn)$|[-_]pwd$|token($|[-_])|^(heartbeat|urls)$"
@@ -55,6 +55,8 @@ def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> 
 
     def fill(match: re.Match[str]) -> str:
         name, default = match.groups()
+        if name is None:
+            return "${"
         if default is None and name not in env:
             raise Unset(f"{key} needs the variable {name}, which is not set.")
         return env.get(name) or default or ""

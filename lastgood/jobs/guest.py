@@ -66,6 +66,9 @@ def main() -> None:
     from lastgood.jobs import call
 
     given = json.load(sys.stdin)
+    if "output" not in given:  # `lastgood check` only asks whether the function can be imported
+        call.find(given["call"], Path(given["root"]))
+        return
     send = call.sender(int(sys.argv.pop()))
     try:
         call.produce(given.pop("call"), Path(given.pop("root")), GuestRun(given, send))

@@ -23,9 +23,18 @@ from lastgood.resilience.verdict import UserRule
 
 T = TypeVar("T")
 MAX_BYTES = 10_000_000
-SECTIONS = ("defaults", "jobs", "llm", "clickhouse", "errors", "telegram", "notify", "cluster")
+SECTIONS: dict[str, Any] = {
+    "defaults": Job,
+    "jobs": dict[str, Job],
+    "llm": dict[str, Model],
+    "clickhouse": dict[str, Database],
+    "errors": tuple[UserRule, ...],
+    "telegram": Telegram,
+    "notify": Notify,
+    "cluster": Cluster,
+}
 _MERGED = ("env", "params", "validate")  # a job adds to these tables of [defaults]
-_LISTS = ("after", "urls", "allowed_users")  # one value may stand for a list of one
+LISTS = ("after", "urls", "allowed_users")  # one value may stand for a list of one
 
 
 def load(file: Path) -> Config:
@@ -103,7 +112,7 @@ class _Reader:
     def section(self, table: Any, kind: type[T], key: str) -> T | None:
         """None if it needs a variable that is not set: that stops only what uses it."""
         table = {
-            k: [v] if k in _LISTS and not isinstance(v, list) else v for k, v in _table(table, key).items()
+            k: [v] if k in LISTS and not isinstance(v, list) else v for k, v in _table(table, key).items()
         }
         usable: dict[str, Any] = {}
         for name, value in table.items():

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from lastgood.errors import Refused, UsageError
+from lastgood.jobs import guest
 from lastgood.jobs.context import Run
 from lastgood.resilience.classify import classify_exit
 from lastgood.resilience.validate import Invalid
@@ -24,8 +25,6 @@ from lastgood.runner import checks, child, decisions, processes
 from lastgood.runner.capture import AttemptLog
 from lastgood.runner.claim import Claim
 from lastgood.runner.supervise import Pipes, Start, Supervisor
-
-_GUEST = Path(__file__).parents[1] / "jobs" / "guest.py"
 
 
 class Attempt:
@@ -58,7 +57,7 @@ class Attempt:
             given = {key: getattr(run, key) for key in (*keys, "wants_result")}
             text = json.dumps({**given, "call": job.call, "root": self.config.root}, default=str)
             self.require(
-                self._watch(partial(self._spawn, ["python", "-u", str(_GUEST)], text.encode(), True))
+                self._watch(partial(self._spawn, ["python", "-u", guest.__file__], text.encode(), True))
             )
         else:
             self._python(child.produce)
@@ -141,12 +140,7 @@ class Attempt:
 
     def _environment(self) -> dict[str, str]:
         run = self.run
-        env = {**os.environ, **self.config.env, **{name: str(value) for name, value in self.job.env.items()}}
-        if self.job.venv:
-            if not ((venv := self.config.path(self.job.venv)) / "bin" / "python").exists():
-                raise Fatal(f"venv: there is no {venv}/bin/python", reason="config")
-            env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{env.get('PATH', os.defpath)}"}
-            env.pop("PYTHONHOME", None)
+        env = self.config.environment(self.job)
         given: dict[str, object] = {"OUTPUT": run.output, "PREVIOUS": run.previous or "", "JOB": run.job}
         given |= {"RUN_ID": run.id, "DATE": run.date, "SLOT": run.slot.isoformat(), "ATTEMPT": run.attempt}
         given |= {"PARAMS": json.dumps(run.params, default=str), "COMPLAINT": run.complaint or ""}

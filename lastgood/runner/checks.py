@@ -7,17 +7,18 @@ from pathlib import Path
 
 from lastgood.errors import UsageError
 from lastgood.jobs import call
+from lastgood.jobs.config import Config
 from lastgood.jobs.context import Run
+from lastgood.jobs.settings import Validate
 from lastgood.resilience.validate import Invalid, Rules, validate
 from lastgood.resilience.verdict import Failure
 
 
-def rules(run: Run) -> Rules:
-    wanted = run.settings.validate
+def rules(config: Config, wanted: Validate) -> Rules:
     schema = wanted.schema
     if isinstance(schema, str):
         try:
-            schema = json.loads(run.config.path(schema).read_bytes())
+            schema = json.loads(config.path(schema).read_bytes())
         except (OSError, ValueError) as error:
             raise UsageError(f"validate.schema: {wanted.schema} cannot be read as JSON: {error}") from None
     contains = (wanted.contains,) if isinstance(wanted.contains, str) else wanted.contains
@@ -27,7 +28,7 @@ def rules(run: Run) -> Rules:
 
 def check(run: Run, records: int | None = None) -> None:
     """The built-in checks, then the user's function."""
-    run.note("records", validate(run.output, rules(run), records).records)
+    run.note("records", validate(run.output, rules(run.config, run.settings.validate), records).records)
     if reference := run.settings.validate.call:
         function = call.find(reference, run.config.root)
         try:

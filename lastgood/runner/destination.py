@@ -111,7 +111,7 @@ class Destination:
         """Put a version there, or nothing. False, with nothing done, if what is there changed meanwhile."""
         replacement = Replacement(self.path, self.claim.lease.token)
         try:
-            replacement.prepare(version and versions.path(self.project, version))
+            replacement.prepare(versions.path(self.project, version) if version else None)
             # Asked after the copy exists: whoever takes the run over later removes it, and the rename fails.
             self.claim.change(lambda db: None)
             if self.changed():

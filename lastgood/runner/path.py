@@ -160,10 +160,9 @@ def _edit(held: Claim, target: Destination) -> str | None:
         table.job == held.run.job, table.output == target.output, table.origin == "found"
     )
     edit = held.project.ledger.one(query.where(table.id > held.seen)) if held.seen is not None else None
-    return (
-        edit
-        and f"{target.output} was edited while the run was under way; the edit is kept as version {edit.id}"
-    )
+    if edit is None:
+        return None
+    return f"{target.output} was edited while the run was under way; the edit is kept as version {edit.id}"
 
 
 def _newest_version(held: Claim) -> int:

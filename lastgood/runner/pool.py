@@ -1,4 +1,4 @@
-"""Worker processes, forked from a parent with no threads. Each takes one run at a  at a time."""
+"""Worker processes, forked from a parent with no threads. Each takes one run at a time."""
 
 import os
 import select

@@ -1,0 +1,160 @@
+"""Turn a crontab into a lastgood.toml whose jobs behave as they did under cron."""
+
+import getpass
+import json
+import re
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
+
+from lastgood.cron import Schedule
+from lastgood.errors import UsageError
+
+_CRON_PATH = "/usr/bin:/bin:/usr/local/bin:/usr/sbin:/sbin"  # cron's own, then what some systems add
+_VARIABLE = re.compile(r"""["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
+_ENTRY = re.compile(r"-?(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
+_REDIRECT = re.compile(r"""(?<![>\d&<=-])(?:1|&)?>(?![>&(])\s*((?:"[^"]*"|\$\([^)]*\)|`[^`]*`|[^\s;&|)])+)""")
+_WRAPPERS = re.compile(r"(cd|test|\[|sleep|source|\.|export|set|umask)\s.*|\s*")
+_PREFIXES = re.compile(
+    r"nice|ionice|nohup|env|exec|timeout|flock|chronic|sudo|(ba|z)?sh|python[\d.]*|perl|php|node|ruby"
+)
+_NOT_CARRIED = {
+    "MAILTO": "mail is not carried over. Output goes to the logs; for failure notices, add [notify]",
+    "MAILFROM": "mail is not carried over",
+    "RANDOM_DELAY": "there is no random delay; jobs start on time",
+    "START_HOURS_RANGE": "this is anacron's; give each job a schedule",
+}
+_HEAD = """\
+# Converted from a crontab. Each job keeps cron's behaviour: no retries, no timeout, no catch-up.
+# Delete a job's `retries`, `timeout` and `catch_up` lines once it is safe to repeat, to stop and to run late.
+"""
+
+
+@dataclass
+class Converted:
+    blocks: list[str] = field(default_factory=lambda: [_HEAD])
+    jobs: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def toml(self) -> str:
+        return "\n".join(self.blocks)
+
+
+def convert(text: str, system: bool = False) -> Converted:
+    """`system`: each line names a user before its command, as in /etc/crontab."""
+    lines = [line.strip() for line in text.split("\n")]
+    entries = filter(None, (_ENTRY.fullmatch(line) for line in lines if not line.startswith("#")))
+    system = system or any(entry[2].split()[0] in ("root", "www-data") for entry in entries)
+    result, variables, comments = Converted(), dict[str, str](), list[str]()
+    for number, line in enumerate(lines, 1):
+        if not line or line.startswith("#"):
+            comments = [*comments, _comment(line)] if line else []
+            continue
+        try:
+            if variable := _VARIABLE.fullmatch(line):
+                _set(variables, *variable.groups())
+            else:
+                _job(result, line, number, variables, comments, system)
+        except ValueError as error:
+            result.remarks.append(f"Line {number}: {error}")
+            result.blocks.append("\n".join([*comments, _comment(f"# Not carried over: {line}"), ""]))
+        comments = []
+    if not result.jobs:
+        raise UsageError("\n".join(["The crontab has no line that can become a job.", *result.remarks[:10]]))
+    return result
+
+
+def _set(variables: dict[str, str], name: str, value: str) -> None:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    if name not in _NOT_CARRIED:
+        variables[name] = value
+    elif value:
+        raise ValueError(f"{name}: {_NOT_CARRIED[name]}.")
+
+
+def _job(
+    result: Converted, line: str, number: int, variables: dict[str, str], comments: list[str], system: bool
+) -> None:
+    if not (entry := _ENTRY.fullmatch(line)):
+        raise ValueError("this is neither NAME=value nor five time fields and a command.")
+    schedule, rest, env = " ".join(entry[1].split()), entry[2], {"PATH": _CRON_PATH} | variables
+    if schedule.lower() == "@reboot":
+        raise ValueError("@reboot is not a schedule. Leave it in cron, or make it a service.")
+    Schedule(schedule, ZoneInfo("UTC")).check()
+    try:
+        zone = env.pop("CRON_TZ", "") and str(ZoneInfo(variables["CRON_TZ"]))
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"its CRON_TZ, {variables['CRON_TZ']!r}, is not an IANA time zone.") from None
+    if system:
+        user, rest = [*rest.split(None, 1), ""][:2]
+        if user != getpass.getuser() or not rest:
+            raise ValueError(f"it runs as the user {user}. Convert it in a project of that user's.")
+    # An unescaped % ends the command. What follows is its input, in which each further % ends a line.
+    command, *given = (part.replace("\\%", "%") for part in re.split(r"(?<!\\)%", rest))
+    name = _name(command, result.jobs)
+    hints = _hints(command, given)
+    result.remarks += [f"Line {number} ({name}): {hint}" for hint in hints]
+    if re.search(r"(?<![&>])&\s*$", command):
+        command += "\nwait"
+    stdin = "\n".join(given).removesuffix("\n") + "\n" if given else ""
+    settings = {"schedule": schedule, "timezone": zone, "command": command, "stdin": stdin}
+    settings |= {"shell": env.get("SHELL") or "/bin/sh", "cwd": _plain(env.get("HOME") or "~")}
+    body = [f"{key} = {_string(value)}" for key, value in settings.items() if value]
+    body.append(
+        "env = { " + ", ".join(f"{key} = {_string(_plain(value))}" for key, value in env.items()) + " }"
+    )
+    body += [
+        "retries = 0",
+        'timeout = "none"',
+        'catch_up = "none"',
+        *(_comment(f"# {hint}") for hint in hints),
+    ]
+    result.blocks.append("\n".join([*comments, f"[jobs.{name}]", *body, ""]))
+    result.jobs.append(name)
+
+
+def _hints(command: str, given: list[str]) -> list[str]:
+    hints = []
+    targets = [path.strip('"') for path in _REDIRECT.findall(re.sub(r"'[^']*'", "''", command))]
+    if files := [path for path in targets if not re.search(r"^/dev/|\.log$|^/var/log/|''", path)]:
+        path = re.sub(r"(?:\$\(|`)date \+\"?([^)`\"]+)\"?[)`]", r"{date:\1}", files[-1]).replace("$HOME", "~")
+        path = path.replace("{date:%F}", "{date}").replace("{date:%Y-%m-%d}", "{date}")
+        hints.append(
+            f'to protect this file, set output = {_string(path)} and redirect to "$LASTGOOD_OUTPUT".'
+        )
+    if re.search(
+        r"(?<![&>|])&(?![&>])|\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d", command
+    ):
+        hints.append("nothing outlives its run. If this starts a server, leave it in cron or use systemctl.")
+    if given and (command.count("(") > command.count(")") or command.count("`") % 2):
+        hints.append("its % is not escaped, so cron cut the command there, and so does this. Mend `command`.")
+    return hints
+
+
+def _name(command: str, taken: list[str]) -> str:
+    """After the script or the program that does the work."""
+    step = next((one for one in re.split(r"&&|\|\||;", command) if not _WRAPPERS.fullmatch(one.strip())), "")
+    words = (word.strip("'\"({").rpartition("/")[2] for word in step.split() if "=" not in word)
+    word = next((w for w in words if w[:1].isalpha() and not _PREFIXES.fullmatch(w) and ".lock" not in w), "")
+    stem = re.sub(r"[^a-z0-9_]+", "-", re.sub(r"\.\w+$", "", word).lower())[:40].strip("-")
+    stem = stem if stem and not stem.isdigit() else "job"
+    known = set(taken)
+    return next(
+        name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(known) + 3))) if name not in known
+    )
+
+
+def _plain(value: str) -> str:
+    """Cron expands nothing in a variable's value."""
+    return value.replace("${", "$${")
+
+
+def _comment(line: str) -> str:
+    return re.sub(r"[\x00-\x08\x0a-\x1f\x7f]", " ", line)
+
+
+def _string(text: str) -> str:
+    if re.search(r'["\\]', text) and not re.search(r"['\x00-\x1f\x7f]", text):
+        return f"'{text}'"
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,238 @@
+"""Find in the afternoon what would fail at night. It runs no job, and changes no output."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+from lastgood import __version__
+from lastgood.errors import Refused, UsageError
+from lastgood.jobs import guest
+from lastgood.jobs.config import Config
+from lastgood.jobs.settings import Job
+from lastgood.resilience.classify import rule_fault
+from lastgood.resilience.verdict import Failure
+from lastgood.runner import checks, outbox, versions
+from lastgood.runner.project import Project
+from lastgood.units import count, show_duration, show_size
+
+Finding = tuple[str, str, str]  # ok, warning or fault; what was checked; a message
+_ROOM = 20_000_000  # bytes that must be free at the least
+_FAULTS = (Failure, UsageError, Refused, OSError, subprocess.TimeoutExpired)
+
+
+def check(project: Project) -> Iterator[Finding]:
+    config = project.config
+    yield "ok", "configuration", f"{config.file}: {count(len(config.jobs), 'job')}"
+    yield from (
+        ("fault", key, problem)
+        for key, problem in config.unusable.items()
+        if key.startswith(("llm", "click"))
+    )
+    yield _tried("ledger", partial(_ledger, project))
+    for number, rule in enumerate(config.errors):
+        fault = rule_fault(rule, config.errors)
+        yield (
+            ("fault", f"errors[{number}]", fault)
+            if fault
+            else ("ok", f"errors[{number}]", "matches its example")
+        )
+    with ThreadPoolExecutor(4) as pool:
+        probes = [pool.submit(_tried, f"llm.{name}", partial(_model, config, name)) for name in config.models]
+        others = {
+            name: pool.submit(_job, project, name)
+            for name, job in config.jobs.items()
+            if not job.report_queries
+        }
+        yield from (probe.result() for probe in probes)
+        for name in config.databases:  # the embedded engine stays in one thread
+            yield _tried(f"clickhouse.{name}", partial(_database, config, name))
+        for name in config.jobs:
+            yield from others[name].result() if name in others else _job(project, name)
+    from lastgood.notify.preflight import preflight as channels
+
+    yield from channels(project)
+    if config.cluster is not None:
+        from lastgood.cluster.preflight import preflight as hosts
+
+        yield from hosts(project)
+
+
+def daemons(project: Project) -> Iterator[Finding]:
+    """Whether the running daemon has this version and this configuration."""
+    running = project.daemons()
+    for daemon in running:
+        which = f"pid {daemon.get('pid')} on {daemon.get('host')}"
+        if daemon.get("version") != __version__:
+            yield (
+                "fault",
+                "daemon",
+                f"{which} is version {daemon.get('version')}, not {__version__}: restart it",
+            )
+        elif daemon.get("digest") != project.config.digest:
+            yield "fault", "daemon", f"{which} has another configuration; its log says why"
+        else:
+            yield "ok", "daemon", f"{which} has this version and this configuration"
+    if not running and any(job.schedule for job in project.config.jobs.values()):
+        yield "warning", "daemon", "none is running: schedules need `lastgood serve` or `lastgood run --due`"
+
+
+def check_and_tell(project: Project) -> None:
+    """The daemon's own check, at its start and after each reload."""
+    os.nice(10)
+    if faults := [f"{subject}: {message}" for level, subject, message in check(project) if level == "fault"]:
+        text = "The preflight failed, so tonight's runs may too.\n" + "\n".join(faults[:20])
+        project.log("preflight_failed", "error", message=text)
+        project.ledger.transact(lambda db: outbox.post(project, db, "preflight", text))
+        project.wake()
+    else:
+        project.log("preflight_passed")
+
+
+def _tried(subject: str, probe: Callable[[], str]) -> Finding:
+    try:
+        return "ok", subject, probe()
+    except _FAULTS as error:
+        return "fault", subject, str(error)
+
+
+def _ledger(project: Project) -> str:
+    with project.ledger.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
+    return f"writable; {show_size(_room(project.config.state, 0))} free for the archive"
+
+
+def _model(config: Config, name: str) -> str:
+    from lastgood.jobs.llm.client import LLM
+
+    return f"{config.models[name].model} answered in {show_duration(LLM.from_config(config, name).probe())}"
+
+
+def _database(config: Config, name: str) -> str:
+    from lastgood.jobs.clickhouse.client import ClickHouse
+
+    with ClickHouse.from_config(config, name, config.zone()) as clickhouse:
+        clickhouse.ping()
+    return "answers"
+
+
+def _job(project: Project, name: str) -> list[Finding]:
+    config, subject = project.config, f"jobs.{name}"
+    if problem := config.unusable.get(subject):
+        return [("fault", subject, problem)]
+    found = [_tried(subject, partial(part, project, name)) for part in (_destination, _code, _clients)]
+    faults = [finding for finding in found if finding[0] != "ok"]
+    return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
+
+
+def _destination(project: Project, name: str) -> str:
+    config = project.config
+    if not (output := config.destination(name, config.date_of(name, project.now()))):
+        return ""
+    checks.rules(config, config.jobs[name].validate)
+    path = Path(os.path.realpath(config.path(output)))
+    if path.exists() and path.is_dir() != output.endswith("/"):
+        raise Refused(f"{output} is {'a folder: end `output` with /' if path.is_dir() else 'not a folder'}")
+    folder = next(parent for parent in path.parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise Refused(f"{output} cannot be written in {folder}: {error.strerror}") from None
+    standing = versions.newest_standing(project, name)
+    version = standing and versions.get(project, standing.version)
+    _room(folder, size := version.size if version else 0)
+    _room(config.state, 2 * size)  # the staged file, and the copy of the previous one
+    return f"{output} is writable"
+
+
+def _room(folder: Path, needed: int) -> int:
+    if (free := shutil.disk_usage(folder).free) < needed + _ROOM:
+        raise Refused(
+            f"{folder} has {show_size(free)} free, and a run needs about {show_size(needed + _ROOM)}"
+        )
+    return free
+
+
+def _code(project: Project, name: str) -> str:
+    config, job = project.config, project.config.jobs[name]
+    env, cwd = config.environment(job), config.path(job.cwd)
+    if not cwd.is_dir():
+        raise Refused(f"cwd: there is no folder {cwd}")
+    for text in filter(None, (job.command, job.wait_for, job.validate.command)):
+        _shell_text(job, text, cwd, env)
+    for reference, python in (
+        (job.call, "python" if job.venv else sys.executable),
+        (job.validate.call, sys.executable),
+    ):
+        if reference and (fault := _import(python, reference, config.root, cwd, frozenset(env.items()))):
+            raise Refused(f"{reference} cannot be imported: {fault}")
+    return f"{job.call} imports" if job.call else ""
+
+
+def _shell_text(job: Job, text: str, cwd: Path, env: dict[str, str]) -> None:
+    """Its syntax, and that the program it starts with exists."""
+    shell = shlex.split(job.shell)
+    run = partial(
+        subprocess.run,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+        timeout=30,
+    )
+    if not re.fullmatch(r"(ba|da|k|z)?sh", Path(shell[0]).name):
+        return
+    # extglob: a script may switch it on in its first line, which a syntax check does not carry out.
+    parsed = run([*shell, *["-O", "extglob"] * (Path(shell[0]).name == "bash"), "-n", "-c", text])
+    if parsed.returncode:
+        raise Refused(parsed.stderr.strip())
+    first = re.match(r"\s*([\w./~-]+)(?:$|\s+(?![\s(]))", text)
+    if first and "||" not in text and run([*shell, "-c", f"command -v {first[1]}"]).returncode:
+        raise Refused(f"{first[1]} was not found, or cannot be executed")
+
+
+@cache
+def _import(
+    python: str, reference: str, root: Path, cwd: Path, env: frozenset[tuple[str, str]]
+) -> str | None:
+    given = json.dumps({"call": reference, "root": str(root)}).encode()
+    done = subprocess.run(
+        [python, guest.__file__], input=given, cwd=cwd, env=dict(env), capture_output=True, timeout=120
+    )
+    return (
+        done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it exited"
+        if done.returncode
+        else None
+    )
+
+
+def _clients(project: Project, name: str) -> str:
+    """The models and the database that a built-in kind needs, and its queries and templates."""
+    config, job = project.config, project.config.jobs[name]
+    wanted = [job.llm] if job.prompt else []
+    wanted += [query.llm or job.llm for query in job.report_queries if query.ask]
+    wanted += [job.summary_llm or job.llm] if job.summary else []
+    wanted += [judge.llm or job.llm for judge in (job.judge, job.validate.judge) if judge]
+    for model in wanted:
+        config.model(model)
+    if job.prompt:
+        from lastgood.jobs.prompt import template_faults
+
+        if faults := template_faults(job):
+            raise Refused("\n".join(faults))
+    if job.kind != "report":
+        return ""
+    from lastgood.jobs.report.preflight import preflight
+
+    if faults := preflight(config, name):
+        raise Refused("\n".join(faults))
+    return "its queries are sound" if any(query.sql for query in job.report_queries) else ""
