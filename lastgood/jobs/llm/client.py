@@ -79,13 +79,13 @@ class LLM:
         self._given_up: Verdict | None = None  # why requests now go to the fallback
 
     @staticmethod
-    def for_run(run: "Run") -> "LLM":
+    def for_run(run: "Run", name: str | None = None) -> "LLM":
         job = run.settings
         budget = Budget(job.max_tokens_per_run, job.max_cost, run.tokens_used, run.cost_used, run.used)
         fresh = _Shared(run.config, run.retrier, budget, run)
         # Threads that first touch `run.llm` together must still share one budget.
         shared: _Shared = vars(run).setdefault("_models", fresh)
-        return shared.model(job.llm)
+        return shared.model(name or job.llm)
 
     @staticmethod
     def from_config(config: Config, name: str = "default", retrier: Retrier | None = None) -> "LLM":
