@@ -50,7 +50,8 @@ def succeed(
             versions.place(db, version, run.output, run.slot, target.safe, project.now())
         if pruned:
             pruned.forget(db)
-        _close(claim, db, "succeeded", published=target is not None, error=None, note=note)
+        fallback = version.notes.get("fallback") if version and not restoring else None
+        _close(claim, db, "succeeded", published=target is not None, error=None, note=note or fallback)
         if not restoring:
             _satisfy(claim, db)
             outbox.post(project, db, "shelved" if note else "succeeded", note or "", run.job, run.id)
