@@ -28,6 +28,7 @@ _CAUSED = "The above exception was the direct cause"
 def classify_text(text: str, rules: Sequence[UserRule] = ()) -> Verdict:
     """The verdict on the last error in a text. Earlier ones were survived, so they do not count."""
     text = re.sub(r"\x1b\[[0-9;]{0,40}m", "", text[-MAX_TEXT:]).lstrip("\ufeff").strip()
+    text = text.replace("\xa0", " ")  # as copied from a page or a chat
     if pasted := _pasted_response(text, rules):
         return pasted
     if "+ Exception Group Traceback" in text:

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import urllib.request
+from pathlib import Path
 from xml.etree import ElementTree
 
 import httpx
@@ -232,3 +233,8 @@ def test_the_library_loads_no_client():
     assert not {"openai", "httpx2", "requests", "pydantic", "sqlalchemy", "tenacity", "structlog"} & set(
         loaded
     )
+
+
+def test_the_manual_lists_every_reason_with_its_kind():
+    manual = (Path(__file__).parents[2] / "docs" / "errors.md").read_text()
+    assert [reason for reason, (kind, _) in REASONS.items() if f"| `{reason}` | {kind} |" not in manual] == []

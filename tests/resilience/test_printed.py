@@ -180,5 +180,5 @@ def test_a_raised_transient_keeps_its_wait_through_a_traceback():
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_whole_response_can_be_pasted(newline):
     pasted = 'HTTP/2 429\nRetry-After: 196\n\n{\n  "error": {"message": "Slow down"}\n}\n'
-    verdict = classify("\ufeff" + pasted.replace("\n", newline))
+    verdict = classify("\ufeff" + pasted.replace("\n", newline).replace(" ", "\xa0"))
     assert (verdict.reason, verdict.retry_after) == ("rate_limit", 196)

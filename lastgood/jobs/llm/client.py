@@ -185,7 +185,9 @@ class LLM:
                 except Exception as error:
                     verdict = classify(error, self._shared.retrier.rules)
                     if verdict.reason in ("network", "tls"):
-                        verdict = replace(verdict, message=f"{self._endpoint.host}: {verdict.message}")
+                        verdict = replace(
+                            verdict, message=f"{self._endpoint.host} did not answer: {verdict.message}"
+                        )
                     if verdict.reason in _CROWDED:
                         self._traffic.pause()
                         pause.callback(self._traffic.resume)
@@ -239,14 +241,15 @@ class LLM:
         try:
             self._endpoint.send(body, draft, timeout)
         finally:
-            seconds = time.monotonic() - started
+            seconds = round(time.monotonic() - started, 3)
             usage = budget.charge(self.settings, body, draft, seconds)
         reply = draft.checked(body.get("tools", ()), usage, body["model"], seconds)
-        if question.shape is None or reply.tool_calls:
+        if question.shape is None or (reply.tool_calls and "tools" in body):
             return reply
         try:
             return replace(reply, parsed=question.shape.parse(reply.text))
         except ValueError as error:
             complaint = f"That reply was refused: {error}\nReply again, with the corrected JSON only."
-            question.correction = [reply.message, {"role": "user", "content": complaint}]
+            refused = {"role": "assistant", "content": reply.text or "(no text)"}
+            question.correction = [refused, {"role": "user", "content": complaint}]
             raise draft.fault("malformed_reply", f"it does not fit the schema: {error}", "schema") from None
