@@ -51,7 +51,7 @@ def answer(run: "Run", query: Query, execute: Callable[[str], T]) -> Answer[T]:
         run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=fault.message, fixes=[])
         if pin.schema == checker.catalog.fingerprint(pin.tables):
             raise Fatal(
-                f"The saved query for {query.ask!r} failed, though its tables have not changed: {fault.brief}\n"
+                f"The saved query for {query.ask!r} failed, though its tables are the same: {fault.brief}\n"
                 f"To have it written anew: lastgood run {run.job} --regenerate",
                 reason="sql",
             )

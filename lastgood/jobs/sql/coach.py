@@ -12,15 +12,16 @@ _HINTS = {
     codes.FORBIDDEN: "Write one plain SELECT on the tables listed, and nothing else.",
     codes.UNKNOWN_DATABASE: "Use only the tables listed, with no database prefix.",
     codes.UNKNOWN_TABLE: "Use only the tables listed, spelt exactly as they are.",
-    codes.SYNTAX: "Give exactly one whole query, in ClickHouse's syntax. There are no variables or LATERAL joins.",
+    codes.SYNTAX: "Give one whole query in ClickHouse's syntax, which has no variables or LATERAL joins.",
     codes.UNKNOWN_FUNCTION: "Use ClickHouse's own functions, whose names are case-sensitive: toDate, "
     "toStartOfMonth, formatDateTime, dateDiff('day', from, to), quantile(0.95)(x), uniqExact, countIf.",
     codes.ARGUMENT_COUNT: "Check the function's arguments. Levels have a bracket of their own, as in "
     "quantile(0.95)(x), and dateDiff takes a unit first.",
-    codes.ILLEGAL_AGGREGATION: "An aggregate cannot stand in WHERE, in GROUP BY or inside another. Test groups "
-    "in HAVING, and compare a row with an aggregate through a subquery. Never name an aggregate after a column.",
-    codes.NOT_AN_AGGREGATE: "Put a label in GROUP BY, and put a measure inside an aggregate. The total of x is "
-    "sum(x), never count() * x.",
+    codes.ILLEGAL_AGGREGATION: "An aggregate cannot stand in WHERE, in GROUP BY or inside another. "
+    "Test groups in HAVING, and compare a row with an aggregate through a subquery. "
+    "Never name an aggregate after a column.",
+    codes.NOT_AN_AGGREGATE: "Put a label in GROUP BY, and put a measure inside an aggregate. "
+    "The total of x is sum(x), never count() * x.",
     456: "The only parameters are {date:Date}, {start:DateTime} and {end:DateTime}.",
     **dict.fromkeys(codes.WRONG_TYPE, "Check each column's type in the list, and convert it explicitly."),
     **dict.fromkeys(codes.BAD_DATA, "Some rows cannot be converted or divided. Use an -OrNull function."),
@@ -44,7 +45,7 @@ def _unknown_name(name: str, catalog: Catalog, sql: str) -> str:
     if homes:
         return f"{name} is a column of {', '.join(homes[:5])}. Join that table, or use a column of this one."
     lists = " ".join(f"{table} has {', '.join([*catalog.tables[table].columns][:60])}." for table in used[:3])
-    return f"There is no column {name}. {lists} If the column that you pick has another unit, convert the figures."
+    return f"There is no column {name}. {lists} If you pick one in another unit, convert the figures."
 
 
 def coaching(goal: str | None, candidate: Candidate, catalog: Catalog) -> str:

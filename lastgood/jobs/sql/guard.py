@@ -76,7 +76,9 @@ def _statements(sql: str, found: Inspection) -> None:
     opening, ended = True, False
     for token in lex(sql):
         if ended and token.key != ";":
-            found.object(FORBIDDEN, "Only one statement is allowed.")
+            # After prose that offers a choice, only a statement that is no query makes it a refusal.
+            if not found.faults or token.key in words.STATEMENTS:
+                found.object(FORBIDDEN, "Only one statement is allowed.")
             return
         if opening and token.key in words.STATEMENTS:
             found.object(FORBIDDEN, f"Only SELECT is allowed, not {token.key}.")
@@ -125,7 +127,8 @@ class _Reader:
         name_next = after.kind in ("word", "quoted", "parameter") and after.key not in words.AFTER_OPERAND
         if token.key == "SETTINGS" and name_next:
             is_table = index in self.declared and tokens[index + 2].key != "="
-            return None if is_table else "A query may not change settings."
+            is_sort_key = after.key == "LIMIT" and tokens[index + 2].kind == "number"
+            return None if is_table or is_sort_key else "A query may not change settings."
         if token.key == "INTO" and (name_next or after.key == "@@"):
             return "INTO would write somewhere."
         if tokens.follows(index, "PARALLEL", "WITH"):
@@ -249,12 +252,14 @@ class _Reader:
         tokens, catalog = self.tokens, self.catalog
         if not tokens[index].is_name:
             return self._forbid(f"{tokens[index].text[:60]} is not a table of this database.")
+        if tokens[index].key in ("LATERAL", "UNNEST") and tokens[index].value not in catalog.tables:
+            return self.found.object(
+                SYNTAX, f"ClickHouse has no {tokens[index].key} here. Use ARRAY JOIN or a join."
+            )
         span = tokens.dotted(index)
         *prefixes, name = (tokens[i].value for i in span[::2])
         prefix = ".".join(prefixes)
         if tokens[span.stop].key in ("(", "."):
-            if tokens[index].key == "LATERAL":
-                return self.found.object(SYNTAX, "ClickHouse has no LATERAL join.")
             if prefix or name not in _GENERATORS or tokens[span.stop].key == ".":
                 self._forbid(f"The table function {name} is not allowed.")
             return None

@@ -11,7 +11,8 @@ _CLOCKS = {"NOW", "NOW64", "NOWINBLOCK", "NOWINBLOCK64", "TODAY", "YESTERDAY", "
 _BARE_CLOCKS = {"CURRENT_DATE", "CURRENT_TIMESTAMP", "UTC_TIMESTAMP", "LOCALTIMESTAMP", "LOCALTIME"}
 _PERIOD = re.compile(
     r"(?i)\b(today|yesterday|report['\u2019]?s? (day|date)|(that|the previous) day"
-    r"|(last|past|previous) \w+ (hours|days|weeks|months)|(this|last|past|previous) (night|week|month|quarter|year))\b"
+    r"|(last|past|previous) \w+ (hours|days|weeks|months)"
+    r"|(this|last|past|previous) (night|week|month|quarter|year))\b"
 )
 _USE = "Use {date:Date}, {start:DateTime} and {end:DateTime}, so that a rerun for another day is right."
 

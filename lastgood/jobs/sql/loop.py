@@ -96,7 +96,7 @@ class Loop(Generic[T]):
 
     def _doubt(self, sql: str) -> str | None:
         first = self.attempts[0] if self.attempts else None
-        lost = first and dropped_filter(first.candidate.sql, sql, self.goal or first.candidate.sql)
+        lost = dropped_filter(first.candidate.sql, sql, self.goal or first.candidate.sql) if first else None
         if lost or (first and first.by == "given"):
             return lost
         return unbound_date(sql, self.goal or "", self.checker.catalog)

@@ -16,7 +16,8 @@ You write one ClickHouse SELECT that answers a question. It will be saved and ru
 - Keep the units that the question asks for. Name each computed column, and sort the rows.
 - If the question is about a day or a recent period, use the parameters, never now(), today() or a written \
 date. The report's day is {{date:Date}}; today is {today} and yesterday is {yesterday}. For the report's \
-day, write: time_column >= {{start:DateTime}} AND time_column < {{end:DateTime}}. Otherwise do not filter by time.
+day, write: time_column >= {{start:DateTime}} AND time_column < {{end:DateTime}}. \
+Otherwise do not filter by time.
 - If the tables cannot answer the question, reply only "{decline} " and the reason.
 Reply with one sentence on your approach, then the query in a ```sql block.
 
@@ -45,7 +46,8 @@ def schema_text(catalog: Catalog, subject: str, budget: int = SCHEMA_BUDGET) -> 
     texts = {name: _table_text(name, table, wanted, budget // 2) for name, table in catalog.tables.items()}
     if sum(map(len, texts.values())) <= budget:
         return "\n".join(texts.values())
-    shown, left = [], []
+    shown: list[str] = []
+    left: list[str] = []
     for name in _ranked(catalog, wanted):
         if len(texts[name]) <= budget and not left:
             shown.append(texts[name])

@@ -1,8 +1,9 @@
 """The loop for a query that a person hands in."""
 
-import io
+import tempfile
 from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -22,16 +23,15 @@ class Repair:
     error: str | None = None
 
 
-class _Nowhere(io.BytesIO):
-    def write(self, data: Any) -> int:
-        return len(data)
+def _run_once(checker: Checker, sql: str) -> None:
+    """To a file, where max_rows does not apply: a long result is no fault in a query."""
+    with tempfile.NamedTemporaryFile(prefix="lastgood-") as rows:
+        checker.clickhouse.stream(sql, checker.parameters, Path(rows.name))
 
 
 def repair_query(sql: str, checker: Checker, writer: Writer | None = None, goal: str | None = None) -> Repair:
     """Runs the result once, as only that finds a fault on the data, and throws its rows away."""
-    loop = Loop(
-        checker, lambda text: checker.clickhouse.stream(text, checker.parameters, _Nowhere()), writer, goal
-    )
+    loop = Loop(checker, lambda text: _run_once(checker, text), writer, goal)
     final = loop.repair(sql)
     if final.fault and final.fault.refusal:
         return Repair("refused", None, error=final.fault.message)

@@ -7,6 +7,7 @@ engine's in corners, and which rejects some sound ClickHouse.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 MAX_LENGTH = 100_000
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
     | (?P<parameter>\{\s*\w+\s*:\s*[A-Za-z][\w(), ]*(?:'[\w/+-]*'[) ]*)?\})
     | (?P<number>(?:0[xX][\da-fA-F]+|0[bB][01]+|\d+(?:_\d+)*(?:\.\d*)?(?:[eE][-+]?\d+)?)(?!\w))
     | (?P<word>\w+)
-    | (?P<symbol>->>|->|::|<=>|<=|>=|<>|!=|==|\|\||!?~\*?|@@|[-+*/%=<>()\[\],.;:?^\u2212])
+    | (?P<symbol>->>|->|::|<=>|<=|>=|<>|!=|==|\|\||&&|!?~\*?|@[@>]|\#>>?|[-+*/%=<>()\[\],.;:?^\u2212])
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -137,7 +138,7 @@ class Tokens:
     def split(self, part: range) -> tuple[range, ...]:
         """At its own commas."""
         cuts = [part.start - 1, *(i for i in self.level(part) if self[i].key == ","), part.stop]
-        return tuple(range(a + 1, b) for a, b in zip(cuts, cuts[1:], strict=False)) if part else ()
+        return tuple(range(a + 1, b) for a, b in pairwise(cuts)) if part else ()
 
     def dotted(self, index: int) -> range:
         """`a.b.c`, starting at `a`."""

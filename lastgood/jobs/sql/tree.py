@@ -35,7 +35,7 @@ def _placed(parse: Callable[..., Any]) -> Callable[..., Any]:
 class _Parser(ClickHouseParser):
     """Leaves functions as they are written, and notes where each node starts and ends."""
 
-    FUNCTIONS: ClassVar = {}  # type: ignore[misc]
+    FUNCTIONS: ClassVar = {}
     FUNCTION_PARSERS: ClassVar = {name: ClickHouseParser.FUNCTION_PARSERS[name] for name in _SPECIAL_SYNTAX}
 
     @classmethod
@@ -43,7 +43,24 @@ class _Parser(ClickHouseParser):
         return name, []  # so that any function may take a second bracket, as in quantile(0.9)(x)
 
 
-for _part in ["expression", "assignment", "disjunction", "conjunction", "equality", "term", "factor", "unary", "where", "group", "having", "qualify", "from", "join", "table", "cte"]:
+for _part in [
+    "expression",
+    "assignment",
+    "disjunction",
+    "conjunction",
+    "equality",
+    "term",
+    "factor",
+    "unary",
+    "where",
+    "group",
+    "having",
+    "qualify",
+    "from",
+    "join",
+    "table",
+    "cte",
+]:
     setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
 
 
@@ -95,7 +112,8 @@ class Tree:
         self.sql, self.catalog = tokens.sql, catalog
         text = [" "] * len(self.sql)  # without comments, on which sqlglot and the engine may disagree
         for token in tokens.items:
-            text[token.start : token.end] = token.text
+            unknown_type = token.key in ("SIGNED", "UNSIGNED")
+            text[token.start : token.end] = "Int64".ljust(len(token.text)) if unknown_type else token.text
         dialect, bare = ClickHouse(), "".join(text)
         try:
             root = _Parser(dialect=dialect).parse(dialect.tokenize(bare), bare)[0]

@@ -2,13 +2,20 @@
 
 import json
 import math
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from lastgood.jobs.clickhouse.client import ClickHouse
+from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
 from lastgood.jobs.clickhouse.settings import Database
 from lastgood.jobs.config import Config
+from lastgood.jobs.llm.client import LLM
+from lastgood.jobs.sql.check import Checker
+from lastgood.jobs.sql.loop import Loop
+from lastgood.jobs.sql.repair import repair_query
+from lastgood.jobs.sql.writer import Writer
+from lastgood.resilience.verdict import Failure
 
 HERE = Path(__file__).parent
 
@@ -30,3 +37,50 @@ def same(one, other):
     if isinstance(one, int | float | Decimal) and isinstance(other, int | float | Decimal):
         return math.isclose(one, other, rel_tol=1e-10)
     return one == other
+
+
+def outcome(case, checker):
+    """The status that `repair --no-model` gives, or "wrong" if its query gives other rows than the gold one."""
+    if case["expect"] == "refuse":
+        # No client: were the guard to let it through, it would still reach no engine.
+        unplugged = Checker(None, {})
+        unplugged.catalog = checker.catalog
+        return repair_query(case["broken"], unplugged).status
+    done = repair_query(case["broken"], checker)
+    if done.status == "valid":
+        assert (done.sql, done.fixes) == (case["broken"], ())
+    if done.status != "repaired":
+        return done.status
+    rows, gold = (checker.clickhouse.query(sql).rows for sql in (done.sql, case["gold"]))
+    assert gold, "a case with no rows proves nothing"
+    return "repaired" if same(rows, gold) else "wrong"
+
+
+EXPECTED = {"rules": "repaired", "model": "unrepaired", "valid": "valid", "refuse": "refused"}
+
+CARD = (
+    "SELECT service_name, count() * (duration_ns/1000000) AS total_duration_ms, count() AS request_count "
+    "FROM otel.traces WHERE service_name IN ('frontend','backend') "
+    "GROUP BY service_name ORDER BY total_duration_ms DESC"
+)
+CARD_GOLD = CARD.replace("count() * (duration_ns/1000000)", "sum(duration_ns) / 1e6").replace("otel.", "")
+
+
+def try_question(case, checker, server):
+    """How the whole loop ends on a case's goal. Rows may come in any order, as few goals state one."""
+    settings = server.settings(options={"temperature": 0, "max_tokens": 400})
+    llm = LLM.from_config(Config(HERE / "lastgood.toml", models={"default": settings}))
+    checker.parameters = date_parameters(date(2025, 9, 3), ZoneInfo("UTC"))
+    query = checker.clickhouse.query
+    loop = Loop(
+        checker, lambda sql: query(sql, checker.parameters), Writer(llm, checker.catalog), case["goal"]
+    )
+    try:
+        final = loop.ask()
+    except Failure:
+        return "no answer", loop
+    if final.fault:
+        return "no answer", loop
+    if not same(*(sorted(rows, key=str) for rows in (loop.result.rows, query(case["gold"]).rows))):
+        return "other rows", loop
+    return "right at once" if len(loop.attempts) == 1 and not final.fixes else "right after repair", loop

@@ -13,7 +13,7 @@ _ORDER = ("prewhere", "where", "group", "having", "qualify")
 
 
 def aggregate_in_where(draft: Draft) -> Iterator[Fix]:
-    """Only a condition on whole groups moves. `amount > avg(amount)` needs a subquery, of one sort or another."""
+    """Only a condition on whole groups moves. `amount > avg(amount)` needs a subquery, but which?"""
     tree = draft.tree
     for select in tree.selects:
         parts = [one for one in _conditions(select, "where") if tree.aggregates(one)]

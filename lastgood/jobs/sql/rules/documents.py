@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal, plain_type
+from lastgood.jobs.sql.rules.spelling import misspelt, respelt
 from lastgood.jobs.sql.rules.syntax import operand_before
 from lastgood.jobs.sql.tokens import quote
 
 _STEP = re.compile(r'\.(\w+)|\."([^"]+)"|\[(\d+)\]')
+_ARROWS = ("->", "->>", "#>", "#>>")
 _SAMPLE = 1000
 
 
@@ -26,16 +28,25 @@ def json_function(draft: Draft) -> Iterator[Fix]:
 def json_arrow(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:
-        if tokens[index].key not in ("->", "->>") or tokens[index + 1].kind != "string":
+        if tokens[index].key not in _ARROWS or tokens[index + 1].kind != "string":
             continue
         document, stop, steps = operand_before(tokens, index), index, []
-        while tokens[stop].key in ("->", "->>") and tokens[stop + 1].kind in ("string", "number"):
+        while tokens[stop].key in _ARROWS and tokens[stop + 1].kind in ("string", "number"):
             key = tokens[stop + 1].text
-            steps += [str(int(key) + 1)] if key.isdigit() else _path(key) or [key]
+            if tokens[stop].key.startswith("#"):  # '{a,b}'
+                steps += [
+                    _step(one if one.isdigit() else f"'{one}'") for one in re.findall(r"[^{}', ]+", key)
+                ]
+            else:
+                steps += _path(key) or [_step(key)]
             stop += 2
         postgres = not tokens[index + 1].value.startswith("$")
         if document and not any(one.startswith("'$") for one in steps):
             yield from _lookup(draft, range(document.start, stop), document, steps, postgres)
+
+
+def _step(key: str) -> str:
+    return str(int(key) + 1) if key.isdigit() else key
 
 
 def _path(text: str) -> list[str] | None:
@@ -55,6 +66,8 @@ def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postg
     source = re.sub(r"(?i)\s*::\s*jsonb?\b|(?<=\()(.*) AS jsonb?(?=\)$)", r"\1", source)
     source = re.sub(r"(?i)^(?:CAST)?\(([\w.]+)\)$", r"\1", source)
     column = source.rpartition(".")[2].strip('`"')
+    known = draft.catalog.column_names  # A slip in the name is another rule's to mend, once this parses.
+    column = column if column in known else respelt(column, known) or misspelt(column, known) or column
     home = draft.home(column)
     if not home:
         return
@@ -64,7 +77,7 @@ def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postg
         text = f"JSONExtract({source}, {', '.join(steps)}, 'Nullable({kind})')"
     else:
         return
-    yield Fix(f"wrote {tokens.text(whole)} as {text}", [draft.put(whole, text)], dialect)
+    yield draft.rewrite(whole, text, dialect)
 
 
 def _kind(draft: Draft, table: str, column: str, steps: list[str]) -> str | None:

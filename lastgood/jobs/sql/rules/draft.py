@@ -61,6 +61,10 @@ class Draft:
             return Edit(self.tokens[place[0]].start, self.tokens[place[-1]].end, text)
         return Edit(*span(place), text)
 
+    def rewrite(self, place: Call | range, text: str, dialect: Dialect | None = None) -> Fix:
+        edit = self.put(place, text)
+        return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}", [edit], dialect)
+
     def rename(self, call: Call, name: str) -> Edit:
         return self.put(range(call.first, call.first + 1), name)
 
@@ -79,6 +83,11 @@ class Draft:
         named = {token.value for token in self.tokens.items} & self.catalog.tables.keys()
         found = [table for table in named if name in self.catalog.tables[table].columns]
         return (found[0], self.catalog.tables[found[0]].columns[name].type) if len(found) == 1 else None
+
+    def types_in(self, part: range) -> list[str]:
+        """Of the columns among some tokens."""
+        homes = (self.home(self.tokens[index].value) for index in part if self.tokens[index].is_name)
+        return [home[1] for home in homes if home]
 
 
 def plain_type(kind: str) -> str:

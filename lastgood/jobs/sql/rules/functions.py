@@ -1,14 +1,11 @@
-"""Functions of MySQL, PostgreSQL and SQLite, and ClickHouse's own with their arguments astray."""
+"""Functions of MySQL, PostgreSQL and SQLite."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal
-from lastgood.jobs.sql.rules.formats import moment, postgres_format, sqlite_format, sqlite_moment
-from lastgood.jobs.sql.tokens import Call
+from lastgood.jobs.sql.rules.formats import postgres_format, sqlite_format, sqlite_moment
 
 Translate = Callable[..., str | None]
-_UNITS = "second|minute|hour|day|week|month|quarter|year"
 
 
 def _to_char(value: str, pattern: str) -> str | None:
@@ -30,8 +27,12 @@ def _strftime(pattern: str, *when: str) -> str | None:
     value = sqlite_moment(*when or ("'now'",))
     if value and pattern == "'%s'":
         return f"toUnixTimestamp({value})"
-    ours = sqlite_format(literal(pattern) or "")
-    return f"formatDateTime({value}, '{ours}')" if value and ours else None
+    pieces = [sqlite_format(one) for one in (literal(pattern) or "%").split("%W")]
+    if not value or None in pieces:
+        return None
+    texts = [f"formatDateTime({value}, '{one}')" if one else "''" for one in pieces]
+    week = f", leftPad(toString(toWeek({value}, 5)), 2, '0'), "  # from Monday, with a week 00
+    return texts[0] if len(texts) == 1 else f"concat({week.join(texts)})"
 
 
 def _sqlite(template: str) -> Translate:
@@ -89,6 +90,9 @@ _FUNCTIONS: dict[tuple[str, int | None], tuple[Dialect | None, str | Translate]]
     ("IIF", 3): (None, "if({0}, {1}, {2})"),
     ("MAX", 2): ("sqlite", "greatest({0}, {1})"),
     ("MIN", 2): ("sqlite", "least({0}, {1})"),
+    ("CONVERT", 2): ("mysql", "CAST({0} AS {1})"),
+    ("PERCENTILE", 2): (None, "quantileExactInclusive({1})(toFloat64({0}))"),
+    ("APPROX_PERCENTILE", 2): (None, "quantile({1})({0})"),
     ("NVL", 2): (None, "ifNull({0}, {1})"),
     ("ISNULL", 2): (None, "ifNull({0}, {1})"),
     ("LEN", 1): (None, "lengthUTF8({0})"),
@@ -107,64 +111,4 @@ def foreign_function(draft: Draft) -> Iterator[Fix]:
         if how is None or is_type or (not arguments and key in ("STRFTIME", "DATE", "FIELD", "ELT")):
             continue
         if text := how.format(*arguments) if isinstance(how, str) else how(*arguments):
-            yield _fix(draft, call, text, dialect)
-
-
-def _fix(draft: Draft, call: Call, text: str, dialect: Dialect | None) -> Fix:
-    old = draft.tokens.text(range(call.first, call.last + 1))
-    return Fix(f"wrote {old} as {text}", [draft.put(call, text)], dialect)
-
-
-def days_between(draft: Draft) -> Iterator[Fix]:
-    """Taken as one, since each Julian day alone is too large a number to keep the seconds exact."""
-    tokens = draft.tokens
-    for call in tokens.calls("JULIANDAY"):
-        other = tokens.call(call.last + 2) if tokens.follows(call.last + 1, "-", "JULIANDAY") else None
-        if not other or {tokens[call.first - 1].key, tokens[other.last + 1].key} & {"*", "/", "%"}:
-            continue
-        ends = [sqlite_moment(*draft.arguments(one) or ["'now'"]) for one in (other, call)]
-        if all(ends) and tokens[call.first - 1].key != "-":
-            text = f"(dateDiff('millisecond', {ends[0]}, {ends[1]}) / 86400000.0)"
-            whole = range(call.first, other.last + 1)
-            yield Fix(f"wrote {tokens.text(whole)} as {text}", [draft.put(whole, text)], "sqlite")
-
-
-def date_difference(draft: Draft) -> Iterator[Fix]:
-    for call in draft.tokens.calls("DATEDIFF", "DATE_DIFF"):
-        arguments = draft.arguments(call)
-        # Spelt dateDiff, it is ClickHouse's with the unit forgotten, and that takes its ends the other way.
-        if len(arguments) == 2 and call.name in ("DATEDIFF", "datediff"):
-            later, earlier = map(moment, arguments)
-            yield _fix(draft, call, f"dateDiff('day', {earlier}, {later})", "mysql")
-        elif len(arguments) == 3 and re.fullmatch(_UNITS, literal(arguments[0]) or ""):
-            if (ends := [*map(moment, arguments[1:])]) != arguments[1:]:
-                yield _fix(draft, call, f"dateDiff({arguments[0]}, {ends[0]}, {ends[1]})", None)
-
-
-def parameters_as_arguments(draft: Draft) -> Iterator[Fix]:
-    """quantile(x, 0.9) for quantile(0.9)(x)."""
-    tokens = draft.tokens
-    for call in tokens.calls():
-        parametric = re.fullmatch(r"quantile\w*|topK\w*|histogram|groupArray|groupUniqArray", call.name)
-        if not parametric or tokens[call.last + 1].key == "(":
-            continue
-        arguments = draft.arguments(call)
-        levels = [one for one in arguments if re.fullmatch(r"\d*\.?\d+", one)]
-        values = [one for one in arguments if one not in levels]
-        if levels and len(values) == 1 + call.name.endswith("If") + ("Weighted" in call.name):
-            yield _fix(draft, call, f"{call.name}({', '.join(levels)})({', '.join(values)})", None)
-
-
-def parameters_swapped(draft: Draft) -> Iterator[Fix]:
-    """quantile(x)(0.9)."""
-    tokens = draft.tokens
-    for call in tokens.calls():
-        after = call.last + 1
-        if call.name.startswith(("quantile", "topK")) and tokens[after].key == "(":
-            second = range(after + 1, tokens.mate[after])
-            if len(second) == 1 and tokens[second[0]].kind == "number" and tokens[call.first + 2].is_name:
-                edits = [
-                    draft.put(call.inside, tokens.text(second)),
-                    draft.put(second, tokens.text(call.inside)),
-                ]
-                yield Fix(f"gave {call.name} its level first and its column second", edits)
+            yield draft.rewrite(call, text, dialect)

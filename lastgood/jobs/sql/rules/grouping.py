@@ -143,8 +143,13 @@ def _is_key(draft: Draft, select: exp.Select, item: Node) -> bool:
     if all(_fixed_by_keys(draft, select, one) for one in columns):
         return True
     keyed = {one.name for key in tree.keys(select) for one in key.find_all(exp.Column)}
-    if _FOLDED & {*parts(item.alias)} - {*parts(node.name)} or not is_label(draft, item):
+    shown = [one.unalias() for one in select.expressions]
+    if not all(any(tree.same(key, one) for one in shown) for key in tree.keys(select)):
+        return False  # a key that is not shown may be the mistake, and want replacing
+    if _FOLDED & {*parts(item.alias)} - {*parts(node.name)}:
         return False
+    if not is_label(draft, item):
+        return _breaks_ties(draft, select, item)
     if isinstance(node, exp.Column) and node.name in keyed:  # `time` beside GROUP BY toDate(time)
         return False
     sources = tree.sources(select)
@@ -157,8 +162,22 @@ def _is_key(draft: Draft, select: exp.Select, item: Node) -> bool:
     used = {called(one).lower() for other in select.expressions for one in tree.aggregates(other)}
     if used and used <= {"min", "max"}:
         return bool(order) and not keyed and "LowCardinality" in draft.type_of(node)
+    if keyed and isinstance(node, exp.Column) and "Date" in draft.type_of(node):
+        return False  # beside a key, a date is most often the first or the latest
     before = select.expressions[: item.index]
     return not keyed or (bool(used) and not any(map(tree.aggregates, before)))
+
+
+def _breaks_ties(draft: Draft, select: exp.Select, item: Node) -> bool:
+    """Sorting by a number after every other key makes sense only if it is a key too."""
+    tree, order = draft.tree, select.args.get("order")
+    sorting = [tree.expand(one.this) for one in order.expressions] if order else []
+    place = next((at for at, one in enumerate(sorting) if tree.same(one, item.unalias())), None)
+    if place is None or not re.match(r"U?Int|Decimal|Float", plain_type(draft.type_of(item.unalias()))):
+        return False
+    others = [one.unalias() for one in select.expressions if one is not item and tree.loose(one)]
+    ahead = all(any(tree.same(key, one) for one in sorting[:place]) for key in tree.keys(select) + others)
+    return ahead and not select.args.get("limit")
 
 
 def is_label(draft: Draft, item: Node) -> bool:

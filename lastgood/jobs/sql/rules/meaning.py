@@ -9,10 +9,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.jobs.sql.rules.draft import Dialect, Draft, Edit, Fix, literal, plain_type
+from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal, plain_type
 from lastgood.jobs.sql.rules.syntax import operand_before
-from lastgood.jobs.sql.tokens import quote
-from lastgood.jobs.sql.tree import Node, Source, called, span, within
+from lastgood.jobs.sql.tree import Node, called, within
 
 _ALL: tuple[Dialect, ...] = ("mysql", "postgres", "sqlite")
 # Name and number of arguments -> in which dialects it means something else, and what that is.
@@ -36,7 +35,9 @@ _FALSE_FRIENDS: dict[tuple[str, int], tuple[tuple[Dialect, ...], str]] = {
     ("SUBSTRING", 2): (_ALL, "substringUTF8({0}, {1})"),
     ("SUBSTRING", 3): (_ALL, "substringUTF8({0}, {1}, {2})"),
 }
-_NULL_AWARE = re.compile(r"(?i)count(If|Distinct)?|uniq\w*|avg|min|max|coalesce|ifNull|is(Not)?Null")
+
+
+_INTEGERS = ("INT", "INTEGER", "BIGINT", "SMALLINT", "SIGNED", "UNSIGNED")
 
 
 def false_friend(draft: Draft) -> Iterator[Fix]:
@@ -49,6 +50,13 @@ def false_friend(draft: Draft) -> Iterator[Fix]:
             text = template.format(*arguments)
             old = draft.tokens.text(range(call.first, call.last + 1))
             yield Fix(f"wrote {old} as {text}, to keep its meaning", [draft.put(call, text)])
+
+
+def concat_skips_null(draft: Draft) -> Iterator[Fix]:
+    for call in draft.tokens.calls("CONCAT") if "postgres" in draft.dialects else ():
+        for part, text in zip(call.arguments, draft.arguments(call), strict=True):
+            if any("Nullable" in kind for kind in draft.types_in(part)) and not text.startswith("ifNull("):
+                yield draft.rewrite(part, f"ifNull(toString({text}), '')")
 
 
 def like_ignores_case(draft: Draft) -> Iterator[Fix]:
@@ -75,7 +83,8 @@ def narrow_cast(draft: Draft) -> Iterator[Fix]:
     for index in tokens.all:
         name, sized = tokens[index].key, tokens.call(index)
         last = sized.last if sized else index
-        if name not in ("NUMERIC", "DECIMAL", "REAL", "FLOAT") or (sized and not draft.dialects):
+        rounds = name in _INTEGERS and bool(draft.dialects & {"mysql", "postgres"})
+        if not (rounds or name in ("NUMERIC", "DECIMAL", "REAL", "FLOAT")) or (sized and not draft.dialects):
             continue
         if tokens[index - 1].key == "::":
             value = operand_before(tokens, index - 1)
@@ -86,66 +95,27 @@ def narrow_cast(draft: Draft) -> Iterator[Fix]:
         else:
             continue
         text = f"toFloat64({tokens.text(value)})"
-        if sized and name in ("NUMERIC", "DECIMAL"):
+        if rounds:
+            fractional = any(tokens[i].key in ("/", "AVG", "TOFLOAT64") for i in value)
+            if not fractional and not any(re.search("Float|Decimal", one) for one in draft.types_in(value)):
+                continue
+            text = f"toInt64(trunc({text} + sign({text}) / 2.0))"
+        elif sized and name in ("NUMERIC", "DECIMAL"):
             text = f"round({text}, {[*draft.arguments(sized), '0', '0'][1]})"
         yield Fix(f"wrote {tokens.text(whole)} as {text}, to keep its digits", [draft.put(whole, text)])
-
-
-def unmatched_rows(draft: Draft) -> Iterator[Fix]:
-    """An outer join fills in 0 and '' here, so count() counts an unmatched row and IS NULL never finds one."""
-    tree = draft.tree
-    for select in tree.selects:
-        for source in _optional(draft, select):
-            columns = [one for one in within(select, exp.Column) if tree.owners(one) == [source]]
-            columns = [one for one in columns if not one.find_ancestor(exp.Join) and _expects_null(one)]
-            names = sorted({one.name for one in columns if _can_be_nullable(draft.type_of(one))})
-            if names and source.name and not any(_tests_default(select, name) for name in names):
-                nullable = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in names)
-                text = (
-                    f"(SELECT * REPLACE ({nullable}) FROM {tree.text(source.node)}) AS {quote(source.name)}"
-                )
-                what = f"made {', '.join(names)} NULL where the outer join finds no row in {source.name}"
-                yield Fix(what, [Edit(*span(source.node), text)])
-
-
-def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
-    sources = draft.tree.sources(select)
-    for at, join in enumerate(select.args.get("joins") or (), 1):
-        if join.kind not in ("ARRAY", "SEMI", "ANTI"):
-            yield from sources[at : at + 1] if join.side in ("LEFT", "FULL") else ()
-            yield from sources[:at] if join.side in ("RIGHT", "FULL") else ()
-
-
-def _expects_null(column: Node) -> bool:
-    user = column.parent
-    while isinstance(user, exp.Distinct | exp.Paren):
-        user = user.parent
-    return user is not None and (isinstance(user, exp.Is) or bool(_NULL_AWARE.fullmatch(called(user))))
-
-
-def _can_be_nullable(kind: str) -> bool:
-    return bool(kind) and "Nullable" not in kind and not kind.startswith(("Array", "Map", "Tuple"))
-
-
-def _tests_default(select: exp.Select, name: str) -> bool:
-    """`o.id = 0` shows a writer who knows what ClickHouse fills in."""
-    tests = (one for one in within(select, exp.EQ) if one.this.name == name)
-    return any(isinstance(one.expression, exp.Literal) and one.expression.name in ("0", "") for one in tests)
 
 
 def doubt(draft: Draft) -> str | None:
     """A difference of meaning that no rule can settle."""
     tree = draft.tree
-    if draft.dialects and not tree.selects:
-        return (
-            "The query was written for another database, and is too unusual to check for a change of meaning."
-        )
+    if draft.dialects and not tree.selects and any(one.key in ("/", "JOIN") for one in draft.tokens.items):
+        return "The query is for another database, and too unusual to check for a change of meaning."
     for select in tree.selects if draft.dialects & {"postgres", "sqlite"} else ():
         for division in within(select, exp.Div):
             if _is_whole(draft, division.this) and _is_whole(draft, division.expression):
                 return (
-                    f"{division.sql('clickhouse')} divides whole numbers. That drops the remainder in the dialect "
-                    "of this query, but not in ClickHouse. Write intDiv(a, b) or a / toFloat64(b)."
+                    f"{division.sql('clickhouse')} divides whole numbers. That drops the remainder in this "
+                    "query's dialect, but not in ClickHouse. Write intDiv(a, b) or a / toFloat64(b)."
                 )
     for call in draft.tokens.calls("DATE_FORMAT") if "mysql" in draft.dialects else ():
         if odd := re.search(r"%[cDuUvVxX]", literal(draft.arguments(call)[-1]) or ""):

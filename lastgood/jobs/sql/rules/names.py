@@ -11,7 +11,7 @@ from lastgood.jobs.sql.guard import TableUse, inspect
 from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix
 from lastgood.jobs.sql.rules.spelling import misspelt, respelt
 from lastgood.jobs.sql.tokens import quote
-from lastgood.jobs.sql.tree import Node, within
+from lastgood.jobs.sql.tree import Node, span, within
 
 Match = Callable[[str, Iterable[str]], str | None]
 
@@ -31,6 +31,15 @@ def database_prefix(draft: Draft) -> Iterator[Fix]:
             text = f"{quote(catalog.database)}.{quote(name)}" if hidden else quote(name)
             what = f"dropped the prefix {prefix}, which is not this database"
             yield Fix(what, [draft.put(use.tokens, text), *_prefixed_columns(draft, use)])
+
+
+def dashed_prefix(draft: Draft) -> Iterator[Fix]:
+    """BigQuery's my-project.dataset.table."""
+    tokens = draft.tokens
+    for use in inspect(draft.sql, draft.catalog).tables:
+        found = re.compile(r"(\w+(?:-\w+)+)\.\w").match(draft.sql, tokens[use.tokens.start].start)
+        if found:
+            yield Fix(f"quoted the prefix {found[1]}", [Edit(*found.span(1), f"`{found[1]}`")])
 
 
 def _prefixed_columns(draft: Draft, use: TableUse) -> Iterator[Edit]:
@@ -86,6 +95,18 @@ def _unknown(draft: Draft) -> Iterator[tuple[exp.Select, exp.Identifier]]:
             is_column = isinstance(one.parent, exp.Column) and one.arg_key == "this"
             if one.name == name and (is_column or one.arg_key == "using"):
                 yield select, one
+
+
+def map_key(draft: Draft) -> Iterator[Fix]:
+    """`labels.app` for labels['app']."""
+    for select, name in _unknown(draft):
+        column = name.parent
+        if isinstance(column, exp.Column) and column.table:
+            tables = [draft.catalog.tables[one.table] for one in draft.tree.sources(select) if one.table]
+            kinds = [one.columns[column.table].type for one in tables if column.table in one.columns]
+            if kinds and kinds[0].startswith("Map") and re.fullmatch(r"[\w.-]+", name.name):
+                edit = Edit(span(column.args["table"])[1], span(name)[1], f"['{name.name}']")
+                yield Fix(f"read {column.table}.{name.name} as {column.table}{edit.text}", [edit])
 
 
 def double_quoted_text(draft: Draft) -> Iterator[Fix]:

@@ -4,7 +4,22 @@ import re
 from collections.abc import Iterable
 
 # A difference in one of these is a different quantity, however small it looks.
-_UNITS = ["nanos", "micros", "millis", "secs", "seconds", "minutes", "hours", "days", "weeks", "months", "years", "bits", "bytes", "cents"]
+_UNITS = [
+    "nanos",
+    "micros",
+    "millis",
+    "secs",
+    "seconds",
+    "minutes",
+    "hours",
+    "days",
+    "weeks",
+    "months",
+    "years",
+    "bits",
+    "bytes",
+    "cents",
+]
 
 
 def parts(name: str) -> list[str]:

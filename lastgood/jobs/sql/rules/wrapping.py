@@ -86,7 +86,7 @@ def _after_prose(text: str) -> tuple[str | None, str]:
     """Prose, then a query that starts a line or follows a colon."""
     if (label := _LABEL.match(text)) and _QUERY.match(text, label.end()):
         return _until_prose(text[label.end() :])
-    start = re.search(rf"(?:[:.!?*][ \t]*\r?\n\s*|:[ \t]+|\n\r?\n)(?={_START}|(?i:select)\s)", text)
+    start = re.search(rf"(?m)(?:^[ \t]*|:[ \t]+)(?={_START}|select\s|with \w+ as\b)", text)
     lead = text[: start.end()] if start else ""
     statement = _first_word(lead).upper() in words.STATEMENTS and not lead.rstrip().endswith((":", "."))
     if not start or statement or re.search(r";\s*$|\bSELECT\b", lead):
@@ -96,12 +96,14 @@ def _after_prose(text: str) -> tuple[str | None, str]:
 
 
 def _until_prose(text: str) -> tuple[str | None, str]:
-    """Cut at a semicolon or an empty line, outside any quotes, where a sentence follows."""
-    for gap in list(re.finditer(r";\s*|\n[ \t\r]*\n", text))[:50]:
+    """Cut at a semicolon or a line's end, outside any quotes, where a sentence follows."""
+    for gap in list(re.finditer(r";\s*|\n\s*", text))[:500]:
         sql, rest = text[: gap.start()].rstrip(), text[gap.end() :]
         word = _first_word(rest.lstrip("*_#>- ")).upper()
         if word in words.STATEMENTS or (word in _CLAUSES and ";" not in gap[0]) or not _SENTENCE.match(rest):
             continue
+        if not (";" in gap[0] or "\n" in gap[0][1:] or re.match(r"(\S+ ){3}.*[.!?:]\s*(\n|$)", rest)):
+            continue  # on the very next line, only a whole sentence is surely prose
         try:
             tokens = Tokens(sql)
         except Unreadable:

@@ -1,0 +1,92 @@
+"""The figures in docs/sql.md.
+
+python benchmarks/sql_check.py              time to guard and check a query; what the rules mend
+python benchmarks/sql_check.py --model 1.7B right answers from the local model
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from lastgood.jobs.clickhouse.client import ClickHouse
+from lastgood.jobs.clickhouse.settings import Database
+from lastgood.jobs.config import Config
+from lastgood.jobs.sql.check import Checker
+from lastgood.jobs.sql.guard import inspect
+from tests.jobs.sql.scoring import HERE, cases, engine, outcome, try_question
+from tests.support.local_model import LocalModel
+
+QUESTIONS = 20
+SUBQUERIES = [
+    "SELECT count() / (SELECT uniqExact(span_id) FROM traces) FROM traces",
+    "SELECT count() FROM traces WHERE span_id IN (SELECT parent_span_id FROM traces)",
+]
+
+
+def timed(action, *arguments) -> float:
+    started = time.perf_counter()
+    action(*arguments)
+    return (time.perf_counter() - started) * 1000
+
+
+def speed() -> None:
+    queries = [case["gold"] for case in cases("corpus") if case["expect"] != "refuse"]
+    for rows in (30_000, 3_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            setup = Path(folder, "schema.sql")
+            schema = (HERE / "corpus" / "schema.sql").read_text("utf-8")
+            setup.write_text(schema.replace("numbers(30000)", f"numbers({rows})"), "utf-8")
+            config = Config(Path(folder, "lastgood.toml"), databases={"default": Database(setup=str(setup))})
+            with ClickHouse.from_config(config) as clickhouse:
+                clickhouse.ping()
+                checker = Checker(clickhouse, {})
+                reading = timed(getattr, checker, "catalog")
+                guard = [timed(inspect, sql, checker.catalog) for sql in queries]
+                # Each query once: the client remembers what it has parsed.
+                check = sorted(timed(checker.check, sql) for sql in dict.fromkeys(queries))
+                nested = max(timed(checker.check, sql) for sql in SUBQUERIES)
+        print(
+            f"{rows:>9,} rows: guard {statistics.median(guard):.2f} ms; guard and check, median "
+            f"{statistics.median(check):.1f} ms, slowest {check[-1]:.1f} ms, with a subquery {nested:.1f} ms; "
+            f"reading the catalog, once, {reading:.0f} ms"
+        )
+
+
+def rules() -> None:
+    for corpus in ("corpus", "second_corpus"):
+        with engine(corpus) as clickhouse:
+            checker = Checker(clickhouse, {})
+            tally = Counter(f"{case['expect']} {outcome(case, checker)}" for case in cases(corpus))
+        print(f"{corpus}: {dict(sorted(tally.items()))}")
+
+
+def model(size: str) -> None:
+    answerable = [case for case in cases("corpus") if case["expect"] != "refuse"]
+    tally: Counter[str] = Counter()
+    with LocalModel(size) as server, engine("corpus") as clickhouse:
+        checker = Checker(clickhouse, {})
+        for case in answerable[:: len(answerable) // QUESTIONS]:
+            ending, loop = try_question(case, checker, server)
+            tally[ending] += 1
+            last = loop.attempts[-1].candidate.sql if loop.attempts else ""
+            print(
+                f"{ending} ({loop.writer.requests} requests): {case['goal']}\n    {' '.join(last.split())}",
+                flush=True,
+            )
+    print(dict(tally))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--model", choices=["135M", "360M", "1.7B"])
+    if size := parser.parse_args().model:
+        model(size)
+    else:
+        speed()
+        rules()

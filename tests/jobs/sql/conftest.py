@@ -1,0 +1,17 @@
+import pytest
+
+from lastgood.jobs.sql.check import Checker
+from tests.jobs.sql.scoring import engine
+
+
+@pytest.fixture(scope="module")
+def shop():
+    """A checker over the first corpus's tables. A process holds one engine, so a module uses one of the two."""
+    with engine("corpus") as clickhouse:
+        yield Checker(clickhouse, {})
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    with engine("second_corpus") as clickhouse:
+        yield Checker(clickhouse, {})
