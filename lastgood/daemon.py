@@ -3,8 +3,8 @@
 import os
 import time
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ TICK = 3.0  # seconds; the alarm is exact, and the tick catches clock jumps, edi
 
 
 class Daemon:
+    role = "serve"
+
     def __init__(self, project: Project, sidecars: Sequence[Sidecar] = ()) -> None:
         self.project, self.dispatcher = project, Dispatcher(project)
         self.sidecars = Sidecars(project, sidecars)
@@ -37,16 +39,9 @@ class Daemon:
     def serve(self) -> None:
         project = self.project
         recover(project)  # an unusable ledger stops it here, with the cause
-        for token in lease.tokens(project.presence):
-            if not lease.alive(project.presence, token):
-                lease.clear(project.presence, token)
         facts: dict[str, Any] = {"pid": os.getpid(), "host": os.uname().nodename, "version": __version__}
-        with Signals() as signals, lease.Lease(project.presence, **facts) as self._presence:
-            self._presence.note(digest=project.config.digest, started_at=project.now().isoformat())
-            self._presence.scratch.mkdir()
-            os.mkfifo(self._presence.scratch / "bell")
-            self._bell = os.open(self._presence.scratch / "bell", os.O_RDWR | os.O_NONBLOCK)
-            project.log("daemon_started", jobs=len(project.config.jobs), **facts)
+        with Signals() as signals, self._present():
+            project.log("daemon_started", role=self.role, jobs=len(project.config.jobs), **facts)
             try:
                 while not signals.received:
                     self._turn(signals)
@@ -54,22 +49,45 @@ class Daemon:
             finally:
                 self.dispatcher.pool.close()
                 self.sidecars.stop()
-                os.close(self._bell)
         project.log("daemon_stopped")
+
+    @contextmanager
+    def _present(self) -> Iterator[None]:
+        """Show that a daemon is alive, and hang up the bell that commands ring."""
+        project = self.project
+        for token in lease.tokens(project.presence):
+            if not lease.alive(project.presence, token):
+                lease.clear(project.presence, token)
+        facts: dict[str, Any] = {"pid": os.getpid(), "version": __version__}
+        with lease.Lease(project.presence, **facts, started_at=project.now().isoformat()) as self._presence:
+            self._announce()
+            self._presence.scratch.mkdir()
+            os.mkfifo(self._presence.scratch / "bell")
+            self._bell = os.open(self._presence.scratch / "bell", os.O_RDWR | os.O_NONBLOCK)
+            try:
+                yield
+            finally:
+                os.close(self._bell)
+
+    def _announce(self) -> None:
+        self._presence.note(digest=self.project.config.digest)
+
+    def _woken(self) -> bool:
+        with suppress(BlockingIOError):
+            return bool(os.read(self._bell, 4096))
+        return False
 
     def _turn(self, signals: Signals) -> None:
         """Whatever goes wrong, the daemon stays up, and carries on when the fault clears."""
         try:
-            rang, woken, ticked = self._alarm.rang(), False, time.monotonic() >= self._next_tick
-            with suppress(BlockingIOError):
-                woken = bool(os.read(self._bell, 4096))
+            rang, woken, ticked = self._alarm.rang(), self._woken(), time.monotonic() >= self._next_tick
             if ticked:
                 self._next_tick = time.monotonic() + TICK
             if ticked or rang or woken:
                 self._reload()
             if ticked:
                 self._tick()
-            if ticked or rang:
+            if (ticked or rang) and self.role == "serve":
                 reconcile(self.project)
             self.dispatcher.dispatch(replan=rang or woken)
             if ticked:
@@ -129,14 +147,16 @@ class Daemon:
         except UsageError as error:
             text = f"{error}\nThe daemon carries on with the last good configuration."
             project.log("config_broken", "error", message=text)
-            return project.ledger.transact(lambda db: outbox.post(project, db, "config", text))
+            if self.role == "serve":  # and not once more from every worker
+                project.ledger.transact(lambda db: outbox.post(project, db, "config", text))
+            return
         project.use(config)
-        self._presence.note(digest=config.digest)
         self.dispatcher.pool.renew()
         self.sidecars.stop()
         self._set_alarm()
         self._next_tick = 0
         project.log("config_reloaded", jobs=len(config.jobs))
+        self._announce()
 
 
 def _content(path: Path) -> bytes | None:

@@ -90,6 +90,7 @@ def reconcile(project: Project, only: str | None = None) -> None:
             db.execute(insert(runs), changes.rows)
         if changes.cursors:
             db.execute(_SET_CURSOR, changes.cursors)
+        project.hand_off(db)
 
     if _behind(project, project.ledger.rows(_JOBS), now):
         project.ledger.transact(change)

@@ -29,8 +29,15 @@ class App:
 
     @functools.cached_property
     def project(self) -> "Project":
+        from lastgood.errors import require
         from lastgood.runner.project import Project
 
+        if self.config.cluster is not None:
+            require("procrastinate", "cluster")
+            require("psycopg", "cluster")
+            from lastgood.cluster.project import ClusterProject
+
+            return ClusterProject(self.config)
         return Project(self.config)
 
     def mask(self, text: str) -> str:

@@ -52,11 +52,10 @@ def approve(app: App, decision: int) -> int:
     from lastgood.cli.attend import attend
     from lastgood.runner import decisions, foreground
     from lastgood.runner.recover import recover
-    from lastgood.storage.lease import Lease
 
     project = app.project
     recover(project)
-    with Lease(project.work) as owner:
+    with project.lease() as owner:
         decisions.decide(project, decision, True, who(), owner.token)
         return attend(app, owner.token, foreground.reserved(project, owner.token))
 

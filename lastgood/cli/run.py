@@ -40,11 +40,10 @@ def run(
     from lastgood.cli.attend import attend
     from lastgood.runner import decisions, enqueue, foreground
     from lastgood.runner.recover import recover
-    from lastgood.storage.lease import Lease
 
     project = app.project
     recover(project)
-    with Lease(project.work) as owner:
+    with project.lease() as owner:
         if due or queued:
             from lastgood.scheduler import reconcile
 
@@ -125,4 +124,9 @@ def serve(app: App) -> None:
     """Run the daemon."""
     from lastgood.daemon import Daemon
 
-    Daemon(app.project).serve()
+    kind: type[Daemon] = Daemon
+    if app.config.cluster is not None:
+        from lastgood.cluster.daemon import Scheduler
+
+        kind = Scheduler
+    kind(app.project).serve()

@@ -88,6 +88,10 @@ def status(app: App, jobs: tuple[str, ...]) -> int:
         app.say(
             "No daemon is running. Schedules need `lastgood serve`, or `lastgood run --due` from a timer."
         )
+    if app.config.cluster is not None:
+        from lastgood.cluster.preflight import summary
+
+        app.say("\n".join(summary(project)))
     return int(bool(troubled))
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from lastgood.jobs.channels import Deliver
+from lastgood.jobs.cluster import QUEUE
 from lastgood.jobs.judge.settings import Gate, Judging
 from lastgood.jobs.report.settings import Query
 from lastgood.units import Duration, Size
@@ -49,7 +50,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     wait_for_timeout: Duration = Duration(3600)
     lock: str | None = None
     once: bool = False
-    queue: str = "default"
+    queue: Annotated[str, Meta(pattern=QUEUE)] = "default"
     approval: Literal["run", "publish"] | None = None
     approval_timeout: Duration | None = None
     # How.

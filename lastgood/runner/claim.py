@@ -125,7 +125,7 @@ def claim(project: Project, run_id: int, lifeline: int | None = None) -> Iterato
         lock = None if run.trigger == "restore" else taken.job.lock
         if run.status not in ("queued", "waiting") or (run.not_before and run.not_before > project.now()):
             return None
-        if db.execute(_RIVAL, {"job": run.job, "name": lock}).first():
+        if db.execute(_RIVAL, {"job": run.job, "name": lock}).first() or not project.may_claim(db):
             return None
         if taken.job.once and (spent := once.bars(db, run)):
             taken.update(db, status="skipped", note=spent, finished_at=project.now())
@@ -139,7 +139,7 @@ def claim(project: Project, run_id: int, lifeline: int | None = None) -> Iterato
             taken.begin_attempt(db)
         return taken
 
-    with Lease(project.work, host=os.uname().nodename) as lease:
+    with project.lease() as lease:
         taken = project.ledger.transact(take)
         try:
             with taken or nullcontext():

@@ -100,6 +100,7 @@ def decide(project: Project, decision: int, approve: bool, by: str, owner: str |
             raise Refused(f"Decision {decision} is closed: {asked.outcome}{who}.")
         if approve:
             _release(project, db, asked, owner)
+            project.hand_off(db)
         else:
             _set_run(
                 db,

@@ -94,6 +94,7 @@ def request(project: Project, wanted: Request, owner: str | None = None) -> Queu
                     trigger,
                     asked=dependant in wanted.jobs and not (wanted.slots or wanted.failed_only),
                 )
+        project.hand_off(db)
         return queue.queued
 
     queued = project.ledger.transact(change)

@@ -56,9 +56,12 @@ def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan
         chain = (run.job, *config.dependants[run.job]) if series and fresh else ()
         behind = any(earliest.get((series, other), run.slot) < run.slot for other in chain)
         earliest.setdefault((series, run.job), run.slot)
-        if run.owner != owner:
+        # In a cluster, a job that names a queue runs on that queue's workers, whoever asked for it.
+        runner = None if config.cluster and job.queue != "default" else run.owner
+        if owner in (run.owner, runner):
+            result.moving.append(run)
+        if runner != owner:
             continue
-        result.moving.append(run)
         keys = _keys(run.job, job.lock)
         due = run.status != "running" and (run.not_before is None or run.not_before <= now)
         if due and not awaited and not behind and run.trigger != "restore" and in_use.isdisjoint(keys):

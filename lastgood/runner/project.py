@@ -1,18 +1,18 @@
 """A configuration with its ledger, archive and clock: what every operation works on."""
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lastgood.errors import UsageError
 from lastgood.jobs.config import Config
 from lastgood.logs import Event, Masker, stamp, to_stderr
-from lastgood.storage import lease
 from lastgood.storage.archive import Archive
+from lastgood.storage.lease import Lease, alive, facts, tokens
 from lastgood.storage.ledger import Ledger, Record
 from lastgood.storage.schema import runs
 
@@ -45,10 +45,26 @@ class Project:
     def log(self, event: str, level: str = "info", **fields: Any) -> None:
         self.sink(self.mask.deep({"time": stamp(), "level": level, "event": event, **fields}))
 
+    # The rest is what a cluster does differently. On one host, a process is alive while its file is locked.
+
+    def lease(self) -> AbstractContextManager[Lease]:
+        """A token for a claim or a reservation, and a scratch folder, for as long as this process lives."""
+        return Lease(self.work)
+
+    def dead(self, tokens: Collection[str]) -> set[str]:
+        return {token for token in tokens if not alive(self.work, token)}
+
+    def may_claim(self, db: Connection) -> bool:
+        """False once the others have taken this process for dead."""
+        return True
+
+    def hand_off(self, db: Connection) -> None:
+        """Called in the transaction that makes runs ready. Here the daemon finds them by itself."""
+
     def daemons(self) -> list[dict[str, Any]]:
         """Those that are alive: pid, host, version, digest (of their configuration) and started_at."""
-        live = [token for token in lease.tokens(self.presence) if lease.alive(self.presence, token)]
-        return [lease.facts(self.presence, token) for token in live]
+        live = [token for token in tokens(self.presence) if alive(self.presence, token)]
+        return [facts(self.presence, token) for token in live]
 
     def wake(self) -> None:
         """Have this host's daemons look at the ledger now, and not at their next tick."""

@@ -21,7 +21,7 @@ def recover(project: Project) -> dict[str, str]:
     """Returns the jobs that could not be put in order yet, each with the cause."""
     leases, rows = lease.tokens(project.work), project.ledger.rows(_ATTENDED)
     named = {token for run in rows for token in (run.claim, run.owner) if token}
-    dead = {token for token in {*leases, *named} if not lease.alive(project.work, token)}
+    dead = project.dead({*leases, *named})
     stuck = {}
     for run in rows:
         if run.claim in dead:
@@ -51,7 +51,7 @@ def take_over(project: Project, run_id: int, token: str) -> None:
 
     facts = lease.facts(project.work, token)
     processes.sweep_abandoned(token, facts)
-    with lease.Lease(project.work) as own, suppress(Lost):
+    with project.lease() as own, suppress(Lost):
 
         def seize(db: Connection) -> Record | None:
             theirs = update(runs).where(runs.c.id == run_id, runs.c.claim.in_((token, own.token)))

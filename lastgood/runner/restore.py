@@ -13,7 +13,6 @@ from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.storage import content
-from lastgood.storage.lease import Lease
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import history
 from lastgood.storage.schema import versions as version_rows
@@ -37,7 +36,7 @@ def restore(
     if version is not None:
         versions.named(project, job, version)
     deadline = time.monotonic() + patience
-    with Lease(project.work) as owner:
+    with project.lease() as owner:
         with project.ledger.write() as db:
             run = enqueue.add(
                 project, db, job, project.now(), "restore", owner=owner.token, options={"by": by}

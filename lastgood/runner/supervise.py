@@ -128,14 +128,19 @@ class Supervisor:
                 raise Transient(
                     f"used {show_size(used)}, over max_memory ({show_size(limit)})", reason="memory"
                 )
-        with suppress(LedgerDown):  # the limits above hold through an outage
+        try:
             row = claim.project.ledger.glance(
                 query(runs.c.claim, runs.c.cancel).where(runs.c.id == claim.run.id)
             )
-            if row is None or row.claim != claim.lease.token:
-                raise Lost
-            if row.cancel:
-                raise Transient("cancelled", reason="cancelled")
+        except LedgerDown:  # the limits above hold through an outage
+            if claim.lease.revoked():  # only this host is cut off, and the others have taken over
+                raise Lost from None
+            self._next_look += 2 * (time.monotonic() - now)  # a slow refusal must not starve the pipes
+            return
+        if row is None or row.claim != claim.lease.token:
+            raise Lost
+        if row.cancel:
+            raise Transient("cancelled", reason="cancelled")
 
     def _refuse_writers(self, staged: Path | None) -> None:
         if left := self._members():

@@ -13,22 +13,26 @@ from lastgood.storage import content
 class Lease:
     """`<token>.lock`, which holds a few facts, and a scratch folder `<token>` that goes with it."""
 
-    def __init__(self, folder: Path, **facts: Any) -> None:
+    def __init__(self, folder: Path, prefix: str = "", **facts: Any) -> None:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
         while True:
-            self.token = os.urandom(8).hex()
+            self.token = prefix + os.urandom(8).hex()
             self.scratch = folder / self.token
             self._file = (folder / f"{self.token}.lock").open("xb", buffering=0)
             fcntl.flock(self._file, fcntl.LOCK_EX)
             if os.fstat(self._file.fileno()).st_nlink:  # else it was cleared away before it was locked
                 break
             self._file.close()
-        self.note(**facts)
+        self.note(host=os.uname().nodename, **facts)
 
     def note(self, **facts: Any) -> None:
         with suppress(OSError):
             self._file.write(json.dumps(facts).encode() + b"\n" if facts else b"")
+
+    def revoked(self) -> bool:
+        """Whether another host has taken its holder for dead, and cleared it away."""
+        return not Path(self._file.name).exists()
 
     def __enter__(self) -> Self:
         return self

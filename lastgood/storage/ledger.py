@@ -9,12 +9,11 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Executable, Row, create_engine, event, exc, make_url
 
-from lastgood.errors import Refused, UsageError, require
-from lastgood.storage.migrate import prepare
+from lastgood.errors import Refused, require
+from lastgood.storage.migrate import Schema, prepare
 
 T = TypeVar("T")
 Record = Row[*tuple[Any, ...]]
-_TURN = 0x6C617374  # the advisory lock that writers queue on
 _inherited: list[object] = []  # a parent's connections: a forked child may neither use nor close them
 
 
@@ -29,12 +28,14 @@ class Ledger:
         self.engine = _engine(database or f"sqlite:///{state / 'ledger.db'}", state)
         name = self.engine.url.database
         self.file = Path(name) if self.engine.name == "sqlite" and name else None
+        self.other_schemas: list[Schema] = []  # to set up and upgrade with the ledger's own
+        self.awaits_copy = False  # if so, it is no surprise that the ledger is empty
         self._pid = os.getpid()
         self._prepared: object = None
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
         def read() -> Sequence[Record]:
-            with self._connect() as db:
+            with self.connect() as db:
                 return db.execute(query, values).all()
 
         return self._patiently(read)
@@ -44,13 +45,13 @@ class Ledger:
 
     def glance(self, query: Executable) -> Record | None:
         """As one(), but with no patience for an outage."""
-        with self._connect() as db:
+        with self.connect() as db:
             return db.execute(query).first()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One durable transaction, during which nobody else writes."""
-        with self._connect() as db, _turn(db):
+        with self.connect() as db, _turn(db):
             yield db
 
     def transact(self, change: Callable[[Connection], T]) -> T:
@@ -80,7 +81,8 @@ class Ledger:
             return "missing"
 
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def connect(self) -> Iterator[Connection]:
+        """Outside the writers' turn: each statement commits by itself."""
         if self._pid != os.getpid():
             _inherited.append(self.engine.pool)
             self.engine.dispose(close=False)
@@ -101,12 +103,15 @@ class Ledger:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine.dispose()
         with self.engine.connect() as db:
-            prepare(db, _turn, self.state)
+            try:
+                prepare(db, _turn, None if self.awaits_copy else self.state, self.other_schemas)
+            except exc.ProgrammingError as error:  # no right to create tables, or their names are taken
+                raise Refused(f"{self._explain(error)} lastgood needs a database that it owns.") from None
         self._prepared = self._identity()
 
     def _explain(self, error: exc.DBAPIError) -> str:
         where = self.file or self.engine.url.render_as_string()
-        cause = " ".join(str(error.orig).split())
+        cause = " ".join(str(error.orig).partition("\nLINE ")[0].split())
         if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return (
                 f"The ledger {where} is damaged: {cause}. Outputs and archived versions are untouched. "
@@ -121,9 +126,9 @@ def _turn(db: Connection) -> Iterator[None]:
     if db.dialect.name == "sqlite":
         db.exec_driver_sql("BEGIN IMMEDIATE")
     else:
-        # A frozen writer must not hold up the other hosts for ever.
-        limit = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
-        db.exec_driver_sql(f"BEGIN; {limit}; SELECT pg_advisory_xact_lock({_TURN})")
+        from lastgood.storage.postgres import BEGIN
+
+        db.exec_driver_sql(BEGIN)
     try:
         yield
     except BaseException:
@@ -140,12 +145,9 @@ def _engine(address: str, state: Path) -> Engine:
         event.listen(engine, "connect", _durable)
         return engine
     require("psycopg", "cluster")
-    try:
-        url = make_url(address).set(drivername="postgresql+psycopg")
-    except (exc.ArgumentError, ValueError):
-        raise UsageError('database: expected "postgresql://user:password@host/name".') from None
-    timeouts = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
-    return create_engine(url, connect_args=timeouts, pool_pre_ping=True, **options)
+    from lastgood.storage import postgres
+
+    return postgres.engine(address, **options)
 
 
 def _durable(connection: Any, _: Any) -> None:

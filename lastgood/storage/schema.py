@@ -191,6 +191,16 @@ notices = Table(
     sqlite_autoincrement=True,
 )
 
+# The processes of a cluster. Their heartbeats are Procrastinate's.
+members = Table(
+    "members",
+    metadata,
+    Column("key", Text, primary_key=True),  # the start of its leases' tokens
+    Column("worker", BigInteger, nullable=False),  # its number with Procrastinate
+    Column("facts", Data, nullable=False),  # role, queues, host, pid, version, digest, started_at, machine
+    Column("steady_since", Float, nullable=False),  # its last break in reporting, by the database's clock
+)
+
 memos = Table(
     "memos",
     metadata,

@@ -59,7 +59,10 @@ class Site:
         if self.project:
             self.project.use(load(self.file))
         else:
-            self.project = Project(load(self.file), lambda: self.now, self.events.append)
+            config, kind = load(self.file), Project
+            if config.cluster:
+                from lastgood.cluster.project import ClusterProject as kind
+            self.project = kind(config, lambda: self.now, self.events.append)
         return self
 
     # The installed command, on the real clock.
@@ -91,8 +94,8 @@ class Site:
         self._started.append(process)
         return process
 
-    def serve(self, *arguments):
-        daemon = self.start("serve", *arguments)
+    def serve(self, *arguments, command="serve"):
+        daemon = self.start(command, *arguments)
         until(lambda: "daemon_started" in daemon.log.read_text() or daemon.poll() is not None)
         assert daemon.poll() is None, daemon.log.read_text()
         return daemon

@@ -1,0 +1,124 @@
+"""`serve` and `worker` in a cluster: the daemon's loop, with the queue between planning and running."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import IntegrityError
+
+from lastgood.alarm import Alarm
+from lastgood.cluster import handoff
+from lastgood.cluster.project import ClusterProject, Member
+from lastgood.daemon import TICK, Daemon
+from lastgood.runner.dispatch import FRESH, Dispatcher
+from lastgood.runner.pool import BROKEN, DONE
+from lastgood.runner.sidecars import Sidecar
+
+_ASIDE = 2.0  # seconds for which a worker that could not run something leaves the queue to the others
+
+
+class Exchange(Dispatcher):
+    """Puts ready runs on the queue, and takes those of its own queues off it."""
+
+    project: ClusterProject
+
+    def __init__(self, project: ClusterProject, queues: Sequence[str]) -> None:
+        super().__init__(project)
+        self.queues = queues
+        self._replan_at = self._aside_until = 0.0
+
+    def dispatch(self, replan: bool = False) -> None:
+        """The bell says only that there is something to fetch, so `replan` is no reason to plan."""
+        member = self.project.member
+        assert member
+        if self.queues:
+            with self.project.ledger.connect() as db:
+                handoff.release(db, member.worker, self.pool.busy)
+        idle = self._fetch(member)
+        # While there is a backlog, a thousand runs are not planned a thousand times.
+        if time.monotonic() >= max(self._replan_at, 0 if idle else self._planned + FRESH):
+            before = self.project.now()
+            self.plan, self._planned = self.project.refresh_queue(), time.monotonic()
+            waits = {run.id: run.not_before for run in self.plan.moving if run.not_before}
+            self._resting = {run for run, end in waits.items() if end > before}
+            left = [(waits[run] - self.project.now()).total_seconds() + 0.001 for run in self._resting]
+            self._replan_at = time.monotonic() + min([TICK, *left])
+            self._fetch(member)
+
+    def _fetch(self, member: Member) -> bool:
+        """True if it has room for more than the queue holds."""
+        while self.queues and time.monotonic() >= self._aside_until:
+            if len(self.pool.busy - self._resting) >= self.project.config.top.workers:
+                return False
+            entry = None
+            with (
+                suppress(IntegrityError),
+                self.project.ledger.connect() as db,
+            ):  # it may just have been expelled
+                entry = handoff.fetch(db, member.worker, self.queues)
+            if entry is None:
+                break
+            if entry.task_kwargs["job"] in self.project.config.jobs:
+                self.pool.start(handoff.run_of(entry))
+            else:
+                self.project.log("job_unknown", "warning", job=entry.task_kwargs["job"])
+                self._aside_until = time.monotonic() + _ASIDE
+                self.plan_soon()
+        return True
+
+    def plan_soon(self) -> None:
+        self._replan_at = 0
+
+    def wait(self, limit: float, *others: int) -> None:
+        clock = time.monotonic()
+        aside = self._aside_until if self._aside_until > clock else math.inf
+        plan = self._replan_at if self._replan_at > clock else self._planned + FRESH
+        for result in self.pool.collect(min(limit, aside - clock, plan - clock), *others).values():
+            self.plan_soon()
+            if result != DONE:
+                self._aside_until = time.monotonic() + (_ASIDE if result == BROKEN else 0.1)
+
+
+class Scheduler(Daemon):
+    """It runs nothing. Any number can be up, since reconciling is safe to repeat."""
+
+    project: ClusterProject
+    dispatcher: Exchange
+
+    def __init__(self, project: ClusterProject, sidecars: Sequence[Sidecar] = (), queues: Sequence[str] = ()):
+        super().__init__(project, sidecars)
+        self.dispatcher = Exchange(project, queues)
+
+    @contextmanager
+    def _present(self) -> Iterator[None]:
+        with self.project.joined(self.role, self.dispatcher.queues) as self._member:
+            yield
+
+    def _woken(self) -> bool:
+        self._announce()  # an outage may have held that up
+        try:
+            return self._member.heartbeat.rang()
+        except EOFError:
+            if self._member.revive():
+                self.project.log("rejoined", "warning", message="the others had taken this process for dead")
+                self.dispatcher.pool.renew()  # they hold the old key
+            return True
+        finally:
+            self._bell = self._member.heartbeat.bell.fileno()
+
+    def _announce(self) -> None:
+        self._member.announce()
+
+    def _tick(self) -> None:
+        super()._tick()
+        self.dispatcher.plan_soon()
+
+
+class Worker(Scheduler):
+    """It schedules nothing."""
+
+    role = "worker"
+
+    def _set_alarm(self) -> None:
+        self._alarm = Alarm(())

@@ -1,0 +1,87 @@
+"""What `check` and `status` say of a cluster."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lastgood import __version__
+from lastgood.cluster import members, probe
+from lastgood.jobs.config import Config
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import Record
+
+Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
+
+
+def preflight(project: Project) -> list[Finding]:
+    if project.config.cluster is None:
+        return []
+    found = members.reporting(project)
+    findings = [("warning", "cluster", text) for text in gaps(project.config, found)]
+    if not any(member.facts["role"] == "serve" for member in found):
+        findings.append(("warning", "cluster", "No daemon is running, so nothing is scheduled."))
+    # A foreground command is soon gone, and never reloads.
+    if not (lasting := [member for member in found if member.facts["role"] != "command"]):
+        return [*findings, ("warning", "shared folder", "Not verified: start the workers, and check again.")]
+    return [*findings, *_sharing(project, lasting), *_agreement(project.config, lasting)]
+
+
+def gaps(config: Config, found: Sequence[Record]) -> Iterator[str]:
+    served = {queue for member in found for queue in member.facts["queues"]}
+    for queue in sorted({job.queue for job in config.jobs.values()} - served):
+        start = "lastgood worker" + f" --queue {queue}" * (queue != "default")
+        yield f"No worker takes the queue {queue!r}, so its runs wait. Start one: {start}"
+
+
+def summary(project: Project) -> Iterator[str]:
+    found, hosts = members.reporting(project), dict[str, list[str]]()
+    for facts in (member.facts for member in found):
+        stale = "" if facts["digest"] == project.config.digest else " (another configuration)"
+        for queue in facts["queues"]:
+            hosts.setdefault(queue, []).append(facts["host"] + stale)
+    for queue, names in sorted(hosts.items()):
+        yield f"Workers on the queue {queue!r}: {', '.join(sorted(names))}."
+    yield from gaps(project.config, found)
+
+
+def _sharing(project: Project, found: Sequence[Record]) -> list[Finding]:
+    keys, faults = [member.key for member in found], []
+    try:
+        answers = probe.ask(project, _folders(project.config), keys, min(10, members.dead_after(project)))
+    except OSError as error:
+        return [
+            (
+                "fault",
+                "shared folder",
+                f"This host cannot write to {Path(error.filename).parent}: {error.strerror}.",
+            )
+        ]
+    for member in found:
+        who = members.describe(member.facts)
+        if member.key not in answers:
+            faults.append(("warning", "shared folder", f"Not verified for {who}, which did not answer."))
+        elif unseen := answers[member.key]:
+            folders = ", ".join(str(project.config.path(folder)) for folder in unseen)
+            faults.append(("fault", "shared folder", f"Not shared with {who}: {folders}."))
+    hosts = ", ".join(sorted({member.facts["host"] for member in found}))
+    return faults or [
+        ("ok", "shared folder", f"A new file in the state and destination folders is seen on {hosts}.")
+    ]
+
+
+def _folders(config: Config) -> list[str]:
+    """The nearest existing folder above each destination. A file in an output folder would be an edit."""
+    found = set()
+    for output in filter(None, (job.output for job in config.jobs.values())):
+        found.add(str(next(one for one in Path(output).parents if config.path(str(one)).is_dir())))
+    return sorted(found)
+
+
+def _agreement(config: Config, found: Sequence[Record]) -> list[Finding]:
+    faults = []
+    for member in found:
+        who, version = members.describe(member.facts), member.facts["version"]
+        if member.facts["digest"] != config.digest:
+            faults.append(("fault", "hosts", f"{config.file.name} differs from what {who} has loaded."))
+        if version != __version__:
+            faults.append(("fault", "hosts", f"This is lastgood {__version__}, and {who} is {version}."))
+    return faults or [("ok", "hosts", "Every daemon and worker has this configuration and this version.")]

@@ -1,0 +1,134 @@
+"""A project on several hosts. It differs in who counts as alive, and in how a run reaches a worker."""
+
+import os
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from lastgood import __version__
+from lastgood.cluster import engine, handoff, members
+from lastgood.cluster.clock import Clock
+from lastgood.cluster.heartbeat import Heartbeat
+from lastgood.jobs.config import Config
+from lastgood.logs import Event, to_stderr
+from lastgood.runner.plan import Plan
+from lastgood.runner.project import Project
+from lastgood.runner.survey import survey, survey_in
+from lastgood.storage import lease as leases
+from lastgood.storage.ledger import LedgerDown
+
+
+class Member:
+    """This process's place in the cluster. Its leases carry the key, and live as long as it does."""
+
+    def __init__(self, project: Project, role: str, queues: Sequence[str]) -> None:
+        self.project, self.queues = project, queues
+        self.facts: dict[str, Any] = {"role": role, "queues": list(queues), "version": __version__}
+        self.facts |= {"pid": os.getpid(), "host": os.uname().nodename, "digest": project.config.digest}
+        self.facts |= {"started_at": project.now().isoformat(), "machine": members.machine(project)}
+        self.key, self.worker = members.join(project, self.facts)
+        self.heartbeat = Heartbeat(project, self.key, queues)
+
+    def revive(self) -> bool:
+        """After its heartbeat has stopped. True if it had to join anew, with another key."""
+        project = self.project
+        with project.ledger.connect() as db:
+            lost = not (members.includes(db, self.key) and members.mark(project, self.key).exists())
+        if lost:
+            members.leave(project, self.worker)
+            self.key, self.worker = members.join(project, self.facts)
+        stopped, self.heartbeat = self.heartbeat, Heartbeat(project, self.key, self.queues)
+        stopped.stop()
+        return lost
+
+    def announce(self) -> None:
+        """Let the others know if its configuration has changed."""
+        if (facts := self.facts | {"digest": self.project.config.digest}) != self.facts:
+            members.announce(self.project, self.key, facts)
+            self.facts = facts
+
+    def leave(self) -> None:
+        self.heartbeat.stop()
+        with suppress(LedgerDown):  # then it is expelled later
+            members.leave(self.project, self.worker)
+
+
+class ClusterProject(Project):
+    def __init__(
+        self,
+        config: Config,
+        now: Callable[[], datetime] | None = None,
+        sink: Callable[[Event], None] = to_stderr,
+    ) -> None:
+        super().__init__(config, sink=sink)
+        self.now = now or Clock(self.ledger)
+        self.ledger.other_schemas.append((engine.is_current, engine.migrate))
+        self.member: Member | None = None
+
+    @contextmanager
+    def joined(self, role: str, queues: Sequence[str] = ()) -> Iterator[Member]:
+        self.member = member = Member(self, role, queues)
+        try:
+            yield member
+        finally:
+            self.member = None
+            member.leave()
+            self.wake()  # what it held, or what waited for that
+
+    @contextmanager
+    def lease(self) -> Iterator[leases.Lease]:
+        with (
+            nullcontext(self.member) if self.member else self.joined("command") as member,
+            leases.Lease(self.work, prefix=f"{member.key}-") as taken,
+        ):
+            yield taken
+
+    def may_claim(self, db: Connection) -> bool:
+        # Expulsion takes the writers' turn too, so no claim can follow it.
+        return self.member is not None and members.includes(db, self.member.key)
+
+    def dead(self, tokens: Collection[str]) -> set[str]:
+        if not self.member and threading.active_count() > 1:
+            return set()  # to take a run over it would have to join, and to fork: a member will do that
+        if members.overdue(self, found := members.everyone(self)):
+            members.expel_silent(self)
+            found = members.everyone(self)
+        machines, here = {member.key: member.facts["machine"] for member in found}, members.machine(self)
+
+        def alive(token: str) -> bool:
+            key, _, rest = token.partition("-")
+            if not rest:  # no member's: a reader's scratch folder, which only its own host can judge
+                host = os.uname().nodename
+                return leases.facts(self.work, token).get("host", host) != host or leases.alive(
+                    self.work, token
+                )
+            if key not in machines:
+                return False
+            # One process of a live member can die alone. Only its neighbours can tell.
+            near = (self.member and key == self.member.key) or (here and machines[key] == here)
+            return not near or leases.alive(self.work, token)
+
+        return {token for token in tokens if not alive(token)}
+
+    def daemons(self) -> list[dict[str, Any]]:
+        return [member.facts for member in members.reporting(self) if member.facts["role"] == "serve"]
+
+    def hand_off(self, db: Connection) -> None:
+        handoff.apply(db, handoff.difference(self.config, survey_in(self, db, None), handoff.entries(db)))
+
+    def refresh_queue(self) -> Plan:
+        """As hand_off(), for a caller with no transaction. Mostly nothing differs, and nothing is written."""
+        plan = survey(self, None)
+        with self.ledger.connect() as db:
+            entries = handoff.entries(db)
+        if handoff.difference(self.config, plan, entries):
+            self.ledger.transact(self.hand_off)
+        return plan
+
+    def wake(self) -> None:
+        with suppress(LedgerDown):  # the next tick of any daemon or worker does the same
+            self.refresh_queue()
