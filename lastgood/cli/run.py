@@ -11,6 +11,7 @@ from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
     from lastgood.runner.enqueue import Request
+    from lastgood.runner.project import Project
 
 
 @command("run")
@@ -123,10 +124,18 @@ def _day(text: str, today: date) -> date:
 def serve(app: App) -> None:
     """Run the daemon."""
     from lastgood.daemon import Daemon
+    from lastgood.runner.sidecars import Sidecar
 
     kind: type[Daemon] = Daemon
     if app.config.cluster is not None:
         from lastgood.cluster.daemon import Scheduler
 
         kind = Scheduler
-    kind(app.project).serve()
+    sidecars = [Sidecar("preflight", _preflight, once=True)]
+    kind(app.project, sidecars).serve()
+
+
+def _preflight(project: "Project") -> None:
+    from lastgood.preflight import check_and_tell  # only in the sidecar's process
+
+    check_and_tell(project)
