@@ -57,7 +57,7 @@ def test_backoff_grows_the_wait(site):
 def test_errors_timeouts_and_invalid_output_share_one_budget(site):
     site.configure("""
         [jobs.a]
-        command = '''case $LASTGOOD_ATTEMPT in 1) exit 1;; 2) sleep 60;; *) echo '{' > $LASTGOOD_OUTPUT;; esac'''
+        command = 'case $LASTGOOD_ATTEMPT in 1) exit 1;; 2) sleep 60;; *) echo { > $LASTGOOD_OUTPUT;; esac'
         output = "a.json"
         timeout = 2
     """)

@@ -1,0 +1,2 @@
+#!/bin/sh
+printf 'order,total\n1,9.50\n2,12.00\n'
