@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import takewhile
+from operator import eq
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
 Event = dict[str, Any]
 MASK = "***"
+_FRAGMENT = 8  # characters of a secret that are enough to tell it by
 
 # Credentials that give themselves away by their shape. The group is kept, and what follows it is masked.
 _SHAPES = (
@@ -40,8 +43,21 @@ class Masker:
                 text = re.sub(shape, rf"\1{MASK}", text)
         return text
 
+    def excerpt(self, text: str) -> str:
+        """For a message that quotes other text and cuts it short, perhaps in the middle of a secret."""
+        text = self(text)
+        for secret in (re.sub(r"^.*://[^/]*", "", one) for one in self.secrets):  # a host is no secret
+            for step in (1, -1) if len(secret) > _FRAGMENT else ():  # its start, and then its end
+                whole, text = secret[::step], text[::step]
+                head, *rests = text.split(whole[:_FRAGMENT])
+                tails = (rest[sum(takewhile(bool, map(eq, rest, whole[_FRAGMENT:]))) :] for rest in rests)
+                text = MASK.join([head, *tails])[::step]
+        return text
+
     def deep(self, value: Any) -> Any:
         if isinstance(value, dict):
+            if isinstance(message := value.get("message"), str):
+                value = value | {"message": self.excerpt(message)}
             return {self(str(key)): self.deep(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.deep(item) for item in value]

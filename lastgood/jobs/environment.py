@@ -1,10 +1,11 @@
 """${VAR} in settings, the env file, and which values are secrets."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from lastgood.errors import UsageError
 
@@ -19,6 +20,8 @@ _SECRET_NAME = re.compile(
 )
 _PLAIN_NAME = re.compile(r"(?i)[-_](file|path|dir|sock)$|^(path|home|tz|lang|lc_\w+|shell|user)$")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_URL_TOKEN = re.compile(r"://([^\s/:@]{20,})@")  # too long for a user's name
+_URL_PARAMETER = re.compile(r"[?&;]([\w-]+)=([^\s&;#\"'$]{8,})")
 
 
 class Unset(Exception):
@@ -72,7 +75,8 @@ def find_secrets(settings: Any, environ: Mapping[str, str], env_file: Mapping[st
             found.add(value)
     # Output is masked line by line, and a secret may be printed from inside a URL or a repr.
     lines = {line.strip().removeprefix("Bearer ") for value in found for line in value.splitlines()}
-    forms = {form for line in lines for form in (line, quote(line, safe=""), repr(line)[1:-1])}
+    forms = lines | {form for line in lines for form in (quote(line, safe=""), quote_plus(line))}
+    forms |= {form[1:-1] for line in lines for form in (repr(line), json.dumps(line))}
     return frozenset(
         form for form in forms if len(form) >= 4 and form.lower() not in ("true", "false", "none")
     )
@@ -88,5 +92,7 @@ def _named(value: Any, name: str = "") -> Iterator[str]:
     elif isinstance(value, str):
         if _SECRET_NAME.search(name) and not _PLAIN_NAME.search(name):
             yield value
-        for password in _URL_PASSWORD.findall(value) if "@" in value else ():
-            yield from (password, unquote(password))
+        if "://" in value:
+            parameters = [text for key, text in _URL_PARAMETER.findall(value) if _SECRET_NAME.search(key)]
+            for secret in (*_URL_PASSWORD.findall(value), *_URL_TOKEN.findall(value), *parameters):
+                yield from (secret, unquote(secret))
