@@ -177,7 +177,7 @@ class Attempt:
                 self.log.job_event({"event": "request_retry", "level": "warning", **facts, "wait": wait})
                 self._supervisor.excuse(wait)
                 if wait >= 2:  # it shows as waiting, and holds no worker's place meanwhile
-                    claim.set(not_before=project.now() + timedelta(seconds=wait))
+                    claim.rest(project.now() + timedelta(seconds=wait))
             case {"propose": {"job": job, "why": why, "params": params}}:
                 try:
                     decisions.propose(project, job, str(why), params, by=claim.run.job)

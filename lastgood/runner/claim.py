@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -15,7 +16,7 @@ from lastgood.runner import once, outbox
 from lastgood.runner.capture import AttemptLog
 from lastgood.runner.project import Project
 from lastgood.storage.lease import Lease
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger import LedgerDown, Record
 from lastgood.storage.schema import attempts, runs
 
 T = TypeVar("T")
@@ -65,6 +66,12 @@ class Claim:
 
     def set(self, **values: Any) -> None:
         self.change(lambda db: self.update(db, **values))
+
+    def rest(self, until: datetime) -> None:
+        """Show the run as waiting. An outage is not waited out, since the attempt's limits need watching."""
+        own = update(runs).where(runs.c.id == self.run.id, runs.c.claim == self.lease.token)
+        with suppress(LedgerDown), self.project.ledger.write() as db:
+            db.execute(own.values(not_before=until))
 
     def begin_attempt(self, db: Connection) -> None:
         now, number = self.project.now(), self.run.attempts + 1

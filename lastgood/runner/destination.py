@@ -81,7 +81,7 @@ class Destination:
             return version
 
         version = self.claim.change(change)
-        self.claim.log.event("found_archived", output=self.output, version=version.id, invalid=fault)
+        self.claim.log.event("found_archived", output=self.output, version=version.id, message=fault)
         return version
 
     def _archive_again(self, standing: Record, old: Record | None, signature: str) -> None:
@@ -103,9 +103,15 @@ class Destination:
     def recognise(self, version: Record) -> bool:
         """Whether this run's version is there already: written in place, or renamed before a crash."""
         signature = content.signature(self.path)
-        if signature and content.digest(self.path)[0] == version.sha256:
-            self.safe, self.holds_own = signature, True
+        self.holds_own = bool(signature) and content.digest(self.path)[0] == version.sha256
+        self.safe = signature if self.holds_own else None
         return self.holds_own
+
+    def sync(self) -> None:
+        """For content that the job wrote, or a process that died before it could flush it."""
+        if self.path.exists():
+            content.sync_all(self.path)
+            content.sync(self.path.resolve().parent)
 
     def replace(self, version: Record | None) -> bool:
         """Put a version there, or nothing. False, with nothing done, if what is there changed meanwhile."""
@@ -134,7 +140,11 @@ class Destination:
             standing, signature = self.standing(), content.signature(self.path)
             base = standing and versions.get(self.project, standing.version)
             if (signature and content.digest(self.path)[0]) == (standing and standing.sha256):
+                self.sync()
                 break
+            if standing and not (base and self.archive.intact(base.name, base.sha256)):
+                claim.log.event("version_damaged", "error", version=standing.version)
+                break  # there is nothing whole to put back
             if signature and signature != self.safe:
                 stored = self.archive.add(self.snapshot(), self.project.now())
                 facts = {"origin": "rolled_back", "valid": False, "run": claim.run.id}

@@ -39,7 +39,8 @@ def verify(project: Project, job: str) -> Iterator[Finding]:
             status = "ok" if sha256 == version.sha256 else "changed"
         except OSError as error:
             status = "missing" if isinstance(error, FileNotFoundError) else "changed"
-        if status == "ok" or versions.get(project, version.id):  # else it has just been pruned
+        pruning = status != "ok" and any(project.work.glob(f"*/pruned/{path.name[:33]}*"))
+        if status == "ok" or (not pruning and versions.get(project, version.id)):  # else it has just gone
             yield Finding(job, version.id, path, status)
     if standing := versions.newest_standing(project, job):
         path = project.config.path(standing.output)

@@ -11,10 +11,11 @@ from lastgood.runner.attempt import Attempt
 from lastgood.runner.claim import Claim, claim, needs_approval
 from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
-from lastgood.runner.prune import prune
+from lastgood.runner.prune import abandon, prune
 from lastgood.runner.suspicion import suspicious
 from lastgood.storage import content, schema
 from lastgood.storage.ledger import Record
+from lastgood.storage.publish import Replacement
 
 
 def advance(project: Project, run_id: int, lifeline: int | None = None) -> bool:
@@ -69,7 +70,9 @@ def safeguard(held: Claim, target: Destination | None) -> None:
 
 def validate(attempt: Attempt, target: Destination) -> Path:
     job, made = attempt.job, attempt.run.output
+    content.require_room(made.parent)  # many programs take no notice when a write fails
     if job.in_place and made.exists():
+        target.sync()  # before its version is recorded, or a power cut would pass for an edit
         attempt.signature = content.signature(made)
         made = content.copy(made, attempt.claim.folder("output") / made.name)
     if not made.exists() or (job.folder_output and made.is_dir() and not any(made.iterdir())):
@@ -126,7 +129,7 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
     if version is None or not (held.fresh or target.archive.intact(version.name, version.sha256)):
         raise Fatal(f"version {run.version} is missing from the archive or damaged", reason="storage")
     while True:
-        if target.holds_own and target.changed() and run.dirty:
+        if held.run.dirty and target.changed():
             held.set(dirty=False)  # someone edited what the job left: that is theirs, and is not rolled back
         target.safeguard()
         standing = target.standing()
@@ -139,8 +142,7 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
             target.roll_back()
             return settle.succeed(held, version, None, prune(held))
         if target.holds_own:
-            content.sync_all(target.path)
-            content.sync(target.path.resolve().parent)
+            target.sync()
         elif not target.replace(version):
             continue
         return settle.succeed(held, version, target, prune(held))
@@ -171,14 +173,15 @@ def _newest_version(held: Claim) -> int:
 
 def fail(held: Claim, target: Destination | None, error: Exception) -> None:
     """After an error or a crash. If this fails too, the run stays claimed and recovery comes back to it."""
-    version = versions.get(held.project, held.run.version)
-    if (
-        target
-        and version
-        and target.archive.intact(version.name, version.sha256)
-        and target.recognise(version)
-    ):
-        return publish_or_hold(held, target)  # it got as far as the destination, so it is not run again
+    project, run = held.project, held.run
+    settle.keep_rejected(held, error)
+    abandon(project, run.job, held.lease.scratch)
     if target:
+        Replacement(target.path, held.lease.token).discard()
+        versions.adopt(project, run.job, held.lease.token)
+        version = versions.get(project, run.version)
+        whole = version and target.archive.intact(version.name, version.sha256)
+        if version and whole and (target.recognise(version) or run.dirty):
+            return publish_or_hold(held, target)  # it got as far as the destination, so it is not run again
         target.roll_back()
     settle.fail(held, error)

@@ -1,24 +1,52 @@
 """Starting processes cleanly, and finding and ending every one that an attempt started."""
 
 import gc
+import hashlib
 import os
+import resource
 import signal
 import sys
+import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from psutil import Process
 
 MARKER = "LASTGOOD_CLAIM"  # in the environment of an attempt and all that it starts
+_LOCKS = 10  # RLIMIT_LOCKS, which Linux keeps for each process and has not enforced since 2.4.25
+_marking = threading.Lock()
 _adopter = 0  # the process, if any, to which orphans below it fall
 
 
+@contextmanager
+def marking(token: str) -> Iterator[None]:
+    """On Linux, a process started in here carries the token as a limit, and so does all that it starts.
+
+    Unlike a session or a variable, that outlasts `setsid` and `env -i`, and shows after a bare fork.
+    """
+    with _marking, ExitStack() as undo:
+        with suppress(OSError, ValueError):  # a sandbox may refuse; then there is only the variable
+            if sys.platform == "linux":
+                before = resource.getrlimit(_LOCKS)
+                resource.setrlimit(_LOCKS, (_mark(token), before[1]))
+                undo.callback(resource.setrlimit, _LOCKS, before)
+        yield
+
+
+def _mark(token: str) -> int:
+    return int.from_bytes(hashlib.sha256(token.encode()).digest()[:7])
+
+
+with marking(""):
+    _MARKABLE = sys.platform == "linux" and resource.getrlimit(_LOCKS)[0] == _mark("")
+
+
 def can_fork() -> bool:
-    """A child of a process that has threads, or the embedded engine, can hang."""
-    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1 and "chdb" not in sys.modules  # noqa: PTH208
+    """A child of a process that has threads, or the embedded engine, can hang. An unmarked one can hide."""
+    return _MARKABLE and len(os.listdir("/proc/self/task")) == 1 and "chdb" not in sys.modules  # noqa: PTH208
 
 
 def fork(body: Callable[[], object], keep: Collection[int] = ()) -> int:
@@ -68,7 +96,7 @@ def _childless() -> bool:
     return False
 
 
-def members(token: str, session: int | None, reap: bool = False) -> list["Process"]:
+def members(token: str, session: int | None = None, reap: bool = False) -> list["Process"]:
     """An attempt's live processes. `reap` once its first process has been waited for."""
     adopting = _adopter == os.getpid()
     if adopting and reap and _childless():
@@ -76,11 +104,20 @@ def members(token: str, session: int | None, reap: bool = False) -> list["Proces
     import psutil
 
     found = set(psutil.Process().children(recursive=True)) if adopting else set()
-    for process in () if adopting else psutil.process_iter():
+    for pid in () if adopting else psutil.pids():
         with suppress(psutil.Error, OSError):
-            if os.getsid(process.pid) == session or process.environ().get(MARKER) == token:
+            if os.getsid(pid) == session or _carries(pid, token):
+                process = psutil.Process(pid)
                 found |= {process, *process.children(recursive=True)}
     return [one for one in found if one.pid != os.getpid() and ask(one.status, "zombie") != "zombie"]
+
+
+def _carries(pid: int, token: str) -> bool:
+    import psutil
+
+    if _MARKABLE:
+        return resource.prlimit(pid, _LOCKS)[0] == _mark(token)
+    return psutil.Process(pid).environ().get(MARKER) == token
 
 
 def ask(question: Callable[[], Any], otherwise: Any) -> Any:
@@ -101,23 +138,9 @@ def signal_all(processes: Collection["Process"], number: int) -> None:
             process.send_signal(number)
 
 
-def sweep(token: str, session: int | None) -> None:
+def sweep(token: str, session: int | None = None) -> None:
     """Kill until none is left. One stuck in the kernel cannot run again once it has the signal."""
     deadline = time.monotonic() + 5
     while (left := members(token, session, reap=True)) and time.monotonic() < deadline:
         signal_all(left, signal.SIGKILL)
         time.sleep(0.005)
-
-
-def sweep_abandoned(token: str, facts: dict[str, Any]) -> None:
-    """End the processes of an attempt whose runner died, going by what its lease says."""
-    import psutil
-
-    session = facts.get("session")
-    # A process id is not given out again while its session has members, but it is after that, or a reboot.
-    if session:
-        born = ask(lambda: psutil.Process(session).create_time(), None)
-        reused = born is not None and abs(born - facts["session_at"]) > 5
-        if reused or facts["host"] != os.uname().nodename or facts["session_at"] < psutil.boot_time():
-            session = None
-    sweep(token, session)

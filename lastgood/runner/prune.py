@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy import Connection, and_, bindparam, delete, select, union
 
 from lastgood.runner import versions
 from lastgood.runner.claim import Claim
+from lastgood.runner.project import Project
 from lastgood.storage import content, schema
 from lastgood.storage.publish import Replacement
 from lastgood.storage.schema import OPEN, destinations, history, runs
 
+_PRUNED = "pruned"
 _JOB = bindparam("job", type_=runs.c.job.type)
 # Those that await a decision or their publishing, and those that an open run's slot may hand on.
 _AWAITED = select(runs.c.version).where(runs.c.status.in_(OPEN), runs.c.job == _JOB)
@@ -54,7 +57,7 @@ def surplus(newest_first: Sequence[Kept], protected: Collection[int], keep: int,
 
 @dataclass(frozen=True)
 class Pruned:
-    """Files go first and their rows afterwards, with the run's outcome: a crash in between repeats both."""
+    """The files wait in the scratch folder and the rows go with the success. Without one, nothing goes."""
 
     job: str
     versions: Sequence[int] = ()
@@ -75,9 +78,8 @@ def prune(claim: Claim) -> Pruned:
     known = versions.listing(project, run.job)
     if versions.adopt(project, run.job, claim.lease.token, known):
         known = versions.listing(project, run.job)
-    ordered = sorted(
-        known, key=lambda one: (one.slot if one.origin == "run" else one.created_at, one.id), reverse=True
-    )
+    # Not by time: versions from a clock that ran ahead would push out all that come after them.
+    ordered = sorted(known, key=lambda one: one.id, reverse=True)
     kept = [
         Kept(
             one.id,
@@ -99,9 +101,15 @@ def prune(claim: Claim) -> Pruned:
             protected.add(newest.version)
         for version in surplus(kept, protected, job.keep, job.keep_size):
             with suppress(OSError):  # it stays recorded, and goes next time
-                project.archive(run.job).remove(names[version], claim.folder())
+                project.archive(run.job).withdraw(names[version], claim.folder(_PRUNED))
                 removed.append(version)
     return Pruned(run.job, removed, _old_outputs(claim) if job.keep_outputs else ())
+
+
+def abandon(project: Project, job: str, scratch: Path) -> None:
+    """Clear the scratch folder of a claim that did not succeed. It comes first, as the disk may be full."""
+    project.archive(job).take_back(scratch / _PRUNED)
+    content.remove(scratch)
 
 
 def _old_outputs(claim: Claim) -> list[str]:

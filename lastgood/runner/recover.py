@@ -5,11 +5,10 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, or_, select, update
 
-from lastgood.errors import Refused
 from lastgood.runner import processes
 from lastgood.runner.project import Project
 from lastgood.storage import lease
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger import LedgerDown, Record
 from lastgood.storage.schema import OPEN, runs
 
 _ATTENDED = select(runs.c.id, runs.c.job, runs.c.status, runs.c.claim, runs.c.owner, runs.c.not_before).where(
@@ -26,31 +25,39 @@ def recover(project: Project) -> dict[str, str]:
     for run in rows:
         if run.claim in dead:
             try:
-                take_over(project, run.id, run.claim)
-            except (OSError, Refused) as error:
+                take_over(project, run.id, run.job, run.claim)
+            except Exception as error:  # whatever is wrong with one job must not stop the others
                 stuck[run.job] = project.mask(str(error))
         elif run.status == "waiting" and run.not_before:
             _rebase(project, run)
-    if owners := dead & {run.owner for run in rows}:
-        with project.ledger.write() as db:
-            db.execute(
-                update(runs).where(runs.c.status.in_(OPEN), runs.c.owner.in_(owners)).values(owner=None)
-            )
     for token in dead.intersection(leases):
         with suppress(OSError):
             _bury(project, token)
+    if owners := dead & {run.owner for run in rows}:
+        with suppress(LedgerDown):  # on a full disk, `status` must still answer
+            _disown(project, owners)
     return stuck
 
 
-def take_over(project: Project, run_id: int, token: str) -> None:
+def _disown(project: Project, owners: set[str]) -> None:
+    """A dead command's runs go to the daemon. A restore is done by whoever asked for it, or not at all."""
+    theirs = update(runs).where(runs.c.status.in_(OPEN), runs.c.owner.in_(owners))
+    with project.ledger.write() as db:
+        unstarted = theirs.where(runs.c.trigger == "restore", runs.c.status == "queued")
+        db.execute(unstarted.values(status="cancelled", finished_at=project.now()))
+        db.execute(theirs.values(owner=None))
+
+
+def take_over(project: Project, run_id: int, job: str, token: str) -> None:
     """End a run's claim for a holder that is gone: its processes, then its files, then its outcome."""
     from lastgood.resilience.verdict import Transient
-    from lastgood.runner import path, staging, versions
+    from lastgood.runner import path, prune, staging
     from lastgood.runner.claim import Claim, Lost
     from lastgood.storage.publish import Replacement
 
     facts = lease.facts(project.work, token)
-    processes.sweep_abandoned(token, facts)
+    processes.sweep(token)
+    prune.abandon(project, job, project.work / token)
     with project.lease() as own, suppress(Lost):
 
         def seize(db: Connection) -> Record | None:
@@ -63,7 +70,6 @@ def take_over(project: Project, run_id: int, token: str) -> None:
                 target = staging.destination(claim, run.output) if run.output else None
                 if target:
                     Replacement(target.path, own.token).discard_others()
-                    versions.adopt(project, run.job, own.token)
                 path.fail(
                     claim, target, Transient("the process that ran it was killed", reason="interrupted")
                 )
@@ -72,8 +78,7 @@ def take_over(project: Project, run_id: int, token: str) -> None:
 def _bury(project: Project, token: str) -> None:
     """Clear a dead lease, unless a run still names it: what it says is then needed for the takeover."""
     if not project.ledger.one(select(runs.c.id).where(runs.c.status == "running", runs.c.claim == token)):
-        if "session" in (facts := lease.facts(project.work, token)):
-            processes.sweep_abandoned(token, facts)
+        processes.sweep(token)
         lease.clear(project.work, token)
 
 

@@ -1,5 +1,6 @@
 """Old logs, rejected files and runs go, by `keep_logs` and `keep_runs`."""
 
+import os
 from contextlib import suppress
 from datetime import timedelta
 
@@ -17,10 +18,10 @@ _CENTURY = 100 * 366 * 86400
 def apply_if_due(project: Project) -> None:
     mark = project.config.state / "tidied"
     with suppress(OSError):
-        if (
-            not mark.exists() or abs(project.now().timestamp() - float(mark.read_text() or 0)) > _EVERY
-        ) and apply(project):
-            mark.write_text(str(project.now().timestamp()))
+        now = project.now().timestamp()
+        if (not mark.exists() or abs(now - mark.stat().st_mtime) > _EVERY) and apply(project):
+            mark.touch()  # it has no content, which a power cut could garble
+            os.utime(mark, (now, now))
 
 
 def apply(project: Project) -> bool:

@@ -20,6 +20,7 @@ from lastgood.storage.schema import attempts, runs
 from lastgood.units import count
 
 KEEP_REJECTED = 10
+_NOT_THE_OUTPUT = ("cancelled", "interrupted", "disk_full")
 _END_ATTEMPT = update(attempts).where(attempts.c.run == bindparam("of"), attempts.c.finished_at.is_(None))
 _OTHERS = select(runs).where(runs.c.status.in_(("queued", "waiting", "held")), runs.c.job == bindparam("job"))
 
@@ -125,7 +126,6 @@ def fail(claim: Claim, error: Exception) -> None:
     verdict, wait = policy.after(run.failures + 1, verdict)
     facts = project.mask.deep({key: value for key, value in asdict(verdict).items() if key != "spent"})
     facts["message"] = facts["message"][:4000]
-    _keep_rejected(claim, verdict)
     advice = _advice(claim)
 
     def change(db: Connection) -> None:
@@ -187,9 +187,10 @@ def _advice(claim: Claim) -> str:
     return f"Something else changed {good.output}. To undo that: lastgood restore {run.job}. {rerun}"
 
 
-def _keep_rejected(claim: Claim, verdict: Verdict) -> None:
+def keep_rejected(claim: Claim, error: Exception) -> None:
+    """Keep an output that a check refused, to be looked at. But never one that keeps a disk full."""
     run, state = claim.run, claim.project.config.state
-    if claim.unaccepted and verdict.reason not in ("cancelled", "interrupted"):
+    if claim.unaccepted and isinstance(error, Failure) and error.verdict.reason not in _NOT_THE_OUTPUT:
         with suppress(OSError):
             (folder := state / "rejected" / run.job).mkdir(parents=True, exist_ok=True)
             kept = claim.unaccepted.rename(folder / f"{run.id}.{run.attempts}-{claim.unaccepted.name[-200:]}")

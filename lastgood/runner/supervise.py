@@ -58,8 +58,8 @@ class Supervisor:
                     self._reading[source] = name
                     reading.callback(os.close, source)
                     writing.callback(os.close, ends[name])
-                self._pid = start(Pipes(**ends))
-            self.claim.lease.note(session=self._pid, session_at=time.time())
+                with processes.marking(self.claim.lease.token):
+                    self._pid = start(Pipes(**ends))
             self._deadline = time.monotonic() + self.timeout
             self._next_look = time.monotonic() + 0.25
             try:

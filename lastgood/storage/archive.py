@@ -47,6 +47,9 @@ class Archive:
         sha256, size = content.digest(source)
         content.make_folder(self.folder)
         names = self.names()
+        for folder in () if names else self.folder.parents[:3]:  # up to the entry for the state folder
+            with suppress(PermissionError):
+                content.sync(folder)
         same = [name for name in names if parse_name(name)[1] == sha256[:12]]
         self._share(source, same[-1:] + (names[-3:] if source.is_dir() else []))
         if names:  # in order and distinct, whatever the clock does
@@ -89,8 +92,20 @@ class Archive:
 
     def remove(self, name: str, scratch: Path) -> None:
         """By way of a scratch folder, so that a crash leaves no half-deleted version."""
+        self.withdraw(name, scratch)
+        content.remove(scratch / name)
+
+    def withdraw(self, name: str, scratch: Path) -> None:
         with suppress(FileNotFoundError):
-            content.remove((self.folder / name).rename(scratch / name))
+            (self.folder / name).rename(scratch / name)
+
+    def take_back(self, scratch: Path) -> None:
+        """Undo withdraw(), for all that is in that folder."""
+        if names := Archive(scratch).names():
+            for name in names:
+                with suppress(FileNotFoundError):  # another process was first
+                    (scratch / name).rename(self.folder / name)
+            content.sync(self.folder)
 
 
 def _files(source: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """An output on disk, be it one file or a folder: its identity, and durable ways to copy and remove it."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -88,6 +89,9 @@ def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL or not path.is_dir():  # some network drives cannot flush a folder
+            raise
     finally:
         os.close(descriptor)
 
@@ -107,7 +111,21 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
+def require_room(folder: Path) -> None:
+    """Raise OSError if its disk or its quota is full. Only a write tells: root has a reserve, for one."""
+    from tempfile import TemporaryFile
+
+    try:
+        with TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(1 << 16))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, f"{error.strerror}, so the output may be cut short") from None
+
+
 def remove(path: Path) -> None:
+    if not os.path.lexists(path):  # a read-only disk refuses even to remove what is not there
+        return
     with suppress(FileNotFoundError):
         if not is_folder(path):
             return path.unlink()

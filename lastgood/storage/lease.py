@@ -50,6 +50,10 @@ def alive(folder: Path, token: str) -> bool:
     try:
         with (folder / f"{token}.lock").open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            # It may be just made and not locked yet. Its maker then finds it gone, and takes another token.
+            if not file.read(1) and not (folder / token).exists():
+                with suppress(OSError):
+                    (folder / f"{token}.lock").unlink()
     except BlockingIOError:
         return True
     except FileNotFoundError:
