@@ -1,0 +1,80 @@
+"""Gets one batch of items judged, asking again in smaller batches for what the model got wrong."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from lastgood.jobs.judge.judgement import Answers, Judgement, answers_to
+from lastgood.jobs.llm.client import LLM
+from lastgood.resilience.verdict import Failure
+
+_ITEMS_FAULT = ("context_length", "content_filter")
+# These are an item's fault only if the model has shown that it can answer others.
+_MAYBE_ITEMS_FAULT = ("malformed_reply", "bad_request")
+_TRIES_ALONE = 3
+
+
+class Asker:
+    """Safe to use from several threads. `keep` is given each reply's judgements before the next request."""
+
+    def __init__(
+        self, llm: LLM, system: str, verdicts: tuple[str, ...], keep: Callable[[dict[str, Any]], None]
+    ) -> None:
+        self.llm, self.system, self.verdicts, self.keep = llm, system, verdicts, keep
+        self.answered = False
+        self.stop = threading.Event()
+
+    def ask(self, batch: Mapping[str, str], complaint: str = "", tries: int = 1) -> dict[str, str]:
+        """From each item's key and text. Returns why, for each item that could not be judged."""
+        if self.stop.is_set():
+            return {}
+        try:
+            faults = self._request(batch, complaint)
+        except Failure as failure:
+            reason = failure.verdict.reason
+            if not (reason in _ITEMS_FAULT or (self.answered and reason in _MAYBE_ITEMS_FAULT)):
+                self.stop.set()
+                raise
+            faults, tries = dict.fromkeys(batch, str(failure)), _TRIES_ALONE
+        if len(batch) == 1 and faults and tries < _TRIES_ALONE:
+            return self.ask(batch, "".join(faults.values()), tries + 1)
+        if len(batch) == 1:
+            return faults
+        keys, half, unjudged = list(faults), (len(batch) + 1) // 2, dict[str, str]()
+        for start in range(0, len(keys), half):
+            unjudged |= self.ask({key: batch[key] for key in keys[start : start + half]})
+        return unjudged
+
+    def _request(self, batch: Mapping[str, str], complaint: str) -> dict[str, str]:
+        ids = _ids(list(batch))
+        lines = "\n".join(f'{{"id":"{ids[key]}","data":{text}}}' for key, text in batch.items())
+        system = self.system + (f"\n\nYour last answer was refused: {complaint}." if complaint else "")
+        reply = self.llm.chat(
+            [{"role": "system", "content": system}, {"role": "user", "content": lines}],
+            schema=answers_to(len(batch), self.verdicts),
+            temperature=self.llm.settings.options.get("temperature", 0),
+        )
+        answers: Answers = reply.parsed or Answers(found=[])
+        outcomes = {key: answers.judgement(ids[key], self.verdicts) for key in batch}
+        good = {key: one for key, one in outcomes.items() if isinstance(one, Judgement)}
+        if good:
+            self.keep({key: one.model_dump() | {"model": reply.model} for key, one in good.items()})
+            self.answered = True
+        return {key: one for key, one in outcomes.items() if isinstance(one, str)}
+
+
+def _ids(keys: list[str]) -> dict[str, str]:
+    """Short names that follow from the whole batch.
+
+    A model that counts instead of copying matches none, and no item's text can know its neighbour's.
+    """
+    seed = hashlib.sha256("".join(keys).encode()).digest()
+    letters, ids = "bcdfghjkmnpqrstvwxz", dict[str, str]()
+    for key in keys:
+        while key not in ids:
+            seed = hashlib.sha256(seed).digest()
+            name = f"{letters[seed[0] % len(letters)]}{int.from_bytes(seed[1:4]) % 900 + 100}"
+            if name not in ids.values():
+                ids[key] = name
+    return ids

@@ -1,0 +1,230 @@
+"""A judge: a rubric, a model, and a store of what it has already been paid to say."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+from unicodedata import normalize
+
+import msgspec
+
+from lastgood.errors import UsageError, suggest
+from lastgood.jobs.config import Config
+from lastgood.jobs.judge.batches import Asker
+from lastgood.jobs.judge.judgement import Judgement
+from lastgood.jobs.judge.prompt import fenced, instructions, shown
+from lastgood.jobs.judge.settings import Batching, plain
+from lastgood.jobs.llm.client import LLM
+from lastgood.jobs.llm.settings import Model
+from lastgood.resilience.verdict import Failure, Verdict
+
+if TYPE_CHECKING:
+    from lastgood.jobs.context import Run
+
+Row = Mapping[str, Any]
+JUDGEMENTS = "judgements"  # the topic of the memos
+_PAGE = 200
+_HOPELESS = 20  # unjudged items, with none judged, that show that the model or the rubric is at fault
+
+
+class Store(Protocol):
+    def get_many(self, topic: str, keys: Iterable[str]) -> dict[str, Any]: ...
+    def put(self, topic: str, values: Mapping[str, Any]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Result:
+    item: Row
+    status: Literal["judged", "review", "unjudged"]
+    judgement: Judgement | None
+    error: str | None  # why it is unjudged
+    model: str | None
+    key: str  # of what the model saw
+
+
+class Judge:
+    """Judges items in batches. `rubric` takes the keys of [jobs.NAME.judge] that describe the judge.
+
+    Given a `run`, it uses that job's model, budget and store. Otherwise the model is `model` at `base_url`,
+    or else `llm` in lastgood.toml, and judgements are kept in the folder `store`, or else in memory.
+    """
+
+    def __init__(
+        self,
+        run: "Run | None" = None,
+        *,
+        model: str | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        store: str | Path | None = None,
+        **rubric: Any,
+    ) -> None:
+        self.settings = _settings(rubric)
+        self.llm = _llm(run, self.settings.llm, model, base_url, api_key)
+        self.store: Store = _on_disk(Path(store)) if store else run.memos if run else _InMemory()
+        self.system = instructions(self.settings)
+        self.fingerprint = _digest([self.system, self.llm.settings.model])[:12]
+        self.asked = 0  # items sent to the model, as against those found in the store
+        self._unjudged: dict[str, str] = {}  # why, by key
+        self._pending: set[str] = set()  # sent, or about to be
+        self._landed: list[str] = []  # of those, the ones that are back
+        self._any_stored = False
+
+    def __call__(self, items: Iterable[Row | str]) -> list[Result]:
+        """A result for each item, in order. Raises Failure if the model cannot be reached or cannot judge."""
+        if isinstance(items, str | Mapping):
+            raise TypeError("A judge takes a list of items; put a single one in a list.")
+        rows = [item if isinstance(item, Mapping) else {"text": item} for item in items]
+        if rows:
+            self.check_columns({name for row in rows for name in row})
+        self.ask(rows)
+        return list(self.results(rows))
+
+    def check_columns(self, columns: Iterable[str]) -> None:
+        """A misspelt `truth` would leave the real column in the model's sight."""
+        settings, names = self.settings, list(map(str, columns))
+        wanted = [("fields", name) for name in settings.fields]
+        for key, name in [*wanted, ("truth", settings.truth), ("compare", settings.compare)]:
+            if name and plain(name) not in map(plain, names):
+                has = suggest(name, names) or f" It has: {', '.join(names[:20])}."
+                raise UsageError(f"judge.{key}: the input has no column {name!r}.{has}")
+
+    def ask(
+        self,
+        rows: Iterable[Row],
+        most_unjudged: float = float("inf"),
+        seen: Callable[[int], None] | None = None,
+    ) -> None:
+        """Have every row judged that is not in the store. Memory does not grow with the rows."""
+        asker = Asker(self.llm, self.system, self.settings.verdicts, self._keep)
+        flying: dict[Future[dict[str, str]], list[str]] = {}
+        self._unjudged, self._pending, self._landed = {}, set(), []
+
+        def land(room: int) -> None:
+            while len(flying) > room:
+                for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                    self._landed += flying.pop(future)
+                    self._unjudged |= future.result()
+                hopeless = len(self._unjudged) >= _HOPELESS and not (asker.answered or self._any_stored)
+                if hopeless or len(self._unjudged) > most_unjudged:
+                    raise self.too_many(len(self._unjudged))
+
+        with ThreadPoolExecutor(self.llm.settings.concurrency, "judge") as pool:
+            try:
+                for batch in self._batches(self._new(rows, seen)):
+                    # One batch goes ahead: a wrong key or a dead server then costs one request's retries.
+                    land(self.llm.settings.concurrency - 1 if asker.answered else 0)
+                    flying[pool.submit(asker.ask, batch)] = list(batch)
+                    self.asked += len(batch)
+                land(0)
+            finally:
+                asker.stop.set()  # requests under way still finish, and are kept
+
+    def results(self, rows: Iterable[Row]) -> Iterator[Result]:
+        """What is known of each row, in order. It asks nothing."""
+        for page, stored in self._pages(rows):
+            for row, _, key in page:
+                if known := stored.get(self.fingerprint + key):
+                    judgement = Judgement.model_validate(known)
+                    doubtful = judgement.confidence < self.settings.review_below
+                    yield Result(
+                        row, "review" if doubtful else "judged", judgement, None, known["model"], key
+                    )
+                else:
+                    yield Result(row, "unjudged", None, self._unjudged.get(key, "it is blank"), None, key)
+
+    def too_many(self, count: int) -> Failure:
+        example = next(iter(self._unjudged.values()), "it is blank")
+        text = f"too many items could not be judged ({count:,} so far). One of them: {example}"
+        # Each of them has had its retries.
+        return Failure(Verdict("transient", "unjudged", text, rule="max_unjudged", spent=True))
+
+    def _keep(self, judgements: dict[str, Any]) -> None:
+        self.store.put(JUDGEMENTS, {self.fingerprint + key: value for key, value in judgements.items()})
+
+    def _pages(
+        self, rows: Iterable[Row]
+    ) -> Iterator[tuple[list[tuple[Row, dict[str, Any], str]], dict[str, Any]]]:
+        """Each row with what the model sees of it and its key, and what the store has for them."""
+        rest = iter(rows)
+        while page := list(islice(rest, _PAGE)):
+            keyed = [(row, data := shown(row, self.settings), _digest(data)) for row in page]
+            yield keyed, self.store.get_many(JUDGEMENTS, {self.fingerprint + key for _, _, key in keyed})
+
+    def _new(self, rows: Iterable[Row], seen: Callable[[int], None] | None) -> Iterator[tuple[str, str]]:
+        for page, stored in self._pages(rows):
+            self._any_stored |= bool(stored)
+            for _, data, key in page:
+                known = self.fingerprint + key in stored or key in self._pending or key in self._unjudged
+                if not known and any(value is not None and str(value).strip() for value in data.values()):
+                    self._pending.add(key)
+                    yield key, fenced(data)
+            # Only now: this page was looked up before these were stored, and may hold their twins.
+            self._pending.difference_update(self._landed)
+            self._landed.clear()
+            if seen:
+                seen(len(page))
+
+    def _batches(self, items: Iterable[tuple[str, str]]) -> Iterator[dict[str, str]]:
+        batch: dict[str, str] = {}
+        size = 0
+        for key, text in items:
+            if batch and (
+                len(batch) == self.settings.batch_size or size + len(text) > self.settings.batch_chars
+            ):
+                yield batch
+                batch, size = {}, 0
+            batch[key] = text
+            size += len(text)
+        if batch:
+            yield batch
+
+
+def _digest(value: Any) -> str:
+    text = normalize("NFC", json.dumps(value, sort_keys=True, ensure_ascii=False, default=str))
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _settings(rubric: dict[str, Any]) -> Batching:
+    try:
+        return msgspec.convert(rubric, Batching)
+    except msgspec.ValidationError as error:
+        unknown = next((key for key in rubric if key not in Batching.__struct_fields__), "")
+        raise ValueError(f"Judge: {error}{suggest(unknown, Batching.__struct_fields__)}") from None
+
+
+def _llm(run: "Run | None", name: str | None, model: str | None, url: str | None, key: str | None) -> LLM:
+    if run and (model or url or key):
+        raise ValueError('Judge: inside a run, name a model of lastgood.toml, as in llm="default".')
+    if run:
+        return LLM.for_run(run, name)
+    if model:
+        # The environment's key belongs to the environment's server.
+        key = key or ("" if url else os.environ.get("OPENAI_API_KEY", ""))
+        url = url or os.environ.get("OPENAI_BASE_URL") or Model(model).base_url
+        return LLM.from_config(Config(Path("lastgood.toml"), models={"default": Model(model, url, key)}))
+    from lastgood.jobs.load import load
+
+    return LLM.from_config(
+        load(Path(os.environ.get("LASTGOOD_CONFIG") or "lastgood.toml")), name or "default"
+    )
+
+
+def _on_disk(folder: Path) -> Store:
+    from lastgood.storage.ledger import Ledger
+    from lastgood.storage.memos import Memos
+
+    return Memos(Ledger(folder.expanduser().absolute()), "judge")
+
+
+class _InMemory(dict[str, Any]):
+    def get_many(self, topic: str, keys: Iterable[str]) -> dict[str, Any]:
+        return {key: self[key] for key in keys if key in self}
+
+    def put(self, topic: str, values: Mapping[str, Any]) -> None:
+        self.update(values)

@@ -1,0 +1,162 @@
+"""The judge job kind: read the items, ask for the new ones, write every row, queue the doubtful."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from lastgood.jobs.context import Run
+from lastgood.jobs.judge import output, reviews
+from lastgood.jobs.judge.agreement import sentence
+from lastgood.jobs.judge.items import Items, read
+from lastgood.jobs.judge.judge import JUDGEMENTS, Judge, Result
+from lastgood.jobs.judge.prompt import cell, shown
+from lastgood.jobs.judge.settings import OUTPUTS, Batching, Judging, verdict_in
+from lastgood.jobs.judge.summary import Summary
+from lastgood.resilience.verdict import Fatal
+
+_PAGE = 200
+_PROGRESS_EVERY = 30  # seconds
+_TREND = 60  # nights
+
+
+def produce(run: Run) -> None:
+    settings = run.settings.judge
+    assert settings
+    if run.output.suffix.lower() not in OUTPUTS:
+        raise Fatal("a judge's output ends in .jsonl, .csv or .html.", reason="config")
+    judge = Judge(run, **{key: getattr(settings, key) for key in Batching.__struct_fields__})
+    with closing(Items(read(run, settings), settings.sample, settings.seed)) as items:
+        if items.count:
+            judge.check_columns(items.columns)
+        elif not run.settings.validate.allow_empty:
+            raise Fatal("the judge's input has no items", reason="bad_input")
+        # One odd item should not cost a short input its night.
+        allowed = max(settings.max_unjudged * items.count, 1 if settings.max_unjudged else 0)
+        judge.ask(items, allowed, _progress(run, items.count))
+        summary = Summary(settings)
+        night = _write(run, judge, items, summary)
+    unjudged = summary.statuses["unjudged"]
+    if unjudged > allowed or unjudged == items.count > 0:
+        raise judge.too_many(unjudged)
+    _log(run, summary, night, judge.asked)
+    run.note("records", items.count)
+    run.note("judge", night)
+    run.remember_if_published(reviews.NIGHTS, night["date"], night)
+    if (days := run.config.top.keep_runs / 86400) < 36_500:
+        for topic in (JUDGEMENTS, reviews.WAITING):
+            run.memos.forget(topic, before=datetime.now(UTC) - timedelta(days))
+
+
+def _write(run: Run, judge: Judge, items: Items, summary: Summary) -> dict[str, Any]:
+    """Fill the output. Returns the night's figures."""
+    rows, suffix = _outcomes(run, judge, items, summary), run.output.suffix.lower()
+    added = [*output.OUTCOME, *(["matches"] if summary.settings.compare else [])]
+    # backslashreplace: half a character in the input comes out as JSON's own escape for it.
+    with run.output.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        if not suffix.startswith(".htm"):
+            output.write_rows(file, rows, items.columns, added, as_csv=suffix == ".csv")
+        for _ in rows:
+            pass  # a report needs only what the summary takes from them
+        night = {"date": str(run.date), "judge": judge.fingerprint, "available": items.available}
+        night |= summary.figures() | {"people": reviews.agreement(run.memos, judge.fingerprint)}
+        if suffix.startswith(".htm"):
+            earlier = [one for one in reviews.nights(run.memos) if one["date"] < night["date"]]
+            output.write_report(
+                file,
+                title=run.settings.title or run.job,
+                job=run.job,
+                model=judge.llm.settings.model,
+                night=night,
+                nights=[*earlier, night][-_TREND:],
+                summary=summary,
+            )
+    return night
+
+
+def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each row with what stands for it. On the way it brings the queue and the summary up to date."""
+    settings, memos, results = summary.settings, run.memos, judge.results(items)
+    while page := list(islice(results, _PAGE)):
+        keys = {result.key for result in page}
+        reviewed, queued = memos.get_many(reviews.REVIEWED, keys), memos.get_many(reviews.WAITING, keys)
+        waiting, rejudged = {}, {}
+        for result in page:
+            review = reviewed.get(result.key)
+            if review and review["verdict"] not in settings.verdicts:
+                review = None  # an answer to another question
+            outcome = _outcome(result, review, settings)
+            summary.add(result, outcome)
+            if outcome["status"] != "judged":
+                waiting[result.key] = _entry(run, judge, result)
+            elif (
+                review
+                and result.judgement
+                and (review["judge"] != judge.fingerprint or not review["judgement"])
+            ):
+                rejudged[result.key] = _entry(run, judge, result)
+            yield result.item, outcome
+        if changed := {key: entry for key, entry in waiting.items() if entry != queued.get(key)}:
+            memos.put(reviews.WAITING, changed)
+        if settled := queued.keys() - waiting.keys():
+            memos.forget(reviews.WAITING, settled)
+        if rejudged:  # so that people's verdicts also measure a new rubric or model
+            latest = memos.get_many(reviews.REVIEWED, rejudged)
+            memos.put(reviews.REVIEWED, {key: latest[key] | entry for key, entry in rejudged.items()})
+
+
+def _outcome(result: Result, review: dict[str, Any] | None, settings: Judging) -> dict[str, Any]:
+    said = result.judgement.model_dump() if result.judgement else {}
+    outcome = dict.fromkeys(output.OUTCOME) | said
+    outcome |= {"status": result.status, "judged_by": result.model, "error": result.error}
+    outcome["model_verdict"] = said.get("verdict")
+    if review:
+        if review["verdict"] != outcome["verdict"]:  # the model's figures belong to the verdict that fell
+            outcome |= dict.fromkeys(("reasoning", "score", "confidence"))
+        outcome |= {"status": "judged", "verdict": review["verdict"], "notes": review["notes"]}
+        outcome |= {"judged_by": "person", "error": None}
+    if settings.compare:
+        stated = verdict_in(cell(result.item, settings.compare), settings.verdicts)
+        outcome["matches"] = outcome["verdict"] and outcome["verdict"] == stated
+    return outcome
+
+
+def _entry(run: Run, judge: Judge, result: Result) -> dict[str, Any]:
+    return {
+        "item": shown(result.item, judge.settings),
+        "date": str(run.date),
+        "verdicts": list(judge.settings.verdicts),
+        "judge": judge.fingerprint,
+        "judgement": result.judgement and result.judgement.model_dump(),
+        "error": result.error,
+    }
+
+
+def _progress(run: Run, total: int) -> Callable[[int], None]:
+    done, last = 0, time.monotonic()
+
+    def seen(more: int) -> None:
+        nonlocal done, last
+        done += more
+        if time.monotonic() - last > _PROGRESS_EVERY:
+            last = time.monotonic()
+            run.log.info("judging", done=done, items=total)
+
+    return seen
+
+
+def _log(run: Run, summary: Summary, night: dict[str, Any], asked: int) -> None:
+    keys = ("items", "judged", "review", "unjudged", "verdicts", "mean_score", "matches")
+    run.log.info("judged", asked=asked, **{key: night[key] for key in keys})
+    for key, whom in (("truth", "the truth column"), ("people", "people")):
+        if figures := night[key]:
+            facts = {name: figures[name] for name in ("items", "agreement", "kappa", "confidence_auc")}
+            run.log.info("judge_agreement", against=key, **facts, message=sentence(figures, whom))
+    if summary.strange_truths:
+        known = ", ".join(summary.settings.verdicts)
+        text = f"left out of the agreement: the truth column should hold the right verdict ({known})"
+        run.log.warning("truth_unknown", rows=summary.strange_truths, message=text)
+    if waits := night["review"] + night["unjudged"]:
+        run.log.info("review_waiting", items=waits, message=f"Step through them: lastgood review {run.job}")

@@ -1,0 +1,69 @@
+"""What one night's rows add up to, kept in counts and a short list."""
+
+import heapq
+from collections import Counter
+from typing import Any
+
+from lastgood.jobs.judge.agreement import Agreement
+from lastgood.jobs.judge.judge import Result
+from lastgood.jobs.judge.prompt import cell, shown
+from lastgood.jobs.judge.settings import Judging, verdict_in
+
+LISTED = 20
+
+
+class Summary:
+    def __init__(self, settings: Judging) -> None:
+        self.settings = settings
+        self.statuses = Counter(judged=0, review=0, unjudged=0)
+        self.verdicts = Counter(dict.fromkeys(settings.verdicts, 0))
+        self.scores = Counter[int]()
+        self.matches = Counter[bool]()
+        self.truth = Agreement()
+        self.strange_truths = 0  # values of the truth column that are no verdict
+        self.unjudged: list[dict[str, Any]] = []
+        self._worst: list[tuple[tuple[int, int, int], dict[str, Any]]] = []
+
+    def add(self, result: Result, outcome: dict[str, Any]) -> None:
+        """`result` is the model's word, and `outcome` what stands once a person's has been counted."""
+        self.statuses[outcome["status"]] += 1
+        if outcome["verdict"] is not None:
+            self.verdicts[outcome["verdict"]] += 1
+        if outcome.get("matches") is not None:
+            self.matches[outcome["matches"]] += 1
+        if outcome["status"] == "unjudged" and len(self.unjudged) < LISTED:
+            self.unjudged.append({"item": shown(result.item, self.settings), **outcome})
+        if outcome["score"] is not None:
+            self.scores[outcome["score"]] += 1
+            badness = (outcome.get("matches") is False, -outcome["score"], -self.statuses.total())
+            if len(self._worst) < LISTED or badness > self._worst[0][0]:
+                item = shown(result.item, self.settings)
+                if compare := self.settings.compare:
+                    item[compare] = cell(result.item, compare)
+                push = heapq.heappush if len(self._worst) < LISTED else heapq.heappushpop
+                push(self._worst, (badness, {"item": item, **outcome}))
+        stated = cell(result.item, self.settings.truth) if self.settings.truth else None
+        if result.judgement and stated not in (None, ""):
+            if truth := verdict_in(stated, self.settings.verdicts):
+                self.truth.add(truth, result.judgement.verdict, result.judgement.confidence)
+            else:
+                self.strange_truths += 1
+
+    @property
+    def worst(self) -> list[dict[str, Any]]:
+        return [entry for _, entry in sorted(self._worst, reverse=True)]
+
+    def figures(self) -> dict[str, Any]:
+        scored = self.scores.total()
+        return {
+            "items": self.statuses.total(),
+            **self.statuses,
+            "verdicts": dict(self.verdicts),
+            "mean_score": round(sum(s * n for s, n in self.scores.items()) / scored, 1) if scored else None,
+            "matches": self.matches[True] / self.matches.total() if self.matches else None,
+            "truth": self.truth.figures(),
+        }
+
+    def score_bands(self) -> dict[str, int]:
+        bands = {low: range(low, low + 10 + (low == 90)) for low in range(0, 100, 10)}
+        return {f"{low} to {band[-1]}": sum(self.scores[n] for n in band) for low, band in bands.items()}

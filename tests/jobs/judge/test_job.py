@@ -1,0 +1,273 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from lastgood.errors import Refused
+from lastgood.jobs.judge import reviews
+from lastgood.storage.memos import Memos
+from tests.support.judge_server import Unruly, answer, faithful, items_in, saying
+from tests.support.model_server import ModelServer, error
+from tests.support.site import until
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+@pytest.fixture
+def server():
+    with ModelServer(faithful) as server:
+        yield server
+
+
+@pytest.fixture
+def audit(site, server):
+    def configure(rows=None, output="out.jsonl", judge='input = "in.jsonl"', job=""):
+        if rows is not None:
+            site.write("in.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        table = f'[jobs.audit]\noutput = "{output}"\nretry_delay = 0\n{job}\n'
+        return site.configure(f'{server.toml()}{table}[jobs.audit.judge]\ncriteria = "Good?"\n{judge}\n')
+
+    return configure
+
+
+def rows_of(site, name="out.jsonl"):
+    return [json.loads(line) for line in site.read(name).splitlines()]
+
+
+def asked(server):
+    return sum(len(items_in(request)) for request in server.requests)
+
+
+def numbered(count):
+    return [{"n": n} for n in range(count)]
+
+
+def test_every_row_comes_out_in_order_with_its_input_and_status(audit, database):
+    given = [{"n": 0, "score": "mine"}, {"n": 1, "say_confidence": 10}, {"n": 2, "say_score": 500}]
+    site = audit(given)
+    assert site.run("audit").status == "succeeded"
+    first, doubtful, unjudged = rows_of(site)
+    assert first.items() >= ({"n": 0, "input_score": "mine", "status": "judged"} | answer(given[0])).items()
+    assert (doubtful["status"], doubtful["confidence"]) == ("review", 10)
+    assert (unjudged["status"], unjudged["score"], unjudged["verdict"]) == ("unjudged", None, None)
+    assert "score" in unjudged["error"]
+
+
+def test_text_cannot_become_a_formula_or_markup(audit):
+    site = audit([{"text": "=1+1", "n": -1.5, "say_reasoning": "@SUM(A1) <script>x</script>"}], "out.csv")
+    site.run("audit")
+    (row,) = csv.DictReader(site.read("out.csv").splitlines())
+    assert (row["text"], row["n"], row["reasoning"][:2], row["status"]) == ("'=1+1", "-1.5", "'@", "judged")
+    audit(output="out.html").run("audit")
+    assert "<script>" not in site.read("out.html") and "&lt;script&gt;" in site.read("out.html")
+
+
+def test_too_many_unjudged_fail_the_run_once_and_leave_the_last_output(audit, server):
+    site = audit(numbered(10))
+    site.run("audit")
+    before = site.read("out.jsonl")
+    run = audit([*numbered(10), {"say_score": 101}, {"say_score": 102}]).run("audit")
+    assert (run.status, run.attempts, run.error["reason"]) == ("failed", 1, "unjudged")
+    assert site.read("out.jsonl") == before
+
+
+def test_a_spent_budget_loses_nothing(audit, server):
+    site = audit(numbered(30), job="max_tokens_per_run = 100")
+    assert site.run("audit").error["reason"] == "budget"
+    assert audit().run("audit").status == "succeeded" and asked(server) == 30
+
+
+def test_input_faults_cost_no_request(audit, server):
+    assert "in.jsonl does not exist" in audit().run("audit").error["message"]
+    assert "has no items" in audit([]).run("audit").error["message"]
+    run = audit([{"label": 1}], judge='input = "in.jsonl"\ntruth = "lable"').run("audit")
+    assert "Did you mean 'label'" in run.error["message"] and not server.requests
+
+
+def test_the_report_shows_the_worst_items_the_trend_and_the_agreement(audit, server):
+    site = audit(output="{date}.html", judge='input = "{date}.csv"\ntruth = "truth"')
+    head = "text,say_score,say_verdict,truth\n"
+    site.write("2027-03-01.csv", head + "fine,80,pass,Pass\n")
+    site.write(
+        "2027-03-02.csv", head + "fine,80,pass,pass\nawful,2,fail,pass\nweak,38,fail,fail\nodd,40,fail,?\n"
+    )
+    site.run("audit", "2027-03-01")
+    site.run("audit", "2027-03-02")
+    page = site.read("2027-03-02.html")
+    assert asked(server) == 4 and "80.0 on 2027-03-01" in page
+    assert page.index("awful") < page.index("weak") < page.index("fine")
+    assert "on 67% of 3 (Cohen&#39;s kappa 0.40)" in page and "none of the verdicts" in page
+
+
+def test_a_blind_judge_labels_and_code_compares(audit, server):
+    rows = [{"say_verdict": "pass", "guess": "PASS"}, {"say_verdict": "fail", "guess": "pass"}]
+    site = audit(rows, judge='input = "in.jsonl"\ncompare = "guess"')
+    site.run("audit")
+    assert [row["matches"] for row in rows_of(site)] == [True, False]
+    assert all("guess" not in data for data in items_in(server.requests[0]).values())
+
+
+def test_a_backfill_judges_its_own_slots_input(site, server):
+    site.configure(f"""{server.toml()}
+[jobs.predict]
+command = 'printf "text\\nday $LASTGOOD_DATE\\n" > "$LASTGOOD_OUTPUT"'
+output = "in.csv"
+[jobs.audit]
+after = ["predict"]
+output = "{{date}}.jsonl"
+judge = {{ input = "in.csv", criteria = "Good?" }}
+""")
+    site.run("predict", "2027-03-01")
+    site.run("predict", "2027-02-01")
+    assert rows_of(site, "2027-02-01.jsonl")[0]["text"] == "day 2027-02-01"
+
+
+def test_a_query_can_be_the_input(audit):
+    pytest.importorskip("chdb")
+    sql = "SELECT number AS n, 'a\\\"b' AS text, {date:Date} AS day FROM numbers(30) ORDER BY n DESC"
+    site = audit(judge=f'sql = "{sql}"\n[clickhouse.default]\nsetup = "setup.sql"\nmax_rows = 5')
+    site.write("setup.sql", "SELECT 1")
+    site.cli("run", "audit", "--date", "2026-03-01")
+    assert [(row["n"], row["text"], row["day"]) for row in rows_of(site)] == [
+        (n, 'a"b', "2026-03-01") for n in range(29, -1, -1)
+    ]
+
+
+def test_a_persons_verdicts_are_kept_take_precedence_and_export(audit, server):
+    said = {"say_verdict": "pass"}
+    site = audit([{"text": f"\x1b[2Jtext {n}", "say_confidence": n, **said} for n in (30, 10, 20, 99)])
+    site.run("audit")
+    shown = site.cli("review", "audit", input="what\n1\nb\n2: too rude\npass\n\n").stdout
+    assert shown.index("text 10") < shown.index("text 20") and "\x1b" not in shown
+    assert "2 verdicts kept; 1 still waiting" in shown
+
+    audit(judge='input = "in.jsonl"\nrole = "Another rubric."').run("audit")
+    rows = rows_of(site)
+    assert [(row["status"], row["verdict"], row["judged_by"]) for row in rows] == [
+        ("review", "pass", "test-model"),
+        ("judged", "fail", "person"),
+        ("judged", "pass", "person"),
+        ("judged", "pass", "test-model"),
+    ]
+    assert (rows[1]["notes"], rows[1]["score"], rows[1]["model_verdict"]) == ("too rude", None, "pass")
+    exported = site.json("review", "audit", "--export")
+    assert {(one["item"]["say_confidence"], one["verdict"]) for one in exported} == {
+        (10, "fail"),
+        (20, "pass"),
+    }
+    (last,) = site.json("review", "audit")
+    site.cli("review", "audit", "--set", last["id"], "maybe", status=2)
+    site.cli("review", "audit", "--set", last["id"], "PASS")
+    assert "agrees with people on 67% of 3" in site.cli("review", "audit", "--stats").stdout
+
+
+def test_an_item_that_is_no_longer_in_doubt_leaves_the_queue(audit):
+    site = audit([{"say_confidence": 60}])
+    site.run("audit")
+    memos = Memos(site.project.ledger, "audit")
+    (entry,) = reviews.waiting(memos)
+    audit(judge='input = "in.jsonl"\nreview_below = 50').run("audit")
+    with pytest.raises(Refused, match="no item"):
+        reviews.record(memos, entry["id"], "pass", "ann")
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_kill_9_repeats_at_most_the_batches_in_flight(audit, server, count):
+    unruly, halfway, released, frozen = Unruly(), count // 2, threading.Event(), []
+
+    def step(request):
+        if len(unruly.shown) >= halfway and not released.is_set():
+            frozen.append(request)
+            released.wait(60)
+            return error(500)
+        return unruly(request)
+
+    server.play(step)
+    site = audit(numbered(count))
+    process = psutil.Process(site.start("run", "audit").pid)
+    until(lambda: len(frozen) == 4, 300)
+    for one in [process, *process.children(recursive=True)]:
+        with suppress(ProcessLookupError):
+            os.kill(one.pid, signal.SIGKILL)
+    released.set()
+    shown = {data["n"] for request in server.requests for data in items_in(request).values()}
+    already = len(server.requests)
+
+    site.cli("run", "audit")
+    again = {data["n"] for request in server.requests[already:] for data in items_in(request).values()}
+    assert len(again & shown) <= 4 * 10
+    rows = rows_of(site)
+    assert [row["n"] for row in rows] == list(range(count))
+    assert all(row.items() >= answer({"n": row["n"]}).items() for row in rows)
+
+
+@pytest.mark.parametrize(("example", "found"), [("sentiment", '"status": "judged"'), ("chatbot", "harmful")])
+def test_the_examples_run_as_they_are(site, server, example, found):
+    shutil.copytree(EXAMPLES / f"judge-{example}", site.root, dirs_exist_ok=True)
+    site.env |= {"OPENAI_BASE_URL": server.base_url, "OPENAI_API_KEY": "test-key-123456"}
+    (run,) = site.json("run", "audit")
+    assert found in site.read(run["output"]) and "checked" not in json.dumps(server.requests)
+
+
+# The gate.
+
+
+@pytest.fixture
+def gated(site, server):
+    def configure(
+        job='command = \'echo "try $LASTGOOD_ATTEMPT $LASTGOOD_COMPLAINT" > "$LASTGOOD_OUTPUT"\'', keys=""
+    ):
+        gate = f'validate.judge = {{ criteria = "Is it clear?", llm = "critic"{keys} }}'
+        site.write("out.md", "yesterday")
+        return site.configure(
+            f'{server.toml("critic")}[jobs.note]\n{job}\noutput = "out.md"\nretry_delay = 0\n{gate}\n'
+        )
+
+    return configure
+
+
+def test_a_low_score_is_retried_with_the_critique(gated, server):
+    server.play(
+        saying(score=40, reasoning="Too vague.", notes="Name the day."), saying(score=70, verdict="pass")
+    )
+    site = gated()
+    run = site.run("note")
+    assert (run.status, run.attempts) == ("succeeded", 2)
+    assert "try 2" in site.read("out.md") and "Too vague. Name the day." in site.read("out.md")
+
+
+def test_an_output_that_never_scores_is_not_published_nor_judged_twice(gated, server):
+    server.play(saying(score=69))
+    site = gated("command = 'echo same > \"$LASTGOOD_OUTPUT\"'")
+    assert site.run("note").error["reason"] == "invalid_output"
+    assert site.read("out.md") == "yesterday" and len(server.requests) == 1
+
+
+HOLDS = {
+    "unsure": (saying(score=95, confidence=69), {}),
+    "unsure of a low score": (saying(score=5, confidence=20), {}),
+    "down": (error(503), {}),
+    "refuses the key": (error(401, "Bad key"), {}),
+    "garbles": ("Looks good to me! Score: 100", {}),
+    "contradicts itself": (saying(score=95, verdict="fail"), {}),
+    "too long to read": (saying(score=95, verdict="pass"), {"keys": ", max_chars = 3"}),
+    "not text": (
+        saying(score=95, verdict="pass"),
+        {"job": 'command = \'printf "a\\0b" > "$LASTGOOD_OUTPUT"\''},
+    ),
+}
+
+
+@pytest.mark.parametrize(("reply", "setup"), HOLDS.values(), ids=HOLDS)
+def test_a_judge_that_cannot_vouch_holds_the_output(gated, server, reply, setup):
+    server.play(reply)
+    site = gated(**setup)
+    run = site.run("note")
+    assert (run.status, run.attempts, site.read("out.md")) == ("held", 1, "yesterday")
