@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from lastgood.cron import Schedule
 from lastgood.errors import suggest
 from lastgood.jobs.config import Config
+from lastgood.jobs.judge.settings import JUDGE_OUTPUTS
 from lastgood.jobs.report.settings import report_faults
 from lastgood.jobs.settings import Job
 
@@ -108,6 +109,7 @@ def _job(config: Config, name: str, job: Job) -> None:
         ("venv", job.venv and not own_code, "it applies to a command or a call."),
         ("timeout", job.timeout <= 0, 'it must be above zero, or "none".'),
         ("retry_delay", job.retry_delay + job.retry_jitter > _YEAR, "it must be under a year."),
+        ("output", job.judge and suffix not in JUDGE_OUTPUTS, "a judge writes .jsonl, .csv or .html."),
         *report_faults(job),
     ):  # fmt: skip
         if wrong:

@@ -25,6 +25,7 @@ class Validate(Struct, frozen=True, forbid_unknown_fields=True):
     contains: str | tuple[str, ...] = ()
     schema: str | dict[str, Any] | None = None
     allow_empty: bool = False
+    format: str | None = None
     max_shrink: Annotated[float, Meta(ge=0, le=1)] = 0.5
     command: str | None = None
     call: str | None = None

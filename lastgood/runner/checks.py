@@ -23,7 +23,9 @@ def rules(config: Config, wanted: Validate) -> Rules:
             raise UsageError(f"validate.schema: {wanted.schema} cannot be read as JSON: {error}") from None
     contains = (wanted.contains,) if isinstance(wanted.contains, str) else wanted.contains
     assert not isinstance(schema, str)
-    return Rules(wanted.min_bytes, wanted.min_rows, wanted.columns, contains, schema, wanted.allow_empty)
+    return Rules(
+        wanted.min_bytes, wanted.min_rows, wanted.columns, contains, schema, wanted.allow_empty, wanted.format
+    )
 
 
 def check(run: Run, records: int | None = None) -> None:
@@ -50,7 +52,7 @@ def gate(run: Run) -> None:
 def join(run: Run, piece: Path) -> None:
     """`append`: write the previous version and then this night's piece to the output, and check the whole."""
     if not run.settings.validate.allow_empty:
-        validate(piece.rename(bare := piece.with_name("output")), Rules())  # there, and not blank
+        validate(piece.rename(bare := piece.with_name("output")), Rules(format="binary"))  # there, and not blank
         bare.rename(piece)
     with run.output.open("w+b") as whole:
         header = b""

@@ -13,7 +13,7 @@ from lastgood.jobs.judge.agreement import sentence
 from lastgood.jobs.judge.items import Items, read
 from lastgood.jobs.judge.judge import JUDGEMENTS, Judge, Result
 from lastgood.jobs.judge.prompt import cell, shown
-from lastgood.jobs.judge.settings import OUTPUTS, Batching, Judging, verdict_in
+from lastgood.jobs.judge.settings import Batching, Judging, verdict_in
 from lastgood.jobs.judge.summary import Summary
 from lastgood.resilience.verdict import Fatal
 
@@ -25,8 +25,6 @@ _TREND = 60  # nights
 def produce(run: Run) -> None:
     settings = run.settings.judge
     assert settings
-    if run.output.suffix.lower() not in OUTPUTS:
-        raise Fatal("a judge's output ends in .jsonl, .csv or .html.", reason="config")
     judge = Judge(run, **{key: getattr(settings, key) for key in Batching.__struct_fields__})
     with closing(Items(read(run, settings), settings.sample, settings.seed)) as items:
         if items.count:

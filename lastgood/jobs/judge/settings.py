@@ -8,7 +8,7 @@ from unicodedata import normalize
 from msgspec import Meta, Struct
 
 Percent = Annotated[int, Meta(ge=0, le=100)]
-OUTPUTS = (".jsonl", ".ndjson", ".csv", ".html", ".htm")
+JUDGE_OUTPUTS = (".jsonl", ".ndjson", ".csv", ".html", ".htm")
 
 
 def verdict_in(word: object, verdicts: Iterable[str]) -> str | None:
