@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Text, column, func, select, values
+from sqlalchemy import CTE, Text, and_, column, func, select, text
 
+from lastgood.cron import Schedule
 from lastgood.errors import UsageError
 from lastgood.jobs.config import Config
 from lastgood.runner import decisions
@@ -20,6 +22,8 @@ _COUNTS = (runs.c.trigger != "restore") & (
     (runs.c.trigger != "proposal") | (runs.c.attempts > 0) | runs.c.status.in_(OPEN)
 )
 _PAGE = 200
+_OTHER = destinations.alias()
+_next = lru_cache(maxsize=4096)(Schedule.next)
 
 
 @dataclass(frozen=True)
@@ -87,32 +91,36 @@ def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     return found
 
 
+@lru_cache(maxsize=16)
+def table_of(names: tuple[str, ...]) -> CTE:
+    """Job names as a table with the one column `job`. Not values(), which is compiled anew at each use."""
+    rows = ", ".join(f"(:job{n})" for n in range(len(names)))
+    query = text(f"SELECT column1 AS job FROM (VALUES {rows}) AS names")
+    bound = query.bindparams(**{f"job{n}": name for n, name in enumerate(names)})
+    return bound.columns(column("job", Text)).cte("wanted")
+
+
 def _latest(
     project: Project, names: Sequence[str], now: datetime
 ) -> tuple[dict[str, Record], dict[str, Record]]:
     """One index look-up for each job, however long the history."""
     found: list[Record] = []
+    stands: list[Record] = []
     for start in range(0, len(names), _PAGE):
-        page = (
-            values(column("name", Text), name="wanted")
-            .data([(name,) for name in names[start : start + _PAGE]])
-            .cte()
-        )
+        page = table_of(tuple(names[start : start + _PAGE]))
         # Slots beyond now come from a clock that was wrong.
         newest = (
             select(runs.c.id)
-            .where(runs.c.job == page.c.name, runs.c.slot <= now + LATE, _COUNTS)
+            .where(runs.c.job == page.c.job, runs.c.slot <= now + LATE, _COUNTS)
             .correlate(page)
         )
         ids = select(
             newest.order_by(runs.c.slot.desc(), runs.c.id.desc()).limit(1).scalar_subquery()
         ).select_from(page)
         found += project.ledger.rows(select(runs).where(runs.c.id.in_(ids)))
-    other = destinations.alias()
-    top = select(func.max(other.c.slot)).where(other.c.job == destinations.c.job).scalar_subquery()
-    stands = project.ledger.rows(
-        select(destinations).where(destinations.c.slot == top).order_by(destinations.c.since)
-    )
+        top = select(func.max(_OTHER.c.slot)).where(_OTHER.c.job == page.c.job).correlate(page)
+        there = and_(destinations.c.job == page.c.job, destinations.c.slot == top.scalar_subquery())
+        stands += project.ledger.rows(select(destinations).join(page, there).order_by(destinations.c.since))
     return {run.job: run for run in found}, {row.job: row for row in stands}
 
 
@@ -126,7 +134,7 @@ def _overdue(
     marks = [mark for mark in (run and run.slot, row and row.cursor) if mark]
     if schedule is None or not marks or (run and run.status == "running"):
         return None
-    slot = schedule.next(max(marks))
+    slot = _next(schedule, max(marks))
     return slot if slot and slot < now - LATE else None
 
 
