@@ -43,7 +43,8 @@ def test_a_memory_file_survives_truncation_kills_and_hand_edits(site):
         site.write("trouble", trouble)
         run = site.skip(days=1).run("memory")
         assert (run.status, run.attempts) == ("succeeded", 1 if trouble == "none" else 2)
-        assert site.read("MEMORY.md") == (expected := f"{expected}- A new lesson.\n")
+        expected += "- A new lesson.\n"
+        assert site.read("MEMORY.md") == expected
     rolled_back = [one for one in versions.listing(site.project, "memory") if one.origin == "rolled_back"]
     assert [versions.path(site.project, one).read_text().count("\n") for one in rolled_back] == [3, 0]
     site.write("trouble", "forget")

@@ -1,4 +1,3 @@
-import json
 import os
 import plistlib
 import pty
@@ -149,7 +148,7 @@ def test_the_shell_completes_job_names(site):
     ("arguments", "more"), [(["--help"], {"sqlalchemy", "msgspec"}), (["run", "good"], set())]
 )
 def test_a_command_loads_only_what_it_uses(site, arguments, more):
-    code = "import sys, json; from lastgood.cli import main; main(standalone_mode=False); print(json.dumps([*sys.modules]))"
+    code = "import sys; from lastgood.cli import main; main(standalone_mode=False); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code, *arguments], cwd=site.configure(PAIR).root)
     heavy = {
         "openai",
@@ -162,4 +161,4 @@ def test_a_command_loads_only_what_it_uses(site, arguments, more):
         "telegram",
         "sqlglot",
     }
-    assert not (heavy | more) & set(json.loads(printed.splitlines()[-1]))
+    assert not (heavy | more) & set(printed.decode().splitlines()[-1].split())
