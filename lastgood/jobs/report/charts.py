@@ -30,13 +30,18 @@ class Chart:
 
 
 def chart_of(section: Section) -> Chart | None:
-    measures = [column for column in section.measures if section.amounts(column)]
-    if len(section.rows) < 2 or not measures or not section.labels:
+    measures = [column for column in section.measures if _drawable(section, column)]
+    if len(section.rows) < 2 or not measures or not 1 <= len(section.labels) <= 3:
         return None
     if len({section.label(row) for row in section.rows}) < len(section.rows):
         return None  # a list of events, not an amount for each label
     axis = next((column for column in section.labels if _is_time(section, column)), None)
     return _lines(section, axis, measures) if axis else _bars(section, measures)
+
+
+def _drawable(section: Section, column: Column) -> bool:
+    sizes = [abs(value) for _, value in section.amounts(column)]
+    return bool(sizes) and (not max(sizes) or 1e-12 < max(sizes) < 1e30)
 
 
 def _is_time(section: Section, column: Column) -> bool:
@@ -66,22 +71,28 @@ def _bars(section: Section, measures: list[Column]) -> Chart:
             print_values=True,
             print_values_position="top",
             value_formatter=lambda value: shown.get(value, ""),
-            truncate_label=width // 20,
+            truncate_label=-1,
             margin_right=room,
-            range=(min(0, min(shown) * 1.5), max(0, *shown) or 1),
+            range=(min(0, *shown), max(0, *shown) or 1),
             **_look(),
         )
-        chart.x_labels = [" ".join(section.label(section.rows[n]).split()) for n, _ in amounts]
+        chart.x_labels = [_short(section.label(section.rows[n]), width // 20) for n, _ in amounts]
         chart.add("", [float(value) for _, value in amounts])
         return _svg(chart, caption)
 
     return Chart(caption, [], *map(draw, _WIDTHS))
 
 
+def _short(label: str, most: int) -> str:
+    """Cut in the middle: paths and host names tend to differ at the end."""
+    label = " ".join(label.split())
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[-(most // 2) :]}"
+
+
 def _ranks(section: Section, column: Column) -> bool:
     """Whether the rows are in this measure's order, which makes it the one that the query is about."""
     values = [value for _, value in section.amounts(column)]
-    return len(set(values)) > 1 and values in (sorted(values), sorted(values, reverse=True))
+    return len(set(values)) * 2 > len(values) and values in (sorted(values), sorted(values, reverse=True))
 
 
 def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
@@ -181,9 +192,10 @@ def _svg(chart: Any, caption: str) -> Markup:
                 unseen = child.get("class", "").startswith(("tooltip", "background", "plot tooltip"))
                 if unseen or child.tag in ("defs", "desc", "title") or not isinstance(child.tag, str):
                     parent.remove(child)
-        for text in root.iter("text"):
-            if text.get("class") == "value":  # beside its bar, not centred on the bar's end
-                text.set("text-anchor", "end" if (text.text or "").startswith("-") else "start")
+        values = (text for text in root.iter("text") if text.get("class") == "value")
+        for bar, text in zip(root.iter("rect"), values, strict=False):  # to the right, also of a negative bar
+            end = float(bar.get("x")) + max(0, float(bar.get("width")))
+            text.attrib.update({"x": f"{end + 6:.1f}", "text-anchor": "start"})
         root.attrib.pop("id", None)
         root.attrib.update({"role": "img", "aria-label": text_of(caption)})
         return root

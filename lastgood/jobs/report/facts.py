@@ -15,15 +15,18 @@ MAX_ROWS, MAX_TEXT = 50, 200
 @dataclass
 class Facts:
     values: dict[str, str] = field(default_factory=dict)
+    subjects: dict[str, str] = field(default_factory=dict)  # a figure's name -> the label of its row
     listing: list[str] = field(default_factory=list)  # for the prompt
     cuts: list[str] = field(default_factory=list)  # what the model did not see, for the reader
 
-    def add(self, name: str, value: str) -> None:
+    def add(self, name: str, value: str, subject: str) -> None:
         unique, n = name, 1
         while unique in self.values:
             unique = f"{name}_{(n := n + 1)}"
         value = " ".join(value.split())
         self.values[unique] = value if len(value) <= MAX_TEXT else f"{value[:MAX_TEXT]}…"
+        if subject:
+            self.subjects[unique] = subject
         self.listing.append(f"{{{unique}}} = {self.values[unique]}")
 
 
@@ -40,9 +43,10 @@ def facts_of(sections: Sequence[Section]) -> Facts:
             facts.listing.append("Only the first rows are listed. Totals and extremes cover all the rows.")
             facts.cuts.append(f"the first {seen:,} of the {total:,} rows of “{section.title}”")
         for name, value in _overall(section):
-            facts.add(table + name, value)
-        for name, value in _cells(section, seen):
-            facts.add(table + name, value)
+            facts.add(table + name, value, "")
+        for n, name, value in _cells(section, seen):
+            subject = section.label(section.rows[n]) if len(section.labels) == 1 else ""
+            facts.add(table + name, value, subject)
     return facts
 
 
@@ -67,7 +71,7 @@ def _overall(section: Section) -> Iterator[tuple[str, str]]:
                 )
 
 
-def _cells(section: Section, seen: int) -> Iterator[tuple[str, str]]:
+def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
     totals = {}
     for column in section.measures:
         values = [value for _, value in section.amounts(column)]
@@ -77,16 +81,15 @@ def _cells(section: Section, seen: int) -> Iterator[tuple[str, str]]:
         label = _slug(section.label(row)) if section.labels else f"row{n + 1}" * (len(section.rows) > 1)
         for column, shown in zip(section.columns, section.shown(row), strict=True):
             name = f"{label}.{_slug(column.name)}".lstrip(".")
-            if shown != label:  # A plain label can be read off the other names.
-                yield name, shown or "none"
-            elif not section.measures or not shown.isalpha():
-                yield name, shown
+            # A label that is a plain word can be read off the names of its row's figures.
+            if not (shown == label and shown.isalpha() and section.measures):
+                yield n, name, shown or "none"
             if column.at in totals and row[column.at] is not None:
-                yield f"{name}.share", percent(float(row[column.at]) / totals[column.at])
+                yield n, f"{name}.share", percent(float(row[column.at]) / totals[column.at])
             if moved := change(section, n, column):
                 before = section.before[n, column.at]
-                yield f"{name}.before", Style.of([before], "Float").show(before)
-                yield f"{name}.change", moved
+                yield n, f"{name}.before", Style.of([before], "Float").show(before)
+                yield n, f"{name}.change", moved
 
 
 def _slug(text: str) -> str:

@@ -32,6 +32,7 @@ HOURS = "{start:DateTime} + 3600 * number AS hour"
         ),
         ("SELECT number AS hour, if(number = 4, nan, -1e-7) AS n FROM numbers(5)", "n by hour", 0, 1),
         ("SELECT 1 AS n", None, 0, 0),
+        ("SELECT number AS hour, (number - 1) * 1e308 AS n FROM numbers(3)", None, 0, 0),
         ("SELECT toString(number) AS k FROM numbers(3)", None, 0, 0),
         ("SELECT 'same' AS k, number AS n FROM numbers(3)", None, 0, 0),
         ("SELECT toString(number) AS k, nan AS n FROM numbers(3)", None, 0, 0),

@@ -84,6 +84,7 @@ def faults(text):
         "It served {ec2.requests} million.",
         "It served {ec2.requests}0.",
         "It served {ec2.requests * 2}.",
+        "EC2 served {up_900.requests}.",  # another row's
         "The sum is {p95_ms.total_of_rows}.",  # percentiles have none
     ],
 )
