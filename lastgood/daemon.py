@@ -90,7 +90,7 @@ class Daemon:
             if (ticked or rang) and self.role == "serve":
                 reconcile(self.project)
             self.dispatcher.dispatch(replan=rang or woken)
-            if ticked:
+            if ticked or rang or woken:
                 self.sidecars.tend()
             limit = min(self._alarm.seconds_left(), self._next_tick - time.monotonic())
             self.dispatcher.wait(limit, signals.descriptor, self._bell)

@@ -95,6 +95,7 @@ def check_and_tell(project: Project) -> None:
         project.wake()
     else:
         project.log("preflight_passed")
+        project.ledger.transact(lambda db: outbox.post(project, db, "passed", "The preflight passes again."))
 
 
 def _tried(subject: str, probe: Callable[[], str]) -> Finding:

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from lastgood.cli import show
 from lastgood.cli.base import App
+from lastgood.cli.sending import sending
 from lastgood.runner import decisions, foreground, retention, review
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import runs
@@ -16,6 +17,11 @@ from lastgood.storage.schema import runs
 
 def attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
     """The exit status: 1 unless every run succeeded, or was rightly left out."""
+    with sending(app):
+        return _attend(app, owner, run_ids)
+
+
+def _attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
     project, terminal = app.project, sys.stderr.isatty()
 
     def progress(moving: Sequence[Record]) -> None:
@@ -24,6 +30,11 @@ def attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
             sys.stderr.write(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}")
             sys.stderr.flush()
 
+    if project.config.cluster is not None:
+        from lastgood.cluster.preflight import awaited
+
+        for text in awaited(project, owner):
+            project.log("no_worker", "warning", message=text)
     foreground.drive(project, owner, progress)
     sys.stderr.write("\r\x1b[K" * terminal)
     wanted = set(run_ids)

@@ -5,6 +5,7 @@ import time
 import click
 
 from lastgood.cli.base import App, command, job_names
+from lastgood.cli.sending import sending
 
 
 @command("cancel")
@@ -17,7 +18,8 @@ def cancel(app: App, run: str) -> None:
 
     project, deadline = app.project, time.monotonic() + 10
     found = review.find_run(project, run)
-    control.cancel(project, found.id)
+    with sending(app):  # a held run's card is closed
+        control.cancel(project, found.id)
     while (found := project.run(found.id)).status == "running" and time.monotonic() < deadline:
         recover(project)
         time.sleep(0.1)

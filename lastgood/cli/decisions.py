@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lastgood.cli.base import App, command, job_names, who
+from lastgood.cli.sending import sending
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
@@ -67,7 +68,8 @@ def reject(app: App, decision: int) -> None:
     from lastgood.runner import decisions
     from lastgood.runner.survey import survey
 
-    taken = decisions.decide(app.project, decision, False, who())
+    with sending(app):
+        taken = decisions.decide(app.project, decision, False, who())
     survey(app.project, None)  # its dependants are skipped now, even with no daemon up
     if app.json:
         return _emit(app, taken)
@@ -92,7 +94,8 @@ def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, r
         given: dict[str, Any] = json.loads(params) | dict(pair.split("=", 1) for pair in pairs)
     except (ValueError, TypeError, RecursionError):
         raise UsageError("""Give parameters as --param NAME=VALUE or --params '{"name": 1}'.""") from None
-    decision = decisions.propose(app.project, job, why, given, who(), retries)
+    with sending(app):
+        decision = decisions.propose(app.project, job, why, given, who(), retries)
     if app.json:
         return _emit(app, decisions.get(app.project, decision))
     app.say(f"Proposed as decision {decision}. To run it: lastgood approve {decision}")

@@ -124,14 +124,16 @@ def _day(text: str, today: date) -> date:
 def serve(app: App) -> None:
     """Run the daemon."""
     from lastgood.daemon import Daemon
+    from lastgood.notify.sidecars import sidecars as channels
     from lastgood.runner.sidecars import Sidecar
+    from lastgood.scheduler import resume
 
     kind: type[Daemon] = Daemon
     if app.config.cluster is not None:
         from lastgood.cluster.daemon import Scheduler
 
         kind = Scheduler
-    sidecars = [Sidecar("preflight", _preflight, once=True)]
+    sidecars = [Sidecar("preflight", _preflight, once=True), *channels(resume)]
     kind(app.project, sidecars).serve()
 
 

@@ -1,5 +1,7 @@
 """[telegram], [notify] and a job's `deliver` in lastgood.toml."""
 
+import re
+
 from msgspec import Struct
 
 
@@ -9,6 +11,10 @@ class Telegram(Struct, frozen=True, forbid_unknown_fields=True):
     allowed_users: tuple[int, ...] = ()
     api_url: str = "https://api.telegram.org"
 
+    def __post_init__(self) -> None:
+        if not re.match(r"(?i)https?://[^/\s]", self.api_url):
+            raise ValueError("api_url starts with https:// or http://.")
+
 
 class Notify(Struct, frozen=True, forbid_unknown_fields=True):
     urls: tuple[str, ...] = ()
@@ -16,6 +22,10 @@ class Notify(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Deliver(Struct, frozen=True, forbid_unknown_fields=True):
-    to: tuple[str, ...]
+    to: str | tuple[str, ...]
     subject: str | None = None
     backfills: bool = False
+
+    @property
+    def recipients(self) -> tuple[str, ...]:
+        return (self.to,) if isinstance(self.to, str) else self.to

@@ -93,6 +93,7 @@ def _named(value: Any, name: str = "") -> Iterator[str]:
         if _SECRET_NAME.search(name) and not _PLAIN_NAME.search(name):
             yield value
         if "://" in value:
+            yield from [value] if name == "to" else ()  # a recipient of `deliver`
             parameters = [text for key, text in _URL_PARAMETER.findall(value) if _SECRET_NAME.search(key)]
             for secret in (*_URL_PASSWORD.findall(value), *_URL_TOKEN.findall(value), *parameters):
                 yield from (secret, unquote(secret))

@@ -1,6 +1,6 @@
 """Requests by hand become runs: which slots they mean, and how far down the chain they carry on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -71,7 +71,12 @@ def slot_on(project: Project, job: str, day: date, now: datetime) -> tuple[datet
     return last or start, bool(last or not schedule)
 
 
-def request(project: Project, wanted: Request, owner: str | None = None) -> Queued:
+Check = Callable[[Connection, Queued], None]  # in the same transaction: if it raises, nothing is queued
+
+
+def request(
+    project: Project, wanted: Request, owner: str | None = None, check: Check | None = None
+) -> Queued:
     """Queue new runs, each with a fresh budget: for the daemon, or reserved for `owner`."""
     config = project.config
     for job in wanted.jobs:
@@ -94,6 +99,8 @@ def request(project: Project, wanted: Request, owner: str | None = None) -> Queu
                     trigger,
                     asked=dependant in wanted.jobs and not (wanted.slots or wanted.failed_only),
                 )
+        if check:
+            check(db, queue.queued)
         project.hand_off(db)
         return queue.queued
 
@@ -153,9 +160,9 @@ class _Queue:
         self.queued.runs.append(add(project, db, job, slot, trigger, owner=self.owner, options=options).id)
 
 
-def rerun(project: Project, run_id: int) -> Queued:
+def rerun(project: Project, run_id: int, check: Check | None = None) -> Queued:
     """A button's rerun: the same job and slot, for the daemon."""
     run = project.run(run_id)
     if run.trigger in ("proposal", "restore"):
         raise Refused(f"Run {run.id} was a {run.trigger}, which is not repeated by a button.")
-    return request(project, Request([run.job], slots=[run.slot]))
+    return request(project, Request([run.job], slots=[run.slot]), check=check)

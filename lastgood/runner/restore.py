@@ -64,7 +64,7 @@ def _restore(held: Claim, wanted: int | None) -> Restored:
         target = staging.destination(held, _output(held, version))
         target.safeguard()
         standing = target.standing()
-        version, back_to = (version, None) if version else _step_back(project, job, target.output, standing)
+        version, back_to = (version, None) if version else step_back(project, job, target.output, standing)
         _require_sound(held, target, version)
         slot = (
             min(standing.slot, project.now())
@@ -112,7 +112,7 @@ def _newest_slot(held: Claim, target: Destination, version: Record) -> datetime:
     return (last or version).slot  # type: ignore[no-any-return]
 
 
-def _step_back(project: Project, job: str, output: str, standing: Record | None) -> tuple[Record, int]:
+def step_back(project: Project, job: str, output: str, standing: Record | None) -> tuple[Record, int]:
     query = select(history, version_rows.c.valid, version_rows.c.sha256).join(
         version_rows, version_rows.c.id == history.c.version
     )

@@ -178,10 +178,12 @@ decisions = Table(
     sqlite_autoincrement=True,
 )
 
+# The outbox. A notice stays until every channel of its audience has had it.
 notices = Table(
     "notices",
     metadata,
     Column("id", Integer, primary_key=True),
+    Column("audience", Text, nullable=False),  # people, cards, recipients, heartbeat
     Column("kind", Text, nullable=False),
     Column("job", Text),
     Column("run", Integer),
@@ -189,6 +191,53 @@ notices = Table(
     Column("text", Text, nullable=False),
     Column("created_at", Instant, nullable=False),
     sqlite_autoincrement=True,
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("notice", Integer, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("tries", Integer, nullable=False),
+    Column("sent", Boolean, nullable=False),
+)
+
+# How each channel's last round went.
+channels = Table(
+    "channels",
+    metadata,
+    Column("key", Text, primary_key=True),  # a digest: the URL is a secret
+    Column("seen", Integer, nullable=False),  # the newest notice at the time
+    Column("failures", Integer, nullable=False),  # rounds in a row
+    Column("retry_at", Instant),
+    Column("stated", Boolean, nullable=False),  # the service itself asked for this wait
+    Column("error", Text),
+)
+
+# What has gone wrong and was told, so that repeats are folded and recovery is noticed.
+troubles = Table(
+    "troubles",
+    metadata,
+    Column("job", Text, primary_key=True),  # empty for the project's own
+    Column("kind", Text, primary_key=True),
+    Column("times", Integer, nullable=False),
+    Column("folded", Integer, nullable=False),  # since the last notice
+    Column("since", Instant, nullable=False),
+    Column("slot", Instant, nullable=False),
+    Column("told", Data, nullable=False),  # when, for each way of failing
+)
+
+# Telegram messages that have buttons. A button carries only its card's token and its own number.
+cards = Table(
+    "cards",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("chat", BigInteger, nullable=False),
+    Column("message", BigInteger),  # unknown until Telegram answers
+    Column("decision", Integer),
+    Column("actions", Data, nullable=False),
+    Column("used", Boolean, nullable=False, default=False),
+    Column("expires_at", Instant),
 )
 
 # The processes of a cluster. Their heartbeats are Procrastinate's.

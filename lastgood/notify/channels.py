@@ -1,0 +1,119 @@
+"""Where notices go. A channel's address is a secret, so the ledger and the logs get its key and its name."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import quote, unquote
+
+from sqlalchemy import ColumnElement
+
+from lastgood.errors import UsageError
+from lastgood.jobs.config import Config
+from lastgood.logs import MASK, printable
+from lastgood.notify.message import compose
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import Record
+from lastgood.storage.schema import notices
+
+TELEGRAM = "telegram"  # as an address: the chat of [telegram]
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str  # where it stands in lastgood.toml
+    audience: str  # people, recipients or heartbeat
+    address: str = field(repr=False)
+    job: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """Without the password, which could be guessed from a digest."""
+        address = re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", self.address)
+        return hashlib.sha256(repr((self.audience, self.job, address)).encode()).hexdigest()[:16]
+
+    @property
+    def takes(self) -> ColumnElement[bool]:
+        if self.job:
+            return (notices.c.audience == self.audience) & (notices.c.job == self.job)
+        return notices.c.audience.in_(["people", "cards"] if self.address == TELEGRAM else ["people"])
+
+    def explain(self, project: Project, error: BaseException) -> str:
+        """Libraries quote parts of the address in their errors."""
+        text = project.mask(str(error) or type(error).__name__)
+        values = re.sub(r"^\w+://|[?&][^=&]*=", "/", self.address) if "://" in self.address else ""
+        parts = {form for part in re.split(r"[/:@,]", values) for form in (part, unquote(part))}
+        for part in sorted((part for part in parts if len(part) > 3), key=len, reverse=True):
+            text = re.sub(rf"(?i)(?<![a-z]){re.escape(part)}(?![a-z])", MASK, text)
+        return " ".join(printable(text).split())[:500]
+
+
+def of(config: Config, audience: str, job: str | None = None) -> list[Channel]:
+    found, settings = [], config.jobs.get(job or "")
+    if audience in ("people", "cards") and config.telegram and config.telegram.chat_id is not None:
+        found.append(Channel(TELEGRAM, "people", TELEGRAM))
+    if audience == "people":
+        found += [
+            Channel(f"notify.urls[{n}]", audience, url.strip()) for n, url in enumerate(config.notify.urls)
+        ]
+    if audience == "heartbeat" and settings and settings.heartbeat:
+        found.append(Channel(f"jobs.{job}.heartbeat", audience, settings.heartbeat.strip(), job))
+    if audience == "recipients" and settings and settings.deliver:
+        for n, to in enumerate(settings.deliver.recipients):
+            found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to.strip(), job))
+    return list({one.key: one for one in found if one.address}.values())  # "${URL:-}" switches one off
+
+
+def every(config: Config) -> list[Channel]:
+    own = (
+        one for job in config.jobs for kind in ("recipients", "heartbeat") for one in of(config, kind, job)
+    )
+    return [*of(config, "people"), *own]
+
+
+def incomplete(config: Config, audience: str, job: str | None) -> bool:
+    """The audience has a channel that this process cannot use, so its notices must be kept."""
+    if audience in ("recipients", "heartbeat"):
+        return f"jobs.{job}" in config.unusable
+    no_chat = "telegram" in config.unusable or bool(config.telegram and config.telegram.chat_id is None)
+    return no_chat or (audience == "people" and "notify" in config.unusable)
+
+
+def url_of(config: Config, channel: Channel) -> str:
+    """A plain mail address goes out through the first mail server of [notify], and to nobody else."""
+    if "://" in channel.address:
+        return channel.address
+    if not channel.job or not re.fullmatch(r"[^\s@,;]+@[^\s@,;]+", channel.address):
+        others = (
+            ', a mail address, or "telegram"' if channel.job else ", such as mailtos://... or ntfys://..."
+        )
+        raise UsageError(f"expected an Apprise URL{others}")
+    for url in config.notify.urls:
+        if server := re.fullmatch(r"(?i)(mailtos?://[^/?]*)[^?]*\??(.*)", url.strip()):
+            kept = [pair for pair in server[2].split("&") if not re.match(r"(?i)(to|cc|bcc)=|$", pair)]
+            return f"{server[1]}?{'&'.join([*kept, 'to=' + quote(channel.address, safe='')])}"
+    raise UsageError(
+        "a plain mail address needs a mailto:// or mailtos:// URL in [notify] to send it through"
+    )
+
+
+@contextmanager
+def opened(project: Project, channel: Channel) -> Iterator[Callable[[Record], None]]:
+    """A function that sends one notice, or raises. Only the library that it needs is loaded."""
+    if channel.audience == "heartbeat":
+        from lastgood.notify.heartbeat import ping
+
+        yield lambda notice: ping(channel.address, notice.kind)
+    elif channel.address == TELEGRAM:
+        from lastgood.notify.telegram.bot import Bot
+        from lastgood.notify.telegram.notices import send
+
+        with Bot(project) as bot:
+            yield lambda notice: send(bot, notice)
+    else:
+        from lastgood.notify.services import Service
+
+        service = Service(url_of(project.config, channel))
+        yield lambda notice: service.send(compose(project, notice))

@@ -1,0 +1,73 @@
+"""The morning digest: how every job stands, on the schedule of `notify.digest`."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from lastgood.cron import Schedule
+from lastgood.notify.message import clip
+from lastgood.runner import decisions, outbox, review
+from lastgood.runner.project import Project
+from lastgood.runner.review import JobStatus
+from lastgood.storage import memos, schema
+from lastgood.units import count
+
+LISTED = 30  # jobs of each group
+_MEMO = schema.memos.c
+_CURSOR = select(_MEMO.value).where(_MEMO.job == "", _MEMO.topic == "digest", _MEMO.key == "cursor")
+
+
+def due(project: Project) -> bool:
+    """Also when it has no cursor yet, or one that a wrong clock has left in the future."""
+    if not project.config.notify.digest:
+        return False
+    row, now = project.ledger.one(_CURSOR), project.now()
+    return (
+        not row
+        or (since := datetime.fromisoformat(row.value)) > now + review.LATE
+        or _slot_since(project, since)
+    )
+
+
+def _slot_since(project: Project, since: datetime) -> bool:
+    slot = Schedule(project.config.notify.digest or "", project.config.zone()).next(since)
+    return slot is not None and slot <= project.now()
+
+
+def post_if_due(project: Project) -> None:
+    """One digest, however many of its slots have passed."""
+    if not due(project):
+        return
+    text = summary(project)
+
+    def change(db: Connection) -> None:
+        cursor, now = db.scalar(_CURSOR), project.now()
+        if _slot_since(project, datetime.fromisoformat(cursor) if cursor else now - review.LATE):
+            outbox.post(project, db, "digest", text)
+        memos.put(db, "", "digest", {"cursor": now.isoformat()})
+
+    project.ledger.transact(change)
+
+
+def summary(project: Project) -> str:
+    found, now = review.status(project), project.now()
+    troubled = [one for one in found if one.needs_attention]
+    parts = [headline(found)]
+    for group in (troubled, [one for one in found if not one.needs_attention]):
+        more = [f"and {len(group) - LISTED:,} more"] if len(group) > LISTED else []
+        parts.append("\n".join([*(line(one, now) for one in group[:LISTED]), *more]))
+    if waiting := decisions.waiting(project):
+        parts.append(f"Waiting for a person: {count(len(waiting), 'decision')}. See: lastgood decisions")
+    return "\n\n".join(filter(None, parts))
+
+
+def headline(found: list[JobStatus]) -> str:
+    troubled = sum(one.needs_attention for one in found)
+    verdict = f"{troubled or 'none'} {'need' if troubled > 1 else 'needs'} attention"
+    return f"{count(len(found), 'job')}; {verdict}."
+
+
+def line(one: JobStatus, now: datetime) -> str:
+    day = f" ({one.latest.date})" if one.latest else ""
+    cause = f": {clip(' '.join(one.cause.split()), 200)}" if one.needs_attention and one.cause else ""
+    return f"{one.job}{day}: {one.state(now)}{', paused' * one.paused}{cause}"

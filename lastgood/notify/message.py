@@ -1,0 +1,107 @@
+"""What a channel is given to send, and how it says that it could not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lastgood.errors import UsageError
+from lastgood.runner import decisions, versions
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import Record
+from lastgood.units import show_size
+
+# Kind -> its title, and its tone in Apprise's words.
+_KINDS = {
+    "failed": ("{job} failed", "failure"),
+    "held": ("{job} needs a decision", "warning"),
+    "missed": ("{job} missed its schedule", "warning"),
+    "shelved": ("{job} was not published", "warning"),
+    "succeeded": ("{job} succeeded", "success"),
+    "recovered": ("{job} has recovered", "success"),
+    "undelivered": ("{job} could not be delivered", "warning"),
+    "config": ("The configuration is broken", "failure"),
+    "preflight": ("The preflight failed", "failure"),
+    "digest": ("Digest", "info"),
+}
+
+
+class Unsent(Exception):
+    """`wait`: the seconds for which the service asked to be left alone."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+@dataclass(frozen=True)
+class Attachment:
+    path: Path
+    name: str
+    size: int
+
+    @classmethod
+    def of(cls, project: Project, version: Record) -> "Attachment":
+        path = versions.path(project, version)
+        return cls(path, Path(version.output or path).name, version.size)
+
+    def obstacle(self, limit: int) -> str | None:
+        """Why it cannot be sent, as a sentence."""
+        if not self.path.exists():
+            return f"{self.name} is no longer in the archive."
+        if self.path.is_dir():
+            return f"{self.name} is a folder, so it is not attached."
+        if self.size > limit:
+            return f"{self.name} is not attached: {show_size(self.size)} is over {show_size(limit)}."
+        return None if self.size else f"{self.name} is empty."
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    text: str
+    tone: str = "info"
+    html: str | None = None  # the same as `text`, for mail
+    file: Attachment | None = None
+
+
+def compose(project: Project, notice: Record) -> Message:
+    if notice.kind == "report":
+        from lastgood.notify.report import report
+
+        return report(project, notice)
+    title, tone = _KINDS[notice.kind]
+    text = notice.text
+    if notice.kind == "held":
+        asked = decision_of(project, notice)
+        how = f"Decide: lastgood approve {notice.decision}, or lastgood reject {notice.decision}"
+        text += f"\n{outcome(project, asked) if asked and asked.outcome else how}"
+    return Message(title.format(job=notice.job or "lastgood"), text, tone)
+
+
+def decision_of(project: Project, notice: Record) -> Record | None:
+    try:
+        return decisions.get(project, notice.decision)
+    except UsageError:  # it went with its run, by `keep_runs`
+        return None
+
+
+def outcome(project: Project, decision: Record) -> str:
+    at = f"{decision.decided_at.astimezone(project.config.zone(decision.job)):%Y-%m-%d %H:%M}"
+    if decision.outcome == "expired":
+        return f"Expired at {at}, which means rejected."
+    if decision.outcome == "withdrawn":
+        return f"Withdrawn at {at}: {decision.decided_by}."
+    return f"{decision.outcome.capitalize()} by {decision.decided_by} at {at}."
+
+
+def units(text: str) -> int:
+    """Length as Telegram counts it, in UTF-16."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut out the middle: the start says what happened, and the end what to do."""
+    if units(text) <= limit:
+        return text
+    data, tail = text.encode("utf-16-le"), (limit - 1) // 4
+    start, end = data[: 2 * (limit - 1 - tail)], data[len(data) - 2 * tail :]
+    return f"{start.decode('utf-16-le', 'ignore')}…{end.decode('utf-16-le', 'ignore')}"

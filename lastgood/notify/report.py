@@ -1,0 +1,118 @@
+"""A job's output as a message to its recipients: tables in the body, and the file attached."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from html import escape
+from itertools import islice
+from typing import Any
+
+from rich.cells import cell_len
+
+from lastgood.logs import printable
+from lastgood.notify.message import Attachment, Message, clip
+from lastgood.runner import versions
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import Record
+
+ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
+PROSE = 20_000  # characters of a text output that stand in the body
+Table = dict[str, Any]  # as in a version's "report" note
+_FIELD = re.compile(r"\{\{?\s*(date|job)(?::([^{}]*))?\s*\}\}?")
+
+
+def report(project: Project, notice: Record) -> Message:
+    run, deliver = project.run(notice.run), project.config.job(notice.job).deliver
+    version = versions.get(project, run.version)
+    note = project.mask.deep(_contents(project, version)) if version else {}
+    title = f"{note.get('title') or run.job}, {run.date}"
+    if deliver and deliver.subject:
+        title = subject(deliver.subject, run.job, run.date)
+    prose, tables = printable(note.get("summary") or ""), note.get("tables", [])
+    if not prose and not tables:
+        gone = " Its output is no longer in the archive." if run.version and not version else ""
+        prose = f"{run.job} has succeeded for {run.date}.{gone}"
+    text = "\n\n".join(filter(None, [prose, *("\n".join(_lines(table)) for table in tables)]))
+    html = f'<p style="white-space:pre-wrap">{escape(prose)}</p>' + "".join(map(_html, tables))
+    file = Attachment.of(project, version) if version else None
+    return Message(_line(project.mask(title)), text, "info", html, file)
+
+
+def subject(template: str, job: str, day: date) -> str:
+    return _FIELD.sub(lambda field: job if field[1] == "job" else format(day, field[2] or ""), template)
+
+
+def _contents(project: Project, version: Record) -> dict[str, Any]:
+    if note := version.notes.get("report"):
+        return dict(note)
+    path = versions.path(project, version)
+    if (suffix := path.suffix.lower()) not in (".csv", ".tsv", ".md", ".txt"):
+        return {}
+    # What cannot be shown is attached all the same.
+    with suppress(OSError, UnicodeError, csv.Error), path.open(encoding="utf-8-sig", newline="") as file:
+        start = file.read(1_000_000)
+        if suffix in (".md", ".txt"):
+            start = project.mask(start).strip()  # before the cut, which could halve a secret
+            return {"summary": start[:PROSE] + "…" * (len(start) > PROSE)}
+        return {"tables": _delimited(start, version.records)}
+    return {}
+
+
+def _delimited(text: str, records: int | None) -> list[Table]:
+    separator = max(",;\t|", key=text[:5000].count)
+    found = list(
+        islice(filter(any, csv.reader(io.StringIO(text, newline=""), delimiter=separator)), ROWS + 1)
+    )
+    if not found:
+        return []
+    width = min(COLUMNS, max(map(len, found)))
+    head, *rows = [(row + [""] * width)[:width] for row in found]
+    numeric = [all(re.fullmatch(r"[-+\d.,eE%]*", row[at]) for row in rows) for at in range(width)]
+    total = max(records or 0, len(rows))
+    return [{"title": "", "columns": head, "numeric": numeric, "rows": rows, "total_rows": total}]
+
+
+def _line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def _grid(table: Table) -> list[list[str]]:
+    return [[clip(_line(cell), CELL) for cell in row] for row in [table["columns"], *table["rows"][:ROWS]]]
+
+
+def _remark(table: Table) -> str:
+    shown, total = min(ROWS, len(table["rows"])), table["total_rows"]
+    return f"The first {shown} of {total:,} rows." if total > shown else "" if total else "No rows."
+
+
+def _lines(table: Table) -> Iterator[str]:
+    grid = _grid(table)
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    yield from filter(None, [_line(table["title"])])
+    for row in grid:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = zip(row, gaps, table["numeric"], strict=True)
+        yield "  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip()
+    yield from filter(None, [_remark(table)])
+
+
+def _html(table: Table) -> str:
+    """Styled cell by cell, since mail programs drop style sheets."""
+
+    def line(row: list[str], tag: str) -> str:
+        cells = (
+            f'<{tag} align="{"right" if right else "left"}">{escape(cell)}</{tag}>'
+            for cell, right in zip(row, table["numeric"], strict=True)
+        )
+        return f'<tr style="border-bottom:1px solid #ddd">{"".join(cells)}</tr>\n'
+
+    head, *rows = _grid(table)
+    return (
+        (f"<h3>{escape(_line(table['title']))}</h3>\n" if table["title"] else "")
+        + f'<table cellpadding="6" style="border-collapse:collapse">\n{line(head, "th")}'
+        + "".join(line(row, "td") for row in rows)
+        + f"</table>\n<p>{_remark(table)}</p>\n"
+    )

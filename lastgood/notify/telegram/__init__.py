@@ -1,0 +1,1 @@
+"""Telegram: cards with buttons, and the poller that hears them pressed."""

@@ -1,0 +1,180 @@
+"""Long-poll for taps and commands, and let only the allowed users of the configured chat through."""
+
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from sqlalchemy import select, update
+
+from lastgood.errors import Refused, UsageError
+from lastgood.logs import printable
+from lastgood.notify.exclusive import exclusive
+from lastgood.notify.message import Unsent, clip
+from lastgood.notify.telegram import views, visitors
+from lastgood.notify.telegram.bot import Bot
+from lastgood.notify.telegram.cards import Card, show
+from lastgood.notify.telegram.taps import Tap
+from lastgood.notify.threads import in_thread
+from lastgood.resilience.verdict import Failure
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import LedgerDown, Record
+from lastgood.storage.schema import cards
+
+STALE = "This card is out of date. Send /status for a new one."
+_POLL = 50  # seconds
+_TURN = 10.0  # Telegram keeps a press for only 150 s, so polling goes on while a slow action ends.
+_DOUBLE_TAP = timedelta(seconds=2)
+_HELP = Card("lastgood", "/status lists the jobs, with buttons to run, pause, fetch and restore.")
+
+
+def poll_for_ever(project: Project, resume: Callable[[Project, str], None]) -> None:
+    while True:
+        with suppress(LedgerDown), exclusive(project.ledger, visitors.LOCK) as confirm:
+            if confirm:
+                with Bot(project) as bot:
+                    Poller(bot, resume).run(confirm)
+        time.sleep(3)
+
+
+class Poller:
+    def __init__(self, bot: Bot, resume: Callable[[Project, str], None]) -> None:
+        self.bot, self.project, self.resume = bot, bot.project, resume
+        self._offset: int | None = None
+        # Not a high-water mark: after an idle week, the numbers start anywhere.
+        self._handled = deque[str](bot.memos.get("telegram", "handled") or (), maxlen=200)
+        self._last_tap: tuple[str, datetime] | None = None
+
+    def run(self, confirm: Callable[[], None]) -> None:
+        trouble, failures = None, 0
+        with suppress(Unsent):  # the chat's menu, so that nothing need be typed
+            self.bot.call("set_my_commands", commands=[("status", "The jobs, with buttons")])
+        self.project.log("telegram_polling")
+        while True:
+            confirm()
+            begun = time.monotonic()
+            try:
+                if not self.poll(_POLL):  # a proxy may answer at once
+                    time.sleep(max(0, 0.5 - (time.monotonic() - begun)))
+                if trouble:
+                    self.project.log("telegram_recovered")
+                trouble, failures = None, 0
+            except Unsent as error:
+                if str(error) != trouble:
+                    self.project.log("telegram_trouble", "warning", message=(trouble := str(error)))
+                time.sleep(min(2**failures, 30) if error.wait is None else error.wait)
+                failures = min(failures + 1, 5)
+
+    def poll(self, seconds: int) -> int:
+        """An update is confirmed by the next poll, so one whose action was cut short comes again."""
+        updates = self.bot.updates(self._offset, seconds)
+        self._offset = None
+        for one in updates:
+            future = in_thread(partial(self._handle, one))
+            if wait([future], _TURN).done:
+                future.result()
+            self._offset = one.update_id + 1
+        return len(updates)
+
+    def _handle(self, one: Any) -> None:
+        query = one.callback_query
+        identity = f"tap {query.id}" if query else f"update {one.update_id}"
+        if identity in self._handled:
+            return
+        try:
+            heeded = self._tap(query) if query else one.message and self._message(one.message)
+        except LedgerDown:
+            raise  # it is left unconfirmed
+        except Exception as error:
+            text = str(error) if isinstance(error, Unsent | OSError) else traceback.format_exc()
+            self.project.log("telegram_update_failed", "error", message=text)
+            heeded = True
+        if heeded:
+            self._handled.append(identity)
+            self.bot.memos.put("telegram", {"handled": list(self._handled)})
+
+    def _allowed(self, user: Any, message: Any) -> bool:
+        return bool(
+            user
+            and message
+            and user.id in self.bot.settings.allowed_users
+            and message.chat.id == self.bot.chat
+        )
+
+    def _message(self, message: Any) -> bool:
+        if message.migrate_to_chat_id and message.chat.id == self.bot.chat:
+            self.bot.follow(message.migrate_to_chat_id)
+        visitors.greet(self.bot, message)
+        if not self._allowed(message.from_user, message):
+            return False
+        word = "".join((message.text or "").lower().split()[:1]).partition("@")[0]
+        if word in ("/status", "status"):
+            _patiently(lambda: show(self.bot, views.status(self.project)))
+        elif word in ("/start", "/help") or (word and message.chat.type == "private"):
+            _patiently(lambda: show(self.bot, _HELP))
+        return True
+
+    def _tap(self, query: Any) -> bool:
+        user, now = query.from_user, self.project.now()
+        if not self._allowed(user, query.message):
+            self.project.log("telegram_refused", "warning", user=user.id)
+            self._answer(query, "You are not among this project's allowed users.", alert=True)
+            return False
+        token, _, number = (query.data or "").partition(":")
+        card = self._card(token, query.message)
+        action = card and {str(n): one for n, one in enumerate(card.actions)}.get(number)
+        if not card or not action:
+            self._answer(query, STALE, alert=True)
+            return True
+        if self._last_tap and self._last_tap[0] == query.data and abs(now - self._last_tap[1]) < _DOUBLE_TAP:
+            self._answer(query, "")
+            return True
+        tap = Tap(self.bot, card, f"{visitors.name(user)} (Telegram user {user.id})", self.resume)
+        try:
+            answer, refused = getattr(tap, action[0])(*action[1:]), False
+        except LedgerDown:
+            raise
+        except (Refused, UsageError, Failure, OSError) as error:
+            answer, refused = str(error), True
+        self._last_tap = (query.data, now)
+        self.project.log("telegram_tap", action=action, by=tap.by, refused=answer if refused else None)
+        self._answer(query, answer, alert=refused)
+        for step in tap.then:
+            _patiently(step)
+        return True
+
+    def _card(self, token: str, message: Any) -> Record | None:
+        its = cards.c.token == printable(token)
+        for _ in range(10):  # its sender may be about to record which message it is
+            card = self.project.ledger.one(select(cards).where(its))
+            if card is None or card.message:
+                break
+            time.sleep(0.1)
+        else:  # its sender died first, or never heard the reply
+            placed = update(cards).where(its, cards.c.message.is_(None)).values(message=message.message_id)
+            with self.project.ledger.write() as db:
+                db.execute(placed)
+            card = self.project.ledger.one(select(cards).where(its))
+        if card is None or (card.chat, card.message) != (message.chat.id, message.message_id):
+            return None
+        return None if card.expires_at and card.expires_at < self.project.now() else card
+
+    def _answer(self, query: Any, text: str, alert: bool = False) -> None:
+        text = clip(self.project.mask(printable(text)), 200)
+        with suppress(Unsent):  # a late answer fails, and the card says the same
+            self.bot.call("answer_callback_query", callback_query_id=query.id, text=text, show_alert=alert)
+
+
+def _patiently(step: Callable[[], None]) -> None:
+    try:
+        step()
+    except Unsent as error:
+        if error.wait is None or error.wait > 65:
+            raise
+        time.sleep(error.wait)
+        step()

@@ -1,0 +1,168 @@
+"""What each button does. The change is stored first, then the tap is answered, then the card is edited."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy import Connection, select, update
+
+from lastgood.errors import Refused
+from lastgood.notify.message import Attachment, outcome
+from lastgood.notify.telegram import notices, views
+from lastgood.notify.telegram.bot import MAX_FILE, Bot
+from lastgood.notify.telegram.cards import Card, show
+from lastgood.runner import control, decisions, enqueue, restore, versions
+from lastgood.runner.project import Project
+from lastgood.storage import content
+from lastgood.storage.ledger import Record
+from lastgood.storage.schema import OPEN, cards, runs
+
+USED = "This card has been used already. Send /status for a new one."
+MAX_WAITING = 10  # decisions that one tap shows
+
+
+@dataclass
+class Tap:
+    """Each public method is an action. It returns the answer, and leaves in `then` what is to be shown."""
+
+    bot: Bot
+    card: Record
+    by: str
+    resume: Callable[[Project, str], None]
+    then: list[Callable[[], None]] = field(default_factory=list)
+
+    @property
+    def _project(self) -> Project:
+        return self.bot.project
+
+    def decide(self, decision: int, approve: bool) -> str:
+        self.then.append(partial(self._close, decision))  # also if it was taken elsewhere
+        return outcome(self._project, decisions.decide(self._project, decision, approve, self.by))
+
+    def _close(self, decision: int) -> None:
+        if (asked := decisions.get(self._project, decision)).outcome:
+            notices.close(self.bot, asked)
+
+    def run(self, job: str, page: int) -> str:
+        enqueue.request(self._project, enqueue.Request([job]), check=self._queued)
+        self.status(page)
+        return f"{job} is queued. Its outcome will be told here."
+
+    def rerun(self, run: int) -> str:
+        """Repeats are folded into one card, which so stands for the latest failure of its date or file."""
+        failed = self._project.run(run)
+        alike = (runs.c.date == failed.date) | (runs.c.output.is_not(None) & (runs.c.output == failed.output))
+        query = select(runs).where(
+            runs.c.job == failed.job, runs.c.slot >= failed.slot, alike, enqueue.OF_A_SLOT
+        )
+        query = query.where(runs.c.status.in_((*OPEN, "succeeded", "failed")))
+        latest = (
+            self._project.ledger.one(query.order_by(runs.c.slot.desc(), runs.c.id.desc()).limit(1)) or failed
+        )
+        if latest.status != "failed":
+            state = "has succeeded since" if latest.status == "succeeded" else f"is {latest.status}"
+            raise Refused(f"Nothing to rerun: {failed.job} {state}, as run {latest.id}.")
+        enqueue.rerun(self._project, latest.id, check=self._queued)
+        return f"{failed.job} is queued again. Its outcome will be told here."
+
+    def _queued(self, db: Connection, queued: enqueue.Queued) -> None:
+        """In the transaction that queues the run, so that a card queues one, whatever is repeated or killed."""
+        self._use(db)
+        if not queued.runs:
+            raise Refused(next(iter(queued.remarks), "There is nothing to run."))
+        new = db.execute(select(runs).where(runs.c.id == queued.runs[0])).one()
+        others = select(runs.c.id).where(runs.c.job == new.job, runs.c.id != new.id)
+        if other := db.scalar(others.where(runs.c.status.in_(("queued", "running", "waiting"))).limit(1)):
+            raise Refused(f"{new.job} is under way already, as run {other}.")
+        options = new.options | {"tell": True, "by": self.by}
+        db.execute(update(runs).where(runs.c.id == new.id).values(options=options))
+
+    def _use(self, db: Connection) -> None:
+        unused = update(cards).where(cards.c.token == self.card.token, ~cards.c.used)
+        if not db.execute(unused.values(used=True)).rowcount:
+            raise Refused(USED)
+
+    def _require_unused(self) -> None:
+        if self.card.used:
+            raise Refused(USED)
+
+    def pause(self, job: str, paused: bool, page: int) -> str:
+        self._require_unused()
+        (control.pause if paused else self.resume)(self._project, job)
+        self._project.ledger.transact(self._use)
+        self.status(page)
+        return f"{job} is paused." if paused else f"{job} runs again from its next slot."
+
+    def ask_restore(self, job: str) -> str:
+        self._send(views.restore(self._project, *_restorable(self._project, job)))
+        return ""
+
+    def restore(self, job: str, state: str) -> str:
+        self._require_unused()
+        if _restorable(self._project, job)[2] != state:
+            self._replace(Card(f"{job} was not restored", "Its output has changed since this was asked."))
+            raise Refused(f"The output of {job} has changed since this was asked. Nothing was done.")
+        done = restore.restore(self._project, job, by=self.by)
+        self._project.ledger.transact(self._use)
+        undo = f"\nUndo: lastgood restore {job} {done.replaced}" if done.replaced else ""
+        text = f"{self.by} put version {done.version.id} back at {done.output}.{undo}"
+        self._replace(Card(f"{job} is restored", text))
+        return "Restored."
+
+    def dismiss(self) -> str:
+        self._project.ledger.transact(self._use)
+        self._replace(Card("Cancelled", "Nothing was restored."))
+        return ""
+
+    def status(self, page: int) -> str:
+        self.then.append(lambda: show(self.bot, views.status(self._project, page), self.card.message))
+        return ""
+
+    def waiting(self) -> str:
+        found = decisions.waiting(self._project)
+        for asked in found[:MAX_WAITING]:
+            self._send(views.decision(self._project, asked))
+        if len(found) > MAX_WAITING:
+            return f"These are the oldest {MAX_WAITING} of {len(found)}."
+        return "" if found else "Nothing waits for a decision."
+
+    def logs(self, run: int) -> str:
+        self._send(views.logs(self._project, self._project.run(run)))
+        return ""
+
+    def latest(self, job: str) -> str:
+        standing = versions.newest_standing(self._project, job)
+        return self.file(standing.version if standing else None)
+
+    def file(self, number: int | None) -> str:
+        if (version := versions.get(self._project, number)) is None:
+            raise Refused("That version is no longer in the archive.")
+        file = Attachment.of(self._project, version)
+        if obstacle := file.obstacle(MAX_FILE):
+            raise Refused(obstacle)
+        self.then.append(partial(notices.upload, self.bot, file))
+        return ""
+
+    def why(self, decision: int) -> str:
+        text = decisions.get(self._project, decision).why.encode()
+        file = {"document": text, "filename": f"decision-{decision}.txt"}
+        self.then.append(partial(self.bot.call, "send_document", chat_id=self.card.chat, **file))
+        return ""
+
+    def _send(self, card: Card) -> None:
+        self.then.append(partial(show, self.bot, card))
+
+    def _replace(self, card: Card) -> None:
+        self.then.append(partial(show, self.bot, card, self.card.message))
+
+
+def _restorable(project: Project, job: str) -> tuple[Record, str, str]:
+    """The version that `restore` would put back, where, and a mark that changes if the destination does."""
+    project.config.job(job)
+    if (standing := versions.newest_standing(project, job)) is None:
+        raise Refused(f"{job} has no version at its destination to step back from.")
+    path, version = project.config.path(standing.output), versions.named(project, job, standing.version)
+    found = content.digest(path)[0] if path.exists() else None
+    if found == standing.sha256 or not version.valid:  # else it was edited or removed, and that is undone
+        version, _ = restore.step_back(project, job, standing.output, standing)
+    return version, standing.output, f"{standing.version} {standing.since} {found}"
