@@ -17,7 +17,7 @@ from lastgood.storage import schema
 
 NIGHTLY, HOURLY, EVERY_MINUTE = "0 2 * * *", "0 * * * *", "* * * * *"
 _STEPS = {NIGHTLY: timedelta(days=1), HOURLY: timedelta(hours=1), EVERY_MINUTE: timedelta(minutes=1)}
-# Schedule -> how many jobs have it, and how many runs each has had. Each comes to 200 jobs and a million runs.
+# Schedule -> how many jobs have it, and how many runs each has had: 200 jobs and a million runs.
 SHAPES = {
     "mixed": {NIGHTLY: (150, 400), HOURLY: (40, 9600), EVERY_MINUTE: (10, 55_600)},
     "hourly": {HOURLY: (200, 5000)},
@@ -51,7 +51,8 @@ def fill(root: Path, shape: dict[str, tuple[int, int]] = SHAPES["mixed"], seed: 
     kinds = [(schedule, count) for schedule, (jobs, count) in shape.items() for _ in range(jobs)]
     jobs = {f"job-{number:03}": kind for number, kind in enumerate(kinds)}
     tables = [
-        f'[jobs.{name}]\nschedule = "{schedule}"\ncommand = "date > $LASTGOOD_OUTPUT"\noutput = "out/{name}.txt"\n'
+        f'[jobs.{name}]\nschedule = "{schedule}"\ncommand = "date > $LASTGOOD_OUTPUT"\n'
+        f'output = "out/{name}.txt"\n'
         for name, (schedule, _) in jobs.items()
     ]
     root.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lastgood.cli import web
 from lastgood.cli.base import App, command, job_names
 from lastgood.errors import UsageError
 
@@ -121,8 +122,12 @@ def _day(text: str, today: date) -> date:
 
 
 @command("serve")
-def serve(app: App) -> None:
+@click.option("--web", "with_page", is_flag=True, help="Serve the morning page too.")
+@web.address_options
+def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
     """Run the daemon."""
+    if not with_page and (port is not None or url):
+        raise UsageError("--port and --url go with --web.")
     from lastgood.daemon import Daemon
     from lastgood.notify.sidecars import sidecars as channels
     from lastgood.runner.sidecars import Sidecar
@@ -134,6 +139,7 @@ def serve(app: App) -> None:
 
         kind = Scheduler
     sidecars = [Sidecar("preflight", _preflight, once=True), *channels(resume)]
+    sidecars += [web.sidecar(app, port, url)] if with_page else []
     kind(app.project, sidecars).serve()
 
 

@@ -38,7 +38,7 @@ class Filter:
     names: Sequence[str] = ()  # only these structured events
 
     def sieve(self) -> Callable[[bytes], bool]:
-        """A quick test of raw JSON, for one line or many. It passes all that `admits` would, and some more."""
+        """A quick test of raw JSON, for one line or many. It passes all that `admits` would, and more."""
         groups = [[b'"event": "%b"' % name.encode() for name in self.names]]
         if self.level not in ("debug", "info"):
             groups.append([b'"%b"' % one.encode() for one in self._levels()])

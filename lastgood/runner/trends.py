@@ -39,7 +39,7 @@ def history(
     span: tuple[datetime, datetime] | None = None,
     eventful: bool = False,
 ) -> Sequence[Record]:
-    """Newest slot first. `before` is the last run of the page before; `eventful` leaves out plain successes."""
+    """Newest slot first. `before` ended the page before; `eventful` leaves out plain successes."""
     query = select(runs).where(runs.c.job == job, runs.c.trigger != "restore")
     if before:
         place = tuple_(literal(before.slot, Instant), literal(before.id))
@@ -96,14 +96,14 @@ def failures(project: Project, since: datetime) -> Sequence[Record]:
     return project.ledger.rows(select(rows.c.job, rows.c.reason, func.count()).group_by(*rows.c))
 
 
-def newest(project: Project, statuses: Sequence[str]) -> dict[str, Record]:
-    """For each job, the run of its newest slot among those with one of these statuses."""
+def newest(project: Project, statuses: Sequence[str]) -> list[Record]:
+    """For each job and each of these statuses, the run of the newest slot. Oldest first."""
     if not project.config.jobs:
-        return {}
+        return []
     job, found = table_of(tuple(project.config.jobs)), list[Record]()
     for status in statuses:
         last = select(runs.c.id).where(runs.c.job == job.c.job, runs.c.status == status)
         last = last.where(runs.c.trigger != "restore").order_by(runs.c.slot.desc()).limit(1).correlate(job)
         ids = select(last.scalar_subquery()).select_from(job)
         found += project.ledger.rows(select(runs).where(runs.c.id.in_(ids)))
-    return {run.job: run for run in sorted(found, key=lambda run: (run.slot, run.id))}
+    return sorted(found, key=lambda run: (run.slot, run.id))

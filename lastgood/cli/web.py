@@ -1,0 +1,91 @@
+"""`web`, and the page's part of `serve --web`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from lastgood.cli.base import App, command
+
+if TYPE_CHECKING:
+    from lastgood.runner.project import Project
+    from lastgood.runner.sidecars import Sidecar
+    from lastgood.web.address import Address
+
+F = TypeVar("F", bound=Callable[..., Any])
+PORT = 8470
+
+
+def address_options(function: F) -> F:
+    url = click.option("--url", help="The page's address through a proxy, such as https://jobs.example.org.")
+    port = click.option(
+        "--port", type=click.IntRange(0, 65535), metavar="N", help=f"The page's port; 0 for any [{PORT}]."
+    )
+    return port(url(function))
+
+
+@command("web")
+@address_options
+@click.option("--link", is_flag=True, help="Print the link that signs you in, and stop.")
+@click.option("--new-token", is_flag=True, help="Sign everyone out, print the new link, and stop.")
+def web(app: App, port: int | None, url: str | None, link: bool, new_token: bool) -> None:
+    """Serve the morning page on this machine."""
+    from dataclasses import replace
+
+    from lastgood.web.address import Address, renew_token, served_at
+
+    state = app.config.state
+    if new_token:
+        renew_token(state)
+    if link or new_token:
+        return _announce(
+            app, (port is None and url is None and served_at(state)) or Address(port or PORT, url)
+        )
+    address = _address(app, port, url)
+    with address.listen() as listener:
+        from lastgood.web.server import serve
+
+        address = replace(address, port=listener.getsockname()[1])
+        address.remember(state)
+        _announce(app, address)
+        serve(app.project, address, listener)
+
+
+def sidecar(app: App, port: int | None, url: str | None) -> "Sidecar":
+    """A port that is taken stops the daemon here, with the cause. Flask loads only in the sidecar."""
+    from dataclasses import replace
+
+    from lastgood.runner.sidecars import Sidecar
+
+    address = _address(app, port, url)
+    with address.listen() as listener:
+        address = replace(address, port=listener.getsockname()[1])
+
+    def work(project: "Project") -> None:
+        with address.listen() as listener:
+            from lastgood.web.server import serve
+
+            serve(project, address, listener)
+
+    address.remember(app.config.state)
+    _announce(app, address)
+    return Sidecar("web", work)
+
+
+def _address(app: App, port: int | None, url: str | None) -> "Address":
+    from lastgood.errors import require
+    from lastgood.runner.recover import recover
+    from lastgood.web.address import Address
+
+    for module in ("flask", "waitress", "prometheus_client"):
+        require(module, "web")
+    address = Address(PORT if port is None else port, url)
+    recover(app.project)  # an unusable ledger stops it here, with the cause
+    return address
+
+
+def _announce(app: App, address: "Address") -> None:
+    link = address.link(app.config.state)
+    if app.json:
+        return app.emit({"url": link, "port": address.port})
+    click.echo(f"The morning page, with a link that signs you in: {link}")  # app.say would mask the token

@@ -1,0 +1,1 @@
+"""The morning page: server-rendered, and thin over the runner's operations."""

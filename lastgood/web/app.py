@@ -1,0 +1,74 @@
+"""Put the page together: its views, its guards, and what an error looks like."""
+
+import traceback
+from typing import Any
+
+from flask import Flask, g, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from lastgood.errors import Refused, UsageError
+from lastgood.resilience.verdict import Failure
+from lastgood.storage.ledger import LedgerDown
+from lastgood.web import access, decisions, jobs, marks, monitoring, outputs, overview, reviews, runs, words
+from lastgood.web.address import Address
+from lastgood.web.pages import done, project, render, shown
+from lastgood.web.source import Source
+
+
+def create_app(source: Source, address: Address) -> Flask:
+    app = Flask(__package__ or __name__)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(words.FILTERS, shown=shown)
+    app.jinja_env.globals.update(strip=marks.strip, MARKS=marks.MARKS, frame=_frame)
+
+    @app.before_request
+    def follow_configuration() -> None:
+        source.refresh()
+        g.grid, g.config_fault = source.grid, source.fault
+
+    access.protect(app, source.project.config.state, address)
+    for part in (overview, jobs, runs, outputs, decisions, reviews, monitoring):
+        app.register_blueprint(part.views)
+
+    @app.errorhandler(Exception)
+    def explain(error: Exception) -> ResponseReturnValue:
+        g.setdefault("grid", source.grid)
+        if isinstance(error, HTTPException):
+            return _problem(error.name, error.description or "", error.code or 500)
+        if isinstance(error, LedgerDown):
+            return _problem("The ledger cannot be read", str(error), 503)
+        if not isinstance(error, UsageError | Refused | Failure | OSError):
+            project().log("web_failed", "error", exception="".join(traceback.format_exception(error)))
+            return _problem("Internal error", "The cause is in the log of the process that serves this.", 500)
+        if request.method == "POST" and g.get("admitted"):
+            return done(str(error), kind="bad")
+        if isinstance(error, UsageError):
+            return _problem("Not found", str(error), 404)
+        return _problem("That cannot be shown", str(error), 409)
+
+    return app
+
+
+def _problem(title: str, text: str, status: int) -> ResponseReturnValue:
+    # Whoever has not signed in learns nothing of the project, not even a path.
+    known = g.get("admitted") or status in (400, 403, 413)
+    text = (
+        text
+        if known
+        else "The page cannot be served. `lastgood web --link` or `lastgood check` names the cause."
+    )
+    return render("problem.html", title=title, text=text), status
+
+
+def _frame() -> dict[str, Any]:
+    """What the bar at the top of each page shows."""
+    config, daemons = project().config, project().daemons()
+    return {
+        "name": config.root.name,
+        "daemon": bool(daemons),
+        "stale": any(daemon.get("digest") != config.digest for daemon in daemons),
+        "waiting": len(decisions.waiting()) + sum(reviews.queues().values()),
+        "zone": config.zone().key,
+        "now": project().now(),
+    }

@@ -1,0 +1,79 @@
+"""What waits for a person, each with its diff; approve and reject."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flask import Blueprint, g, url_for
+from flask.typing import ResponseReturnValue
+
+from lastgood.errors import Refused
+from lastgood.runner import decisions, versions
+from lastgood.runner.background import ensure_runner
+from lastgood.runner.survey import survey
+from lastgood.storage.ledger import Record
+from lastgood.web import diffs, reviews
+from lastgood.web.pages import WHO, done, project, render, require_runner
+
+views = Blueprint("decisions", __name__, url_prefix="/decisions")
+# The list compares this many outputs, of up to this size, as it loads. The others' diffs are a click away.
+_COMPARED, _BYTES, _LINES = 5, 2_000_000, 200
+_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Case:
+    decision: Record
+    version: Record | None = None
+    old: Record | None = None
+    diff: diffs.Diff | None = None
+    compared: bool = False
+
+
+def waiting() -> Sequence[Record]:
+    if "waiting" not in g:
+        g.waiting = decisions.waiting(project())
+    found: Sequence[Record] = g.waiting
+    return found
+
+
+def case(decision: Record, compare: bool = True) -> Case:
+    version = versions.get(project(), decision.version)
+    if not (version and compare):
+        return Case(decision, version)
+    old, diff = diffs.predecessor(version), None
+    if old and max(old.size, version.size) <= _BYTES:
+        try:
+            diff = diffs.compare(old, version, _LINES)
+        except Refused:  # a file is missing, which the diff's own page says
+            diff = None
+    return Case(decision, version, old, diff, True)
+
+
+@views.get("")
+def page() -> bytes:
+    found = waiting()
+    compared = [one.id for one in found if one.version][:_COMPARED]
+    return render(
+        "decisions.html",
+        cases=[case(one, one.id in compared) for one in found[:_LISTED]],
+        unlisted=len(found[_LISTED:]),
+        queues=reviews.queues(),
+        taken=decisions.taken(project(), 20),
+    )
+
+
+@views.post("/<int:decision>/approve")
+def approve(decision: int) -> ResponseReturnValue:
+    require_runner()
+    taken = decisions.decide(project(), decision, True, WHO)
+    ensure_runner(project())
+    return done("Approved.", url_for("runs.page", run=taken.run))
+
+
+@views.post("/<int:decision>/reject")
+def reject(decision: int) -> ResponseReturnValue:
+    taken = decisions.decide(project(), decision, False, WHO)
+    survey(project(), None)  # its dependants are skipped now, even with no daemon up
+    return done(
+        f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run.")
+    )

@@ -1,0 +1,89 @@
+"""/healthz and /metrics. Each figure is read from the ledger when it is asked for."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from flask import Blueprint, Response
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.registry import Collector
+from sqlalchemy import select
+
+from lastgood.errors import Refused
+from lastgood.runner import review, trends
+from lastgood.storage.schema import runs
+from lastgood.web import decisions
+from lastgood.web.pages import project
+
+views = Blueprint("monitoring", __name__)
+
+
+@views.get("/healthz")
+def health() -> Response:
+    """It needs no token, so it says nothing of the jobs."""
+    try:
+        project().ledger.glance(select(runs.c.id).limit(1))
+    except (Refused, OSError):
+        return Response("the ledger cannot be read\n", 503, mimetype="text/plain")
+    return Response("ok\n", mimetype="text/plain")
+
+
+@views.get("/metrics")
+def metrics() -> Response:
+    registry = CollectorRegistry()
+    registry.register(_Figures())
+    return Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _gauge(name: str, meaning: str, by_job: dict[str, float | None]) -> GaugeMetricFamily:
+    # Not "job": Prometheus gives that label to the target.
+    family = GaugeMetricFamily(f"lastgood_{name}", meaning, labels=["name"])
+    for job, value in by_job.items():
+        if value is not None:
+            family.add_metric([job], value)
+    return family
+
+
+class _Figures(Collector):
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        found, ended = review.status(project()), trends.newest(project(), ("succeeded", "failed"))
+        good = {run.job: run for run in ended if run.status == "succeeded" and run.finished_at}
+        last = {run.job: run for run in ended}
+        measures = trends.measures(project(), list(last.values()))
+        yield GaugeMetricFamily("lastgood_daemon_up", "1 if a daemon is running.", bool(project().daemons()))
+        yield GaugeMetricFamily("lastgood_decisions_waiting", "Open decisions.", len(decisions.waiting()))
+        yield _gauge(
+            "needs_attention",
+            "1 if the job is failed, held, missed, overdue or stalled.",
+            {one.job: one.needs_attention for one in found},
+        )
+        yield _gauge("paused", "1 if the job is paused.", {one.job: one.paused for one in found})
+        yield _gauge(
+            "next_run_timestamp_seconds",
+            "The job's next slot.",
+            {one.job: one.next_at.timestamp() if one.next_at else None for one in found},
+        )
+        yield _gauge(
+            "last_success_timestamp_seconds",
+            "When the newest slot that succeeded did so; 0 if none has.",
+            {one.job: good[one.job].finished_at.timestamp() if one.job in good else 0 for one in found},
+        )
+        yield _gauge(
+            "last_run_duration_seconds",
+            "Time in attempts, of the newest run that succeeded or failed.",
+            {job: measures[run.id].seconds for job, run in last.items()},
+        )
+        yield _gauge(
+            "last_run_attempts",
+            "Attempts of the newest run that succeeded or failed.",
+            {job: run.attempts for job, run in last.items()},
+        )
+        failed = GaugeMetricFamily(
+            "lastgood_failed_attempts_24h",
+            "Attempts that failed in the last 24 hours.",
+            labels=["name", "reason"],
+        )
+        for job, reason, number in trends.failures(project(), project().now() - timedelta(days=1)):
+            failed.add_metric([job, reason], number)
+        yield failed

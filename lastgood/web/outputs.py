@@ -1,0 +1,81 @@
+"""Versions and rejected outputs: view, download, diff and restore. An address names a row, never a path."""
+
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, abort, request, url_for
+from flask.typing import ResponseReturnValue
+
+from lastgood.runner import review, versions
+from lastgood.runner.restore import restore as put_back
+from lastgood.storage.ledger import Record
+from lastgood.web import diffs, files
+from lastgood.web.pages import WHO, done, project, render
+from lastgood.web.preview import preview
+
+views = Blueprint("outputs", __name__)
+_DIFF_LINES = 3000
+
+
+@views.get("/versions/<int:version>", defaults={"how": "view"})
+@views.get("/versions/<int:version>/<any(raw, download):how>")
+def version(version: int, how: str) -> ResponseReturnValue:
+    found = _version(version)
+    listed = next((one for one in versions.listing(project(), found.job) if one.id == version), found)
+    name = Path(found.output or f"{found.job}-{found.name}").name
+    return _serve(versions.path(project(), found), name, how, job=found.job, version=listed)
+
+
+@views.get("/runs/<int:run>/rejected/<int:attempt>", defaults={"how": "view"})
+@views.get("/runs/<int:run>/rejected/<int:attempt>/<any(raw, download):how>")
+def rejected(run: int, attempt: int, how: str) -> ResponseReturnValue:
+    found = project().run(run)
+    tried = next((one for one in review.attempts_of(project(), run) if one.number == attempt), None)
+    if not tried or not tried.rejected:
+        abort(404, "That attempt left no rejected output.")
+    path = project().config.state / tried.rejected
+    return _serve(path, path.name, how, job=found.job, attempt=tried)
+
+
+@views.get("/versions/<int:version>/diff")
+def diff(version: int) -> bytes:
+    new = _version(version)
+    wanted = request.args.get("old", type=int)
+    old = versions.named(project(), new.job, wanted) if wanted else diffs.predecessor(new)
+    listing = versions.listing(project(), new.job)
+    return render(
+        "diff.html",
+        job=new.job,
+        version=next((one for one in listing if one.id == version), new),
+        diff=old and diffs.compare(old, new, _DIFF_LINES),
+        others=[one for one in listing if one.id != version][:500],
+    )
+
+
+@views.post("/versions/<int:version>/restore")
+def restore(version: int) -> ResponseReturnValue:
+    job = _version(version).job
+    made = put_back(project(), job, version, by=WHO, patience=2)
+    undo = f" To undo it, restore version {made.replaced}." if made.replaced else ""
+    return done(f"{made.output} now holds version {version}.{undo}", url_for("jobs.page", job=job))
+
+
+def _version(version: int) -> Record:
+    return versions.get(project(), version) or abort(404, f"There is no version {version}; it may be pruned.")
+
+
+def _serve(output: Path, name: str, how: str, **facts: Any) -> ResponseReturnValue:
+    inner = request.args.get("file", "")
+    path = files.member(output, inner)
+    if how == "raw":
+        return files.sandboxed(path)
+    if how == "download":
+        return files.download(path, path.name if inner else name)
+
+    def address(how: str = "view", file: str = inner, **more: Any) -> str:
+        given: dict[str, Any] = {**(request.view_args or {}), "how": how, "file": file or None, **more}
+        return url_for(request.endpoint or "", **given)
+
+    as_text = "text" in request.args
+    shown = {"name": inner or name, "inner": inner, "address": address, "as_text": as_text}
+    return render("output.html", preview=preview(path, as_text), **shown, **facts)

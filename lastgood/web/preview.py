@@ -1,0 +1,80 @@
+"""How an output can be shown: as text, a table, a listing, an image, or a document in a sandbox."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from io import BytesIO, StringIO
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from lastgood.resilience.tabular import Malformed, Table, encoding_of
+from lastgood.storage import content
+from lastgood.web.pages import shown
+
+HEAD = 200_000  # bytes of text
+ROWS, COLUMNS, FILES = 200, 40, 500
+DOCUMENTS = {".html": 20_000_000, ".htm": 20_000_000, ".svg": 20_000_000, ".md": HEAD}  # up to this size
+IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+_UNPACK: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@dataclass(frozen=True)
+class Preview:
+    kind: str  # folder, document, image, table, text or binary
+    text: str = ""
+    rows: list[list[str]] = field(default_factory=list)  # a table's, with its header
+    files: list[tuple[str, int | None]] = field(default_factory=list)  # no size: it cannot be opened
+    cut: bool = False
+
+
+def is_document(path: Path) -> bool:
+    return path.stat().st_size <= DOCUMENTS.get(path.suffix.lower(), -1)
+
+
+def preview(path: Path, as_text: bool = False) -> Preview:
+    if path.is_dir():
+        return _listing(path)
+    if path.suffix.lower() in IMAGES:
+        return Preview("image")
+    if is_document(path) and not as_text:
+        return Preview("document")
+    try:
+        with _UNPACK.get(path.suffix, open)(path, "rb") as stream:
+            head = stream.read(HEAD) + stream.readline(HEAD)
+            cut = bool(stream.read(1))
+    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError):
+        return Preview("binary")
+    text = head.decode(encoding_of(BytesIO(head)), errors="replace")
+    if "\0" in text:
+        return Preview("binary")
+    text = shown(text.replace("\r\n", "\n").replace("\r", "\n"))
+    if cut and not text.endswith("\n"):
+        text = text[:-2000]  # it may end inside a secret, which masking could not recognise
+    format = (path.with_suffix("") if path.suffix in _UNPACK else path).suffix.lower()
+    table = _table(text, "\t" if format == ".tsv" else ",", cut) if format in (".csv", ".tsv") else None
+    return table if table and not as_text else Preview("text", text, cut=cut)
+
+
+def _table(text: str, separator: str, cut: bool) -> Preview | None:
+    try:
+        table = Table(StringIO(text), separator)
+        rows = [list(table.header), *islice(table, ROWS + 1)]
+    except Malformed:
+        return None
+    if not table.header or max(map(len, rows)) > COLUMNS:
+        return None
+    return Preview("table", rows=rows[: ROWS + 1], cut=cut or len(rows) > ROWS + 1)
+
+
+def _listing(folder: Path) -> Preview:
+    found = list(islice((one for one in content.walk(folder) if not content.is_folder(one)), FILES + 1))
+    files = []
+    for path in found[:FILES]:
+        name = str(path.relative_to(folder))
+        opens = path.is_file() and not path.is_symlink() and name.isprintable()
+        files.append((name, path.stat().st_size if opens else None))
+    return Preview("folder", files=files, cut=len(found) > FILES)
