@@ -85,7 +85,8 @@ def restore(app: App, job: str, version: int | None) -> None:
 
     app.config.job(job)
     app.project.sink = lambda event: None  # its events are in its log, and the outcome is said below
-    done = restore(app.project, job, version, by=who(), patience=10)
+    patience = 10 + (app.config.cluster.dead_after if app.config.cluster else 0)  # the job's host may be dead
+    done = restore(app.project, job, version, by=who(), patience=patience)
     if app.json:
         facts = {
             "path": versions.path(app.project, done.version),

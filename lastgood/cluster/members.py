@@ -16,6 +16,7 @@ from lastgood.cluster.engine import procrastinate, result
 from lastgood.errors import Refused
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
+from lastgood.storage.postgres import evict_frozen_writer
 from lastgood.storage.schema import members
 
 _workers = table("procrastinate_workers", column("id"), column("last_heartbeat"))
@@ -91,6 +92,8 @@ def join(project: Project, facts: dict[str, Any]) -> tuple[str, int]:
         db.execute(insert(members).values(key=key, worker=worker, facts=facts, steady_since=_NOW))
         return worker
 
+    with project.ledger.connect() as db:
+        evict_frozen_writer(db)  # there may be no other member to do it
     return key, project.ledger.transact(change)
 
 

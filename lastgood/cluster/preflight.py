@@ -1,13 +1,16 @@
-"""What `check` and `status` say of a cluster."""
+"""What `check`, `status` and `run` say of a cluster."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from sqlalchemy import select
 
 from lastgood import __version__
 from lastgood.cluster import members, probe
 from lastgood.jobs.config import Config
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
+from lastgood.storage.schema import OPEN, runs
 
 Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
 
@@ -16,7 +19,7 @@ def preflight(project: Project) -> list[Finding]:
     if project.config.cluster is None:
         return []
     found = members.reporting(project)
-    findings = [("warning", "cluster", text) for text in gaps(project.config, found)]
+    findings = [("warning", "cluster", text) for text in _unserved(_queues(project.config), found)]
     if not any(member.facts["role"] == "serve" for member in found):
         findings.append(("warning", "cluster", "No daemon is running, so nothing is scheduled."))
     # A foreground command is soon gone, and never reloads.
@@ -25,9 +28,19 @@ def preflight(project: Project) -> list[Finding]:
     return [*findings, *_sharing(project, lasting), *_agreement(project.config, lasting)]
 
 
-def gaps(config: Config, found: Sequence[Record]) -> Iterator[str]:
-    served = {queue for member in found for queue in member.facts["queues"]}
-    for queue in sorted({job.queue for job in config.jobs.values()} - served):
+def awaited(project: Project, owner: str) -> Iterator[str]:
+    """Why a foreground command's runs will not start: it leaves those that name a queue to its workers."""
+    jobs, own = project.config.jobs, select(runs.c.job).where(runs.c.status.in_(OPEN), runs.c.owner == owner)
+    queues = {jobs[run.job].queue for run in project.ledger.rows(own.distinct()) if run.job in jobs}
+    return _unserved(queues - {"default"}, members.reporting(project))
+
+
+def _queues(config: Config) -> set[str]:
+    return {job.queue for job in config.jobs.values()}
+
+
+def _unserved(queues: set[str], found: Sequence[Record]) -> Iterator[str]:
+    for queue in sorted(queues.difference(*(member.facts["queues"] for member in found))):
         start = "lastgood worker" + f" --queue {queue}" * (queue != "default")
         yield f"No worker takes the queue {queue!r}, so its runs wait. Start one: {start}"
 
@@ -40,7 +53,7 @@ def summary(project: Project) -> Iterator[str]:
             hosts.setdefault(queue, []).append(facts["host"] + stale)
     for queue, names in sorted(hosts.items()):
         yield f"Workers on the queue {queue!r}: {', '.join(sorted(names))}."
-    yield from gaps(project.config, found)
+    yield from _unserved(_queues(project.config), found)
 
 
 def _sharing(project: Project, found: Sequence[Record]) -> list[Finding]:

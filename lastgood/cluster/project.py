@@ -88,7 +88,7 @@ class ClusterProject(Project):
             yield taken
 
     def may_claim(self, db: Connection) -> bool:
-        # Expulsion takes the writers' turn too, so no claim can follow it.
+        # Expulsion takes the writers' turn too, so no claim, and no change under one, can follow it.
         return self.member is not None and members.includes(db, self.member.key)
 
     def dead(self, tokens: Collection[str]) -> set[str]:

@@ -96,10 +96,12 @@ class Run:
     @cached_property
     def memos(self) -> "Memos":
         """What this job remembers from run to run."""
-        from lastgood.storage.ledger import Ledger
+        from lastgood.storage.ledger import PATIENCE, Ledger
         from lastgood.storage.memos import Memos
 
-        return Memos(Ledger(self.config.state, self.config.top.database), self.job)
+        ledger = Ledger(self.config.state, self.config.top.database)
+        ledger.patience = 0 if ledger.file else PATIENCE  # a server may only be restarting
+        return Memos(ledger, self.job)
 
     def used(self, model: str, tokens_in: int, tokens_out: int, seconds: float, cost: float | None) -> None:
         """Record one model request."""

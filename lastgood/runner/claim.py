@@ -54,7 +54,7 @@ class Claim:
 
         def guarded(db: Connection) -> T:
             run = db.execute(_RUN, {"run": self.run.id}).first()
-            if run is None or run.claim != self.lease.token:
+            if run is None or run.claim != self.lease.token or not self.project.may_claim(db):
                 raise Lost
             self.run = run
             return change(db)

@@ -37,7 +37,7 @@ def reserved(project: Project, owner: str) -> list[int]:
 def drive(project: Project, owner: str, progress: Progress = lambda runs: None) -> None:
     """Returns when each of the owner's runs has an outcome or needs a person. Ctrl-C cancels them."""
     dispatcher, looked = Dispatcher(project, owner), time.monotonic()
-    with Signals() as signals:
+    with Signals() as signals, project.ledger.riding_out(lambda: bool(signals.received)):
         try:
             while not signals.received:
                 dispatcher.dispatch()

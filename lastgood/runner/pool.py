@@ -13,9 +13,9 @@ from lastgood.errors import Refused
 from lastgood.runner import processes
 from lastgood.runner.path import advance
 from lastgood.runner.project import Project
+from lastgood.storage.ledger import PATIENCE
 
 IDLE = 20.0  # seconds for which a worker with nothing to do is kept
-PATIENCE = 600.0  # how long a worker waits for the ledger before it gives its run up to recovery
 DONE, UNCLAIMED, BROKEN = b"d", b"u", b"b"
 
 
@@ -101,7 +101,7 @@ def _work(project: Project, line: socket.socket) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     processes.adopt_orphans()
-    project.ledger.patience = PATIENCE
+    project.ledger.patience = PATIENCE  # after that it gives its run up to recovery
     with suppress(ConnectionError):
         while order := line.recv(8, socket.MSG_WAITALL):
             run = int.from_bytes(order)

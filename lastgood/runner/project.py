@@ -55,7 +55,7 @@ class Project:
         return {token for token in tokens if not alive(self.work, token)}
 
     def may_claim(self, db: Connection) -> bool:
-        """False once the others have taken this process for dead."""
+        """False once the others take this process for dead: they may be clearing its scratch folders."""
         return True
 
     def hand_off(self, db: Connection) -> None:

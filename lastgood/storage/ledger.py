@@ -14,6 +14,7 @@ from lastgood.storage.migrate import Schema, prepare
 
 T = TypeVar("T")
 Record = Row[*tuple[Any, ...]]
+PATIENCE = 600.0  # seconds for which work that is under way waits for the ledger
 _inherited: list[object] = []  # a parent's connections: a forked child may neither use nor close them
 
 
@@ -25,6 +26,7 @@ class Ledger:
     def __init__(self, state: Path, database: str | None = None) -> None:
         self.state = state
         self.patience = 0.0  # how long rows() and transact() wait for an outage to end, in seconds
+        self._give_up: Callable[[], bool] = lambda: False
         self.engine = _engine(database or f"sqlite:///{state / 'ledger.db'}", state)
         name = self.engine.url.database
         self.file = Path(name) if self.engine.name == "sqlite" and name else None
@@ -63,13 +65,23 @@ class Ledger:
 
         return self._patiently(once)
 
+    @contextmanager
+    def riding_out(self, give_up: Callable[[], bool]) -> Iterator[None]:
+        """Be patient with a server, which may only be restarting. A file's fault does not pass by itself."""
+        before = self.patience, self._give_up
+        self.patience, self._give_up = self.patience if self.file else PATIENCE, give_up
+        try:
+            yield
+        finally:
+            self.patience, self._give_up = before
+
     def _patiently(self, action: Callable[[], T]) -> T:
         deadline = time.monotonic() + self.patience
         while True:
             try:
                 return action()
             except LedgerDown:
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= deadline or self._give_up():
                     raise
             time.sleep(0.5)
 
@@ -102,11 +114,12 @@ class Ledger:
     def _prepare(self) -> None:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine.dispose()
-        with self.engine.connect() as db:
-            try:
+        try:
+            with self.engine.connect() as db:
                 prepare(db, _turn, None if self.awaits_copy else self.state, self.other_schemas)
-            except exc.ProgrammingError as error:  # no right to create tables, or their names are taken
-                raise Refused(f"{self._explain(error)} lastgood needs a database that it owns.") from None
+        except exc.ProgrammingError as error:  # a wrong option, no right to make tables, or their names taken
+            advice = "Check `database`: lastgood needs a database that it owns."
+            raise Refused(f"{self._explain(error)} {advice}") from None
         self._prepared = self._identity()
 
     def _explain(self, error: exc.DBAPIError) -> str:

@@ -44,8 +44,7 @@ class Memos:
 
     def put(self, topic: str, values: Mapping[str, Any]) -> None:
         """Durable when it returns."""
-        with self.ledger.write() as db:
-            put(db, self.job, topic, values)
+        self.ledger.transact(lambda db: put(db, self.job, topic, values))
 
     def items(self, topic: str) -> Iterator[tuple[str, Any]]:
         """By key, a page at a time, so that a slow reader holds no lock."""
@@ -65,5 +64,4 @@ class Memos:
             query = query.where(memos.c.key.in_(list(keys)))
         if before is not None:
             query = query.where(memos.c.written_at < before)
-        with self.ledger.write() as db:
-            db.execute(query)
+        self.ledger.transact(lambda db: db.execute(query))

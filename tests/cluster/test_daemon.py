@@ -1,7 +1,12 @@
 """`serve` and `worker`, as the installed commands."""
 
+import re
 import signal
 
+import pytest
+
+from lastgood.cluster import members
+from lastgood.runner import decisions
 from tests.support.site import until
 
 NIGHT = """
@@ -39,3 +44,71 @@ def test_serve_only_schedules_and_workers_carry_a_chain_through_their_queues(clu
     assert daemon.wait(30) == 0
     assert cluster.project.daemons() == []
     assert "trouble" not in daemon.log.read_text()
+
+
+WAITS = """
+    [jobs.slow]
+    command = 'echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo $HOST > "$LASTGOOD_OUTPUT"'
+    output = "slow.txt"
+    approval = "publish"
+"""
+
+
+def test_a_run_on_a_worker_is_cancelled_and_decided_from_anywhere(cluster):
+    cluster.configure(WAITS)
+    cluster.env["HOST"] = "worker"
+    cluster.move_away(cluster.worker())
+    cluster.wait(run := cluster.request("slow"), "running")
+    cluster.cli("cancel", run)
+    cluster.wait(run, "cancelled")
+    cluster.write("go", "")
+    cluster.wait(run := cluster.request("slow"), "held")
+    decisions.decide(cluster.project, decisions.waiting(cluster.project)[0].id, True, "a button")
+    assert cluster.wait(run).published
+    assert cluster.read("slow.txt") == "worker\n"
+
+
+@pytest.mark.slow
+def test_a_manual_run_stays_in_the_foreground_unless_its_job_names_a_queue(cluster):
+    cluster.configure(NIGHT.replace('schedule = "* * * * *"', ""))
+    cluster.env["HOST"] = "desk"
+    command = cluster.start("run", "first")
+    until(lambda: "lastgood worker --queue gpu" in command.log.read_text())
+    cluster.env["HOST"] = "big"
+    cluster.worker("--queue", "gpu")
+    assert command.wait(60) == 0
+    assert cluster.read("out/second.txt") == "desk big\n"
+    assert [member.facts["role"] for member in members.everyone(cluster.project)] == ["worker"]
+
+
+@pytest.mark.slow
+def test_a_worker_reloads_keeps_to_its_limit_and_drains(cluster):
+    job = "[jobs.{}]\ncommand = 'until [ -e go ]; do sleep 0.05; done'\n"
+    worker = cluster.configure(job.format("a"), top="workers = 1").worker()
+    cluster.configure(job.format("a") + job.format("b"), top="workers = 1")
+    new, other = cluster.request("b"), cluster.request("a")
+    until(lambda: cluster.member(worker).facts["digest"] == cluster.project.config.digest)
+    running = until(lambda: [run for run in (new, other) if cluster.project.run(run).status == "running"])
+    worker.send_signal(signal.SIGTERM)
+    until(lambda: "draining" in worker.log.read_text())
+    cluster.write("go", "")
+    assert worker.wait(30) == 0
+    assert {run.id: run.status for run in cluster.runs()} == {
+        new: "queued",
+        other: "queued",
+        running[0]: "succeeded",
+    }
+    assert cluster.member(worker) is None
+
+
+def test_a_worker_needs_a_cluster_and_a_queue_with_a_name(site, cluster):
+    assert "has no [cluster]" in site.configure(WAITS).cli("worker", status=2).stderr
+    assert "not a queue's name" in cluster.configure(WAITS).cli("worker", "--queue", 'a"b', status=2).stderr
+
+
+def test_one_host_on_sqlite_imports_none_of_this(site):
+    site.configure("[jobs.a]\ncommand = 'true'\nqueue = 'gpu'").env["PYTHONPROFILEIMPORTTIME"] = "1"
+    daemon = site.serve()
+    imported = site.cli("run", "a").stderr + site.cli("status").stderr + daemon.log.read_text()
+    assert "lastgood.runner.recover" in imported
+    assert not re.findall(r"lastgood\.cluster|procrastinate|psycopg|storage\.postgres", imported)

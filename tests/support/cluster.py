@@ -1,5 +1,6 @@
 """A site with [cluster]. Its hosts are processes on this machine."""
 
+import json
 import signal
 import textwrap
 from contextlib import suppress
@@ -37,6 +38,29 @@ class Cluster(Site):
 
     def attempts(self, run):
         return self.project.ledger.rows(select(attempts).filter_by(run=run).order_by(attempts.c.number))
+
+    def member(self, process):
+        from lastgood.cluster import members
+
+        return next((one for one in members.everyone(self.project) if one.facts["pid"] == process.pid), None)
+
+    def sql(self, statement, *values):
+        with self.project.ledger.connect() as db:
+            db.exec_driver_sql(statement, values)
+
+    def move_away(self, process):
+        """Have the others see it as on another machine, where its file locks tell them nothing."""
+        facts = json.dumps((member := self.member(process)).facts | {"machine": f"far {process.pid}"})
+        self.sql("UPDATE members SET facts = %s WHERE key = %s", facts, member.key)
+        return process
+
+    def silence(self, process, seconds=31):
+        """Skip ahead: for so long it has not reported, and the others have."""
+        back = "last_heartbeat = now() - make_interval(secs => %s)"
+        self.sql(
+            f"UPDATE procrastinate_workers SET {back} WHERE id = %s", seconds, self.member(process).worker
+        )
+        self.sql("UPDATE members SET steady_since = steady_since - %s", seconds)
 
     def freeze(self, process):
         """Stop a process and all below it, as when a virtual machine is paused. Returns them."""
