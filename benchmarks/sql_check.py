@@ -53,17 +53,21 @@ def speed() -> None:
                 nested = max(timed(checker.check, sql) for sql in SUBQUERIES)
         print(
             f"{rows:>9,} rows: guard {statistics.median(guard):.2f} ms; guard and check, median "
-            f"{statistics.median(check):.1f} ms, slowest {check[-1]:.1f} ms, with a subquery {nested:.1f} ms; "
+            f"{statistics.median(check):.1f} ms, slowest {check[-1]:.1f} ms, subquery {nested:.1f} ms; "
             f"reading the catalog, once, {reading:.0f} ms"
         )
 
 
 def rules() -> None:
-    for corpus in ("corpus", "second_corpus"):
+    for corpus, file in (
+        ("corpus", "cases.jsonl"),
+        ("corpus", "more.jsonl"),
+        ("second_corpus", "cases.jsonl"),
+    ):
         with engine(corpus) as clickhouse:
             checker = Checker(clickhouse, {})
-            tally = Counter(f"{case['expect']} {outcome(case, checker)}" for case in cases(corpus))
-        print(f"{corpus}: {dict(sorted(tally.items()))}")
+            tally = Counter(f"{case['expect']} {outcome(case, checker)}" for case in cases(corpus, file))
+        print(f"{corpus}/{file}: {dict(sorted(tally.items()))}")
 
 
 def model(size: str) -> None:

@@ -4,18 +4,30 @@ Only a fault in the SQL becomes a Fault. Network, load and account errors pass t
 that nobody tries to mend a sound query.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lastgood.jobs.clickhouse.errors import QueryError
 from lastgood.jobs.sql.catalog import Catalog, read_catalog
-from lastgood.jobs.sql.fault import Fault, Stage
+from lastgood.jobs.sql.fault import (
+    ILLEGAL_AGGREGATION,
+    NOT_AN_AGGREGATE,
+    UNKNOWN_FUNCTION,
+    UNKNOWN_NAME,
+    Fault,
+    Stage,
+)
 from lastgood.jobs.sql.guard import inspect
+from lastgood.jobs.sql.tokens import Tokens
 
 if TYPE_CHECKING:
-    from lastgood.jobs.clickhouse.client import ClickHouse
+    from lastgood.jobs.clickhouse.client import ClickHouse, Column
+
+
+_NOT_ABOUT_VALUES = (UNKNOWN_FUNCTION, UNKNOWN_NAME, ILLEGAL_AGGREGATION, NOT_AN_AGGREGATE)
+_BEFORE_ROWS = ("", "FROM", "JOIN", "AS", "IN", "UNION", "ALL", "DISTINCT", "INTERSECT", "EXCEPT")
 
 
 @dataclass
@@ -35,17 +47,27 @@ class Checker:
         try:
             self.clickhouse.check_syntax(found.body)
             stage = "describe"
-            self.clickhouse.describe(found.body, self.parameters)
+            self._describe(found.body)
         except QueryError as error:
             return Fault(stage, error.code, str(error))
         return None
+
+    def _describe(self, sql: str) -> "Sequence[Column]":
+        """DESCRIBE runs scalar subqueries in full, so it is given them with no rows to return."""
+        if (emptied := _emptied(sql)) != sql:
+            try:
+                return self.clickhouse.describe(emptied, self.parameters)
+            except QueryError as error:
+                if error.code in _NOT_ABOUT_VALUES:
+                    raise
+        return self.clickhouse.describe(sql, self.parameters)
 
     def first_type(self, sql: str) -> str:
         """The type of a query's first column, or nothing if the query is faulty."""
         if inspect(sql, self.catalog).fault:
             return ""
         try:
-            return self.clickhouse.describe(sql, self.parameters)[0].type
+            return self._describe(sql)[0].type
         except QueryError:
             return ""
 
@@ -57,3 +79,15 @@ class Checker:
             return [row[0] for row in self.clickhouse.query(sql, self.parameters).rows]
         except QueryError:
             return []
+
+
+def _emptied(sql: str) -> str:
+    """Each scalar subquery under LIMIT 0, which keeps its type."""
+    tokens, insertions = Tokens(sql), []
+    for first, last in tokens.mate.items():
+        subquery = tokens[first].key == "(" and tokens[first + 1].key in ("SELECT", "WITH")
+        if subquery and tokens[first - 1].key not in _BEFORE_ROWS:
+            insertions += [(tokens[first].end, "SELECT * FROM ("), (tokens[last].start, ") LIMIT 0")]
+    for at, text in sorted(insertions, reverse=True):
+        sql = sql[:at] + text + sql[at:]
+    return sql

@@ -15,6 +15,7 @@ from sqlglot.parsers.clickhouse import ClickHouseParser
 
 from lastgood.jobs.sql.catalog import Catalog
 from lastgood.jobs.sql.tokens import Tokens
+from lastgood.jobs.sql.words import word_set
 
 Node = exp.Expr
 N = TypeVar("N", bound=Node)
@@ -43,24 +44,8 @@ class _Parser(ClickHouseParser):
         return name, []  # so that any function may take a second bracket, as in quantile(0.9)(x)
 
 
-for _part in [
-    "expression",
-    "assignment",
-    "disjunction",
-    "conjunction",
-    "equality",
-    "term",
-    "factor",
-    "unary",
-    "where",
-    "group",
-    "having",
-    "qualify",
-    "from",
-    "join",
-    "table",
-    "cte",
-]:
+_EXPRESSIONS = word_set("expression assignment disjunction conjunction equality term factor unary")
+for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte"):
     setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
 
 
@@ -215,13 +200,16 @@ class Tree:
             return one.name == other.name and (one.table == other.table or not (one.table and other.table))
         return bool(one == other)
 
+    def among(self, node: Node, others: list[Node]) -> bool:
+        return any(self.same(node, other) for other in others)
+
     def loose(self, node: Node) -> list[exp.Column]:
         """The columns in an expression that are neither aggregated nor grouped by."""
         keys = self.keys(node.parent_select) if node.parent_select else []
 
         def settled(one: Node) -> bool:
             folded = self.is_aggregate(one.this if isinstance(one, exp.Filter) else one)
-            return folded or any(self.same(one, key) for key in keys)
+            return folded or self.among(one, keys)
 
         found = self.through_aliases(node, settled)
         return [one for one in found if isinstance(one, exp.Column) and not settled(one) and self.owners(one)]
@@ -231,11 +219,12 @@ class Tree:
         parts = [select.args.get(name) for name in ("from_", *clauses)] + (select.args.get("joins") or [])
         return max(span(one)[1] for one in parts if one)
 
-    def probe(self, node: Node) -> str:
-        """A query for this expression alone, from which the engine can tell its type."""
-        select = node.parent_select
+    def probe(self, *nodes: Node) -> str:
+        """A query for just these expressions of one SELECT, as _0, _1 and so on, over all its rows."""
+        node, select = nodes[0], nodes[0].parent_select
+        items = ", ".join(f"{self.text(one)} AS _{at}" for at, one in enumerate(nodes))
         if select is None or not select.args.get("from_"):
-            return f"SELECT {self.text(node)}"
+            return f"SELECT {items}"
         ctes: list[Node] = []
         outer: Node | None = select
         while outer:
@@ -244,10 +233,10 @@ class Tree:
             outer = outer.parent
         columns = frozenset().union(*(source.columns for source in self.sources(select)))
         named = [one for one in select.expressions if one.alias and one.alias not in columns]
-        used = {column.name for one in self.through_aliases(node) for column in within(one, exp.Column)}
+        used = {c.name for top in nodes for one in self.through_aliases(top) for c in within(one, exp.Column)}
         definitions = ", ".join(map(self.text, ctes + [one for one in named if one.alias in used]))
         source = self.sql[span(select.args["from_"])[0] : self.clause_end(select)]
-        return f"{'WITH ' if definitions else ''}{definitions} SELECT {self.text(node)} {source}"
+        return f"{'WITH ' if definitions else ''}{definitions} SELECT {items} {source}"
 
 
 def _is_lambda_argument(column: exp.Column) -> bool:

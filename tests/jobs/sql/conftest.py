@@ -6,7 +6,7 @@ from tests.jobs.sql.scoring import engine
 
 @pytest.fixture(scope="module")
 def shop():
-    """A checker over the first corpus's tables. A process holds one engine, so a module uses one of the two."""
+    """The first corpus's tables. A process holds one engine, so a module uses this or `fleet`."""
     with engine("corpus") as clickhouse:
         yield Checker(clickhouse, {})
 

@@ -20,8 +20,8 @@ from lastgood.resilience.verdict import Failure
 HERE = Path(__file__).parent
 
 
-def cases(corpus):
-    return [json.loads(line) for line in (HERE / corpus / "cases.jsonl").read_text("utf-8").splitlines()]
+def cases(corpus, file="cases.jsonl"):
+    return [json.loads(line) for line in (HERE / corpus / file).read_text("utf-8").splitlines()]
 
 
 def engine(corpus):
@@ -40,7 +40,7 @@ def same(one, other):
 
 
 def outcome(case, checker):
-    """The status that `repair --no-model` gives, or "wrong" if its query gives other rows than the gold one."""
+    """The status that `repair --no-model` gives, or "wrong" if its rows are not the gold ones."""
     if case["expect"] == "refuse":
         # No client: were the guard to let it through, it would still reach no engine.
         unplugged = Checker(None, {})

@@ -50,6 +50,7 @@ def test_ask_answers_for_a_day(site):
     assert (record["status"], record["columns"], record["rows"]) == ("answered", ["n", "none"], [[26, None]])
 
 
+@pytest.mark.slow
 def test_approval_pins_a_query_that_was_held(site):
     with ModelServer(CARD) as model:
         site.configure(f'{DATABASE}{model.toml()}[jobs.time]\nask = "request time"\noutput = "time.md"\n')

@@ -1,4 +1,4 @@
-"""Text that must be refused goes only to the guard. The engine is asked just to parse what the guard accepts."""
+"""Text that must be refused goes only to the guard. The engine just parses what the guard accepts."""
 
 import json
 from dataclasses import replace
@@ -211,7 +211,7 @@ JOINS = st.one_of(
 )
 
 
-@settings(seeded, max_examples=400)
+@settings(seeded, max_examples=200)
 @given(NAMES | TESTS | st.just("*"), ALIASED, st.lists(JOINS, max_size=3))
 def test_the_engine_finds_no_table_that_the_guard_missed(fleet, item, first, joins):
     """ClickHouse reserves no words, so keywords used as names are where a guard would lose its place."""

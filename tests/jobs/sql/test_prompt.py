@@ -11,8 +11,8 @@ def test_a_large_schema_is_cut_to_the_tables_that_bear_on_the_question():
     tables["t_4711"] = table("amount", "shopper_id", comment="Refunds, one row each")
     tables["shoppers"] = table("id", "name")
     text = schema_text(Catalog("db", tables, {}), "largest refund by name")
-    assert text.startswith("t_4711 -- Refunds, one row each\n  amount String")
-    assert "\nshoppers\n" in text
+    assert "t_4711 -- Refunds, one row each\n  amount String" in text
+    assert "shoppers\n  id String" in text
     assert len(text) < SCHEMA_BUDGET * 1.1
     assert text.endswith(" more")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix
+from lastgood.jobs.sql.rules.draft import SAMPLE, Draft, Edit, Fix
 from lastgood.jobs.sql.rules.grouping import is_label
 from lastgood.jobs.sql.tokens import quote
 from lastgood.jobs.sql.tree import Node, conjuncts, span, within
@@ -94,8 +94,20 @@ def alias_inside_aggregate(draft: Draft) -> Iterator[Fix]:
 def alias_in_where(draft: Draft) -> Iterator[Fix]:
     """`sum(x) AS x ... WHERE x > 9` filters rows in standard SQL, but HAVING may have been meant."""
     for select in draft.tree.selects:
-        for place in filter(None, map(select.args.get, ("prewhere", "where"))):
-            yield from _qualify(draft, [c for c in _hidden(draft, place) if draft.tree.aggregates(c)])
+        for test in _conditions(select, "prewhere") + _conditions(select, "where"):
+            hidden = [one for one in _hidden(draft, test) if draft.tree.aggregates(one)]
+            if hidden and not _beyond_any_row(draft, test):
+                yield from _qualify(draft, hidden)
+
+
+def _beyond_any_row(draft: Draft, test: Node) -> bool:
+    """A threshold that no row of a sample reaches was most likely meant for the totals."""
+    if not isinstance(test, exp.GT | exp.GTE | exp.Between) or not all(
+        one.is_number for one in test.find_all(exp.Literal)
+    ):
+        return False
+    sample = f"{draft.tree.probe(test)} LIMIT {SAMPLE}"
+    return draft.checker.first_column(f"SELECT countIf(_0) FROM ({sample})") == [0]
 
 
 def alias_of_a_conversion(draft: Draft) -> Iterator[Fix]:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal, plain_type
+from lastgood.jobs.sql.rules.draft import SAMPLE, Dialect, Draft, Fix, literal, plain_type
 from lastgood.jobs.sql.rules.spelling import misspelt, respelt
 from lastgood.jobs.sql.rules.syntax import operand_before
 from lastgood.jobs.sql.tokens import quote
 
 _STEP = re.compile(r'\.(\w+)|\."([^"]+)"|\[(\d+)\]')
 _ARROWS = ("->", "->>", "#>", "#>>")
-_SAMPLE = 1000
 
 
 def json_function(draft: Draft) -> Iterator[Fix]:
@@ -82,7 +81,7 @@ def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postg
 
 def _kind(draft: Draft, table: str, column: str, steps: list[str]) -> str | None:
     """MySQL and SQLite give a number as a number. Only the data can say whether this is one."""
-    rows = f"SELECT {quote(column)} AS document FROM {quote(table)} LIMIT {_SAMPLE}"
+    rows = f"SELECT {quote(column)} AS document FROM {quote(table)} LIMIT {SAMPLE}"
     sql = f"SELECT DISTINCT toString(JSONType(document, {', '.join(steps)})) FROM ({rows})"
     found = set(draft.checker.first_column(sql)) - {"Null", None}
     if found == {"String"}:

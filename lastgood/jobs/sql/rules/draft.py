@@ -16,6 +16,9 @@ from lastgood.jobs.sql.tree import Node, Tree, span
 Dialect = Literal["mysql", "postgres", "sqlite"]
 
 
+SAMPLE = 100_000  # rows that a rule may look at
+
+
 class Edit(NamedTuple):
     start: int
     end: int

@@ -12,6 +12,7 @@ _POSTGRES = {
 }  # fmt: skip
 _POSTGRES |= {key.lower(): value for key, value in _POSTGRES.items() if key.isupper() and value != "%p"}
 _PATTERN = re.compile("|".join([*sorted(_POSTGRES, key=len, reverse=True), r'"[^"%]*"', r"[-/:., _]"]))
+MAX_MODIFIERS = 5  # each may repeat the expression so far
 _SQLITE = {"M": "i"} | {letter: letter for letter in "YmdHSjwuFTRIpGV%"}
 _SHIFT = re.compile(r"([-+]?\d+) (second|minute|hour|day|month|year)s?")
 
@@ -38,13 +39,18 @@ def moment(value: str) -> str:
 
 
 def sqlite_moment(value: str, *modifiers: str) -> str | None:
+    if len(modifiers) > MAX_MODIFIERS:
+        return None
     value, on_first = moment(value), False
     for modifier in (literal(one) or "" for one in modifiers):
         shift = _SHIFT.fullmatch(modifier.lower())
         if start := re.fullmatch(r"start of (day|month|year)", modifier.lower()):
             value, on_first = f"toStartOf{start[1].title()}({value})", start[1] != "day"
-        elif shift and (on_first or shift[2] not in ("month", "year") or "now()" in value):
-            # From the 31st, SQLite runs over into the next month and ClickHouse stops at the last day.
+        elif shift and shift[2] in ("month", "year") and not on_first:
+            # From the 31st, SQLite runs over into the next month, where ClickHouse stops at the last day.
+            into = f"(toDayOfMonth({value}) - 1)"
+            value = f"addDays(add{shift[2].title()}s(subtractDays({value}, {into}), {int(shift[1])}), {into})"
+        elif shift:
             value = f"add{shift[2].title()}s({value}, {int(shift[1])})"
             on_first = on_first and shift[2] in ("month", "year")
         elif weekday := re.fullmatch(r"weekday ([0-6])", modifier):

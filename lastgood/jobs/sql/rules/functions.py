@@ -1,5 +1,6 @@
 """Functions of MySQL, PostgreSQL and SQLite."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal
@@ -47,6 +48,14 @@ def _date(value: str, *modifiers: str) -> str | None:
     return _sqlite("toDate({})")(value, *modifiers) if modifiers or value == "'now'" else None
 
 
+def _convert_tz(value: str, source: str, target: str) -> str | None:
+    if source not in ("'UTC'", "'+00:00'"):
+        return None
+    if offset := re.fullmatch(r"'([-+])(\d\d?):(\d\d)'", target):
+        return f"addMinutes(toTimeZone({value}, 'UTC'), {offset[1]}{int(offset[2]) * 60 + int(offset[3])})"
+    return f"toTimeZone({value}, {target})"
+
+
 # VARIANCE is left out: it is of the population in MySQL, and of a sample in PostgreSQL.
 # Name and number of arguments (None for any) -> the dialect that it gives away, and what it is here.
 _FUNCTIONS: dict[tuple[str, int | None], tuple[Dialect | None, str | Translate]] = {
@@ -56,10 +65,7 @@ _FUNCTIONS: dict[tuple[str, int | None], tuple[Dialect | None, str | Translate]]
     ("WEEKDAY", 1): ("mysql", "toDayOfWeek({0}, 1)"),
     ("WEEKOFYEAR", 1): ("mysql", "toISOWeek({0})"),
     ("TIME_FORMAT", 2): ("mysql", "DATE_FORMAT({0}, {1})"),
-    ("CONVERT_TZ", 3): (
-        "mysql",
-        lambda t, a, b: f"toTimeZone({t}, {b})" if a in ("'UTC'", "'+00:00'") else None,
-    ),
+    ("CONVERT_TZ", 3): ("mysql", _convert_tz),
     ("ADDDATE", 2): ("mysql", lambda day, n: f"addDays({day}, {n})" if n.isdigit() else None),
     ("SUBDATE", 2): ("mysql", lambda day, n: f"subtractDays({day}, {n})" if n.isdigit() else None),
     ("FIELD", None): ("mysql", lambda value, *among: f"indexOf([{', '.join(among)}], {value})"),
@@ -112,3 +118,10 @@ def foreign_function(draft: Draft) -> Iterator[Fix]:
             continue
         if text := how.format(*arguments) if isinstance(how, str) else how(*arguments):
             yield draft.rewrite(call, text, dialect)
+
+
+def date_modifiers(draft: Draft) -> Iterator[Fix]:
+    """ClickHouse accepts date('2025-06-30', '-1 month'), and ignores the modifier."""
+    for call in draft.tokens.calls("DATE"):
+        if len(call.arguments) > 1 and (text := _date(*draft.arguments(call))):
+            yield draft.rewrite(call, text, "sqlite")

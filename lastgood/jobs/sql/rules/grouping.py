@@ -5,94 +5,23 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix, plain_type
+from lastgood.jobs.sql.rules.draft import SAMPLE, Draft, Edit, Fix, plain_type
 from lastgood.jobs.sql.rules.spelling import parts
 from lastgood.jobs.sql.tokens import quote
 from lastgood.jobs.sql.tree import Node, Source, called, span
+from lastgood.jobs.sql.words import word_set
 
-_CODES = {
-    "id",
-    "code",
-    "status",
-    "type",
-    "kind",
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "day",
-    "hour",
-    "weekday",
-}
-_CODES |= {"level", "tier", "version", "port", "bucket", "class", "priority", "severity", "key", "dow", "is"}
-_NOT_A_TOTAL = {"avg", "average", "mean", "median", "min", "max", "per"}
-_FOLDED = _NOT_A_TOTAL | {
-    "total",
-    "sum",
-    "count",
-    "num",
-    "first",
-    "last",
-    "latest",
-    "earliest",
-    "newest",
-    "top",
-}
+_CODES = word_set(
+    "id code status type kind year quarter month week day hour weekday dow level tier version port bucket "
+    "class priority severity key"
+)
+_FOLDED = word_set(
+    "avg average mean median min max total sum count num first last latest earliest newest top"
+)
 _BUCKETS = re.compile(
     r"(?i)toStartOf\w+|to(Year|Quarter|Month|ISOWeek|Week|Hour|Minute|YYYYMM(DD)?|DayOf\w+)|date_?trunc"
     r"|year|quarter|month|week|day|hour|dayof\w+|intDiv|floor|roundDown"
 )
-
-
-def count_times_column(draft: Draft) -> Iterator[Fix]:
-    """`count() * x` is how one says `sum(x)` when x is the same in every row."""
-    tree = draft.tree
-    for select in tree.selects:
-        for chain in select.find_all(exp.Mul, exp.Div):
-            outer = chain.find_ancestor(exp.Alias)
-            if chain.parent_select is not select or (outer and _NOT_A_TOTAL & {*parts(outer.alias)}):
-                continue
-            if "span" in chain.meta and (text := _as_sum(draft, chain)):
-                yield Fix(f"read {tree.text(chain)} as {text}", [draft.put(chain, text)])
-
-
-def _as_sum(draft: Draft, chain: Node) -> str | None:
-    tree = draft.tree
-    factors = list(_factors(chain, True))
-    counts = [one for one, above in factors if above and _counts_rows(draft, tree.expand(one))]
-    varying = [(one, above) for one, above in factors if tree.loose(one)]
-    if len(counts) != 1 or not varying or any(not above or tree.aggregates(one) for one, above in varying):
-        return None
-    rest = [(one, above) for one, above in factors if one is not counts[0] and not tree.loose(one)]
-    if any(tree.aggregates(one) for one, _ in rest):
-        return None
-    count, summed = tree.expand(counts[0]), " * ".join(tree.text(one) for one, _ in varying)
-    conditional = called(count) == "countIf"
-    total = f"sumIf({summed}, {tree.text(count.expressions[0])})" if conditional else f"sum({summed})"
-    # Constants stay outside: dividing each row's Decimal would cut digits off.
-    return total + "".join(f" {'*' if above else '/'} {tree.text(one)}" for one, above in rest)
-
-
-def _factors(node: Node, above: bool) -> Iterator[tuple[Node, bool]]:
-    """Each factor of a product, and whether it is above the line."""
-    inner = node.unnest()
-    if isinstance(inner, exp.Mul | exp.Div):
-        yield from _factors(inner.this, above)
-        yield from _factors(inner.expression, above == isinstance(inner, exp.Mul))
-    else:
-        yield node, above
-
-
-def _counts_rows(draft: Draft, node: Node) -> bool:
-    if not draft.tree.is_aggregate(node) or isinstance(node.parent, exp.Filter):
-        return False
-    if called(node).lower() != "count":
-        return called(node) == "countIf" and len(node.expressions) == 1
-    return all(
-        isinstance(one, exp.Star | exp.Literal)
-        or (isinstance(one, exp.Column) and re.match(r"(?!.*Nullable).", draft.type_of(one)))
-        for one in node.expressions
-    )
 
 
 def aggregate_as_key(draft: Draft) -> Iterator[Fix]:
@@ -137,47 +66,71 @@ def _dependent_columns(draft: Draft, select: exp.Select, item: Node) -> list[Nod
 
 def _is_key(draft: Draft, select: exp.Select, item: Node) -> bool:
     tree, node = draft.tree, item.unalias()
-    columns = tree.loose(node)
     if tree.aggregates(node) or node.find(exp.Window):
         return False
-    if all(_fixed_by_keys(draft, select, one) for one in columns):
+    if all(_fixed_by_keys(draft, select, one) for one in tree.loose(node)):
         return True
-    keyed = {one.name for key in tree.keys(select) for one in key.find_all(exp.Column)}
-    shown = [one.unalias() for one in select.expressions]
-    if not all(any(tree.same(key, one) for one in shown) for key in tree.keys(select)):
-        return False  # a key that is not shown may be the mistake, and want replacing
-    if _FOLDED & {*parts(item.alias)} - {*parts(node.name)}:
+    if _another_reading(draft, select, item):
         return False
     if not is_label(draft, item):
         return _breaks_ties(draft, select, item)
-    if isinstance(node, exp.Column) and node.name in keyed:  # `time` beside GROUP BY toDate(time)
-        return False
-    sources = tree.sources(select)
-    if len(sources) == 1 and isinstance(node, exp.Column) and _identifies(node.name, sources[0]):
-        return False  # each group would be one row
-    order = select.args.get("order")
-    if order and any(tree.same(tree.expand(one.this), node) for one in order.expressions):
+    keys, sorting = tree.keys(select), _sorting(draft, select)
+    if tree.among(node, sorting) or _constant_in_groups(draft, select, node):
         return True
     # SQLite and MySQL users write `SELECT id, max(x)` for the row that holds the maximum.
     used = {called(one).lower() for other in select.expressions for one in tree.aggregates(other)}
     if used and used <= {"min", "max"}:
-        return bool(order) and not keyed and "LowCardinality" in draft.type_of(node)
-    if keyed and isinstance(node, exp.Column) and "Date" in draft.type_of(node):
-        return False  # beside a key, a date is most often the first or the latest
-    before = select.expressions[: item.index]
-    return not keyed or (bool(used) and not any(map(tree.aggregates, before)))
+        return bool(sorting) and not keys and "LowCardinality" in draft.type_of(node)
+    if not keys:
+        return True
+    # Beside a key, a name or a date is most often meant as that of some one row. A category splits groups.
+    category = not isinstance(node, exp.Column) or re.search("LowCardinality|Enum|Int", draft.type_of(node))
+    one_row_a_key = sorting and all(tree.among(one, keys) for one in sorting)
+    leads = used and not any(map(tree.aggregates, select.expressions[: item.index]))
+    return bool(category and leads and not one_row_a_key)
+
+
+def _another_reading(draft: Draft, select: exp.Select, item: Node) -> bool:
+    tree, node = draft.tree, item.unalias()
+    keys, shown = tree.keys(select), [one.unalias() for one in select.expressions]
+    if not all(tree.among(key, shown) for key in keys):
+        return True  # the key that is not shown may be the mistake
+    if _FOLDED & {*parts(item.alias)} - {*parts(node.name)}:
+        return True  # `day AS last_day`
+    if not isinstance(node, exp.Column):
+        return False
+    sources = tree.sources(select)
+    if len(sources) == 1 and _identifies(node.name, sources[0]):
+        return True  # each group would be one row
+    # `time` beside GROUP BY toDate(time)
+    return any(one.name == node.name for key in keys for one in key.find_all(exp.Column))
+
+
+def _sorting(draft: Draft, select: exp.Select) -> list[Node]:
+    order = select.args.get("order")
+    return [draft.tree.expand(one.this) for one in order.expressions] if order else []
+
+
+def _constant_in_groups(draft: Draft, select: exp.Select, node: Node) -> bool:
+    """In a sample, as with a city's country."""
+    keys = draft.tree.keys(select)
+    if not keys:
+        return False
+    grouping = ", ".join(f"_{at}" for at in range(1, len(keys) + 1))
+    sample = f"{draft.tree.probe(node, *keys)} LIMIT {SAMPLE}"
+    values = f"SELECT uniqExact(_0) AS n FROM ({sample}) GROUP BY {grouping}"
+    return draft.checker.first_column(f"SELECT max(n) FROM ({values})") == [1]
 
 
 def _breaks_ties(draft: Draft, select: exp.Select, item: Node) -> bool:
     """Sorting by a number after every other key makes sense only if it is a key too."""
-    tree, order = draft.tree, select.args.get("order")
-    sorting = [tree.expand(one.this) for one in order.expressions] if order else []
-    place = next((at for at, one in enumerate(sorting) if tree.same(one, item.unalias())), None)
-    if place is None or not re.match(r"U?Int|Decimal|Float", plain_type(draft.type_of(item.unalias()))):
+    tree, sorting = draft.tree, _sorting(draft, select)
+    place = next((at for at, one in enumerate(sorting) if tree.same(one, item)), None)
+    if place is None or select.args.get("limit") or not any(map(tree.aggregates, select.expressions)):
         return False
     others = [one.unalias() for one in select.expressions if one is not item and tree.loose(one)]
-    ahead = all(any(tree.same(key, one) for one in sorting[:place]) for key in tree.keys(select) + others)
-    return ahead and not select.args.get("limit")
+    ahead = all(tree.among(key, sorting[:place]) for key in tree.keys(select) + others)
+    return ahead and bool(re.match(r"U?Int|Decimal|Float", plain_type(draft.type_of(item))))
 
 
 def is_label(draft: Draft, item: Node) -> bool:

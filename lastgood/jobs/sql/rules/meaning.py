@@ -21,6 +21,7 @@ _FALSE_FRIENDS: dict[tuple[str, int], tuple[tuple[Dialect, ...], str]] = {
     ("STDDEV", 1): (("mysql",), "stddevPop({0})"),
     ("VARIANCE", 1): (("mysql",), "varPop({0})"),
     ("GROUP_CONCAT", 1): (_ALL, "groupConcat(',')({0})"),
+    ("FROM_UNIXTIME", 1): (("mysql",), "toDateTime({0})"),
     ("LOG", 1): (("postgres", "sqlite"), "log10({0})"),
     ("REGEXP_REPLACE", 3): (("postgres",), "replaceRegexpOne({0}, {1}, {2})"),
     ("LENGTH", 1): (("postgres", "sqlite"), "lengthUTF8({0})"),
@@ -103,6 +104,16 @@ def narrow_cast(draft: Draft) -> Iterator[Fix]:
         elif sized and name in ("NUMERIC", "DECIMAL"):
             text = f"round({text}, {[*draft.arguments(sized), '0', '0'][1]})"
         yield Fix(f"wrote {tokens.text(whole)} as {text}, to keep its digits", [draft.put(whole, text)])
+
+
+def decimal_division(draft: Draft) -> Iterator[Fix]:
+    """Here 10.00 / 3 is cut to 3.33 before ROUND sees it."""
+    for select in draft.tree.selects if draft.dialects else ():
+        for division in within(select, exp.Div):
+            divisor = division.expression
+            if "span" in division.meta and "Decimal" in draft.type_of(division):
+                edit = draft.put(divisor, f"toFloat64({draft.tree.text(divisor)})")
+                yield Fix(f"divided by {edit.text}, to keep the digits", [edit])
 
 
 def doubt(draft: Draft) -> str | None:

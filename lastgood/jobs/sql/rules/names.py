@@ -11,7 +11,7 @@ from lastgood.jobs.sql.guard import TableUse, inspect
 from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix
 from lastgood.jobs.sql.rules.spelling import misspelt, respelt
 from lastgood.jobs.sql.tokens import quote
-from lastgood.jobs.sql.tree import Node, span, within
+from lastgood.jobs.sql.tree import Node, called, span, within
 
 Match = Callable[[str, Iterable[str]], str | None]
 
@@ -124,6 +124,10 @@ def double_quoted_text(draft: Draft) -> Iterator[Fix]:
 def _is_value(node: Node) -> bool:
     if isinstance(node.parent, exp.EQ | exp.NEQ | exp.Like | exp.ILike | exp.GT | exp.GTE | exp.LT | exp.LTE):
         return node.arg_key == "expression" and not node.find_ancestor(exp.Join)
+    if isinstance(node.parent, exp.If | exp.Case) or (
+        node.parent and called(node.parent).upper() in ("IF", "IFNULL", "COALESCE")
+    ):
+        return node.arg_key != "this" and node.index != 0 and "_" not in node.name
     return isinstance(node.parent, exp.In | exp.Between) and node.arg_key != "this"
 
 

@@ -3,23 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from lastgood.jobs.sql.words import word_set
+
 # A difference in one of these is a different quantity, however small it looks.
-_UNITS = [
-    "nanos",
-    "micros",
-    "millis",
-    "secs",
-    "seconds",
-    "minutes",
-    "hours",
-    "days",
-    "weeks",
-    "months",
-    "years",
-    "bits",
-    "bytes",
-    "cents",
-]
+_UNITS = word_set("nanos micros millis secs seconds minutes hours days weeks months years bits bytes cents")
 
 
 def parts(name: str) -> list[str]:
@@ -40,7 +27,7 @@ def respelt(name: str, known: Iterable[str]) -> str | None:
 def misspelt(name: str, known: Iterable[str]) -> str | None:
     """The one name within a slip of the finger or two."""
     wrong = _squashed(name)
-    allowed = 0 if len(wrong) < 4 else 1 if len(wrong) < 10 else 2
+    allowed = 0 if len(wrong) < 4 else 1 if len(wrong) < 9 else 2
     near = [one for one in set(known) if _distance(wrong, _squashed(one), allowed) <= allowed]
     near += [one for one in set(known) - set(near) if _singular(_squashed(one)) == _singular(wrong)]
     return near[0] if len(near) == 1 and _keeps_meaning(name, near[0]) else None

@@ -29,6 +29,7 @@ from lastgood.jobs.sql.rules import (
     meaning,
     names,
     syntax,
+    totals,
     wrapping,
 )
 from lastgood.jobs.sql.rules.draft import Draft, Fix
@@ -114,7 +115,7 @@ RULES = (
     Rule(syntax.power, {SYNTAX}, assumes=True),
     Rule(clauses.alias_in_where, {ILLEGAL_AGGREGATION}, assumes=True),
     Rule(grouping.aggregate_as_key, {ILLEGAL_AGGREGATION}, assumes=True),
-    Rule(grouping.count_times_column, {NOT_AN_AGGREGATE, ILLEGAL_AGGREGATION}, assumes=True),
+    Rule(totals.count_times_column, {NOT_AN_AGGREGATE, ILLEGAL_AGGREGATION}, assumes=True),
     Rule(grouping.missing_key, {NOT_AN_AGGREGATE}, assumes=True),
     Rule(clauses.row_filter_in_having, {NOT_AN_AGGREGATE}, assumes=True),
 )
@@ -128,8 +129,10 @@ def _standard_aliases(draft: Draft) -> Iterator[Fix]:
 AFTER = tuple(
     Rule(mend, ())
     for mend in (
+        functions.date_modifiers,
         meaning.false_friend,
         meaning.narrow_cast,
+        meaning.decimal_division,
         meaning.like_ignores_case,
         meaning.concat_skips_null,
         layout.order_of_a_union,

@@ -3,20 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lastgood.jobs.sql import words
 from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix
 from lastgood.jobs.sql.tokens import MAX_LENGTH, Tokens, Unreadable, lex
 
-_START = r"(?:\(\s*)*(?:SELECT\b|WITH\s+(?:RECURSIVE\s+)?\S+(?:\s*\([^()]*\))?\s+AS\b|WITH\s+(?:\(|\w+\())"
-_QUERY = re.compile(rf"(?:\s|--[^\n]*+|/\*.*?\*/)*+{_START}", re.IGNORECASE | re.DOTALL)
+_START = r"(?:\(\s*){0,9}(?:SELECT\b|(?-i:WITH)\b|WITH\s+(?:RECURSIVE\s+)?\S+(?:\s*\([^()]*\))?\s+AS\b|WITH\s+(?:\(|\w+\())"
+_QUERY = re.compile(rf"(?:\s|--[^\n]*+|/\*.*?\*/)*+(?:{_START}|(?-i:with)\b)", re.IGNORECASE | re.DOTALL)
 _FENCE = re.compile(
-    r"(```|~~~)(?:(?!select\b|with\b)[\w+-]+(?=\s))?(.*?)\1(?!`)|<(sql|query|code)>(.*?)</\3>",
+    r"(```|~~~)(?:(?!select\b|with\b)[\w+-]+(?=\s))?(.*?)\1(?!`)|<(sql|query|code)>((?:(?!<\3>).)*?)</\3>",
     re.IGNORECASE | re.DOTALL,
 )
 _SENTENCE = re.compile(r"[*_#>\s-]*+[A-Z][a-z']*[*_]*[,:!]?[*_]*(?:\s+[`'a-zA-Z]|\s*$|\s+-)")
 _LABEL = re.compile(r"\s*(?:sql ?query|sql|query|clickhouse|answer)\b[*:\s]*", re.IGNORECASE)
 _CLAUSES = words.AFTER_FROM | words.BEFORE_OPERAND | words.AFTER_OPERAND | {"SETTINGS", "FORMAT", "INTO"}
+_IMPERATIVE = re.compile(r"Select [a-z][^\n]*:\s*\n")
 _KEYS = ("sql", "query", "sql_query", "statement")
 
 
@@ -42,9 +44,13 @@ def split_reply(text: str) -> tuple[str | None, str]:
         text = text.partition("</think>")[2].strip()
     if _first_word(text) in words.STATEMENTS:
         return None, ""
-    if _QUERY.match(text) and not re.search(r"(?m)^```", text):
+    if text.count("```") == 1 and _QUERY.match(text):  # the prompt held the opening fence
+        text = text.partition("```")[0].strip()
+    if _QUERY.match(text) and not re.search(r"(?m)^\s*```", text) and not _IMPERATIVE.match(text):
+        if "\n" not in text and re.search(r"\\n", re.sub(r"'(?:[^'\\]|\\.)*'", "", text)):
+            text = text.replace("\\n", "\n")  # still escaped, as it was in JSON
         return _until_prose(text)
-    if found := _from_json(text):
+    if found := _from_json(text) or _from_json(text[text.find("{") : text.rfind("}") + 1]):
         return found
     blocks = [(one[2] or one[4] or "").strip() for one in _FENCE.finditer(text)]
     if not blocks and "```" not in text:
@@ -89,7 +95,7 @@ def _after_prose(text: str) -> tuple[str | None, str]:
     start = re.search(rf"(?m)(?:^[ \t]*|:[ \t]+)(?={_START}|select\s|with \w+ as\b)", text)
     lead = text[: start.end()] if start else ""
     statement = _first_word(lead).upper() in words.STATEMENTS and not lead.rstrip().endswith((":", "."))
-    if not start or statement or re.search(r";\s*$|\bSELECT\b", lead):
+    if not start or statement or re.search(r";\s*\Z|\b(SELECT|FROM|UNION)\b|\bunion\b", lead):
         return None, ""
     sql, prose = _until_prose(text[start.end() :])
     return sql, f"{lead.strip()} {prose}".strip()
@@ -97,28 +103,33 @@ def _after_prose(text: str) -> tuple[str | None, str]:
 
 def _until_prose(text: str) -> tuple[str | None, str]:
     """Cut at a semicolon or a line's end, outside any quotes, where a sentence follows."""
-    for gap in list(re.finditer(r";\s*|\n\s*", text))[:500]:
+    cuts = (gap for gap in re.finditer(r";\s*|\n\s*", text) if _is_prose(gap[0], text[gap.end() :][:500]))
+    for gap in islice(cuts, 20):
         sql, rest = text[: gap.start()].rstrip(), text[gap.end() :]
-        word = _first_word(rest.lstrip("*_#>- ")).upper()
-        if word in words.STATEMENTS or (word in _CLAUSES and ";" not in gap[0]) or not _SENTENCE.match(rest):
-            continue
-        if not (";" in gap[0] or "\n" in gap[0][1:] or re.match(r"(\S+ ){3}.*[.!?:]\s*(\n|$)", rest)):
-            continue  # on the very next line, only a whole sentence is surely prose
-        try:
-            tokens = Tokens(sql)
-        except Unreadable:
-            continue
-        last = tokens[len(tokens.items) - 1]
-        whole = ";" in gap[0] or (
-            tokens.find(tokens.all, "FROM") and last.key not in {*_CLAUSES - {"ASC", "DESC", "END"}, ","}
-        )
-        if whole and last.end == len(sql):
-            return (
-                (None, "")
-                if re.search(r"(?m)(^|: )\s*(SELECT|WITH)\b|^select\b", rest) or word == "SELECT"
-                else (sql, rest)
-            )
+        if _ends_whole(sql, closed=";" in gap[0]):
+            another = re.search(r"(?m)(^|: )[ \t]*(SELECT|WITH)\b|^select\b|\ASelect\b", rest)
+            return (None, "") if another else (sql, rest)
     return text, ""
+
+
+def _is_prose(gap: str, rest: str) -> bool:
+    word = _first_word(rest.lstrip("*_#>- ")).upper()
+    if word in words.STATEMENTS or (word in _CLAUSES and ";" not in gap) or not _SENTENCE.match(rest):
+        return False
+    # On the very next line, only a whole sentence is surely prose.
+    return ";" in gap or gap.count("\n") > 1 or bool(re.match(r"(\S+ ){3}.*[.!?:]\s*(\n|$)", rest))
+
+
+def _ends_whole(sql: str, closed: bool) -> bool:
+    try:
+        tokens = Tokens(sql)
+    except Unreadable:
+        return False
+    last = tokens[len(tokens.items) - 1]
+    dangling = last.key in _CLAUSES - {"ASC", "DESC", "END"} or (
+        last.kind == "symbol" and last.key not in ")]"
+    )
+    return last.end == len(sql) and (closed or (tokens.find(tokens.all, "FROM") is not None and not dangling))
 
 
 def _first_word(text: str) -> str:
