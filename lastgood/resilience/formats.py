@@ -17,6 +17,12 @@ _DUMPS = (
     (r"(?m)^-- (MySQL|MariaDB) dump \d", "-- Dump completed"),
     (r"(?m)^PRAGMA foreign_keys=OFF;\r?\nBEGIN TRANSACTION;", "\nCOMMIT;"),
 )
+_PICTURES = {
+    rb"\x89PNG": rb"IEND\xaeB`\x82",
+    rb"\xff\xd8": rb"\xff\xd9.{0,256}\Z",
+    rb"GIF8": rb"\x00;\s*\Z",
+    rb"RIFF....WEBP|....ftyp": rb"",
+}
 
 
 class Format(NamedTuple):
@@ -50,6 +56,12 @@ def _bounded(start: bytes, end: bytes) -> Callable[[Source], None]:
             raise ValueError("its end is missing")
 
     return check
+
+
+def _picture(source: Source) -> None:
+    """By its content, since a picture is often saved under another picture's suffix."""
+    start = next((start for start in _PICTURES if re.match(start, source.head, re.DOTALL)), rb"\x89PNG")
+    _bounded(start, _PICTURES[start])(source)
 
 
 def _zip(source: Source) -> Content:
@@ -108,7 +120,6 @@ def _sqlite(source: Source) -> None:
         raise ValueError(f"it has {size:,} of {stated:,} bytes")
 
 
-_PICTURE = _bounded(rb"\x89PNG|\xff\xd8|GIF8", rb"IEND\xaeB`\x82|\xff\xd9.{0,64}\Z|\0;\Z")
 _TABLE = {
     "csv": Format("CSV", records.csv, records.csv_documents),
     "tsv": Format("TSV", records.tsv, records.csv_documents),
@@ -125,7 +136,7 @@ _TABLE = {
     "parquet": Format("Parquet", _parquet, text=False, reads_all=False),
     "sqlite sqlite3 db": Format("SQLite", _sqlite, text=False, reads_all=False),
     "pdf": Format("PDF", _bounded(rb".{0,1024}%PDF-", rb"%%EOF.{0,1024}\Z"), text=False, reads_all=False),
-    "png jpg jpeg gif": Format("image data", _PICTURE, text=False, reads_all=False),
+    "png jpg jpeg gif": Format("image data", _picture, text=False, reads_all=False),
     "binary": Format("data", lambda source: None, text=False, reads_all=False),
 }
 FORMATS = {suffix: kind for suffixes, kind in _TABLE.items() for suffix in suffixes.split()}

@@ -9,7 +9,9 @@ from lastgood.resilience.source import CHUNK, Source
 
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
 _ENVELOPES = ("data", "items", "records", "results", "rows")
-_FOOTER = r"(?i)\W*((grand |sub)?total|sum\b|#|\d+ (rows?|records?)\b|(generated|exported|source|note)\b)"
+_FOOTER = (
+    r"(?i)# |\W*(((grand |sub)?totals?|sum)\b|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
+)
 _ERROR = r"(?i)\s*(traceback|fatal|error\b|code: \d+\.|__exception__|[\w.]*(error|exception):|killed\b)"
 
 

@@ -16,7 +16,7 @@ _SEPARATORS = ",;\t|"
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-32 cp1252 cp1250 cp1251 cp932 gb18030 cp949 big5"
 _VALUE = r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?|\d{4}-\d\d-\d\d[ T]\d.*"
 _YEAR = r"(19|20)\d\d"
-_END = "\x00\x1e"  # fed to the reader as a last line: it comes back alone unless a quote is still open
+_END = "\x00\x1e"  # fed to the reader as the last two lines: they come back unless a quote is still open
 
 
 class Malformed(ValueError):
@@ -46,7 +46,7 @@ class Table:
         sample = _sample(rest)
         self.layout = _layout(sample, separator)
         self.reader = csv.reader(
-            chain(sample[self.layout.skip :], rest, [_END]),
+            chain(sample[self.layout.skip :], rest, [_END, _END]),
             delimiter=self.layout.separator,
             skipinitialspace=self.layout.padded,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
@@ -68,14 +68,9 @@ class Table:
     def rows(self) -> Iterator[list[str]]:
         """Every row from the header on, blank ones included."""
         try:
-            for row in self.reader:
-                if row and row[-1].endswith(_END):
-                    if row != [_END]:
-                        raise Malformed(
-                            "ends inside a quoted cell: it is cut short, or a quote is not closed"
-                        )
-                    return
-                yield row
+            yield from iter(self.reader.__next__, [_END])
+            if next(self.reader, None) is None:
+                raise Malformed("ends inside a quoted cell: it is cut short, or a quote is not closed")
         except csv.Error as error:
             raise Malformed(
                 f"cannot be read at line {self.line:,}, perhaps for an open quote: {error}"
@@ -102,7 +97,7 @@ def encoding_of(file: BinaryIO) -> str:
     blocks = iter(lambda: file.read(_SAMPLE_SIZE) + file.readline(MAX_CELL), b"")
     block = next((block for block in blocks if not block.isascii()), b"")
     sample = b"\n".join(line for line in block.split(b"\n") if not line.isascii())
-    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"] or "utf-8"
+    return (chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"] or "utf-8").lower()
 
 
 def column_key(name: str) -> str:

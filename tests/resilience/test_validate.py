@@ -118,6 +118,8 @@ BROKEN = [
     ("a.sql.gz", gzip.compress(b""), "is empty once unpacked"),
     ("a.csv", TABLE + b"3,C", "line 4 has 2 of 3 cells"),
     ("a.csv", TABLE + b"3,Cy\n", "line 4 has 2 of 3 cells"),
+    ("a.csv", TABLE + b"#1003,C", "cut short"),
+    ("a.png", b"\x89PNG\r\n\xff\xd9", "end is missing"),
     ("a.csv", TABLE + b"3", "line 4 has 1 of 3 cells"),
     ("a.csv", TABLE + b"\n3,C", "line 5 has 2 of 3 cells"),
     ("a.csv", b"id,name,total\n1,A", "line 2 has 2 of 3 cells"),
@@ -209,13 +211,14 @@ def test_streamed_json_is_described_like_loaded_json(tmp_path_factory, document)
 
 
 def test_a_large_json_document_is_counted_and_its_cut_is_found(check):
-    content = json.dumps([{"id": 10**30, "text": "x" * 1000}] * 2500)
+    content = json.dumps([{"id": 10**30, "text": "\ud800" + "x" * 1000}] * 2500)
     assert check("a.json", content, columns=["id"]).records == 2500
     with pytest.raises(Invalid, match="not whole JSON"):
         check("a.json", content[:-1])
 
 
 POSITIVE = {"properties": {"total": {"type": "integer", "minimum": 4}}, "required": ["total"]}
+LONG = gzip.compress(b"x" * (2**18 - 2) + b"The\r\nend")
 RULES = [
     ("a.csv", TABLE, {"min_bytes": 30}, {"min_bytes": 31}, "30 bytes"),
     ("a.csv", TABLE, {"min_rows": 2}, {"min_rows": 3}, "2 rows"),
@@ -225,15 +228,27 @@ RULES = [
     ("a.csv", "café;x\n1;2\n".encode("cp1252"), {"columns": ["café"]}, {"columns": ["cafe"]}, "lacks"),
     ("a.json", b'{"rows": [{"id": 1}]}', {"columns": ["id"]}, {"columns": ["x"]}, "lacks"),
     ("a.yaml", b"- id: 1\n  n: {x: 2}\n- x: 1\n", {"columns": ["id", "n"]}, {"columns": ["x"]}, "lacks"),
-    ("a.gz", gzip.compress(b"x" * (2**18 - 2) + b"The\r\nend"), {"contains": "The\nend"}, {"contains": ["x", "y"]}, "'y'"),
+    ("a.gz", LONG, {"contains": "The\nend"}, {"contains": ["x", "y"]}, "'y'"),
     ("a.csv", TABLE, {"schema": {"required": ["id"]}}, {"schema": POSITIVE}, r"line 2 \$.total: 3 is less"),
-    ("a.jsonl", b'{"total": 4}\n{}\n', {"schema": {}}, {"schema": {"type": "array", "items": POSITIVE}}, "line 2"),
+    (
+        "a.jsonl",
+        b'{"total": 4}\n{}\n',
+        {"schema": {}},
+        {"schema": {"type": "array", "items": POSITIVE}},
+        "line 2",
+    ),
     ("a.json", b'{"total": 4}', {"schema": POSITIVE}, {"schema": {"type": "array"}}, "not of type 'array'"),
-    ("a.yaml", b"total: 4\nday: 2027-01-01", {"schema": POSITIVE}, {"schema": {"required": ["x"]}}, "required"),
+    (
+        "a.yaml",
+        b"total: 4\nday: 2027-01-01",
+        {"schema": POSITIVE},
+        {"schema": {"required": ["x"]}},
+        "required",
+    ),
     ("a.txt", b" ", {"allow_empty": True}, {}, "blank"),
     ("a.json", b"// a comment\n{}", {"format": "text"}, {}, "not whole JSON"),
     ("a.out", b"a,b\n1", {}, {"format": "csv"}, "cut short"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("name", "content", "met", "broken", "why"), RULES, ids=lambda one: repr(one)[:30])

@@ -40,7 +40,7 @@ def saying(**said):
 
 
 class Unruly:
-    """Shuffles every reply. On an item's first two showings it also drops, doubles, garbles and rate-limits."""
+    """Shuffles every reply. On an item's first two showings it may drop, double, garble or rate-limit."""
 
     def __init__(self, seed=0, trouble=0.15):
         self.draw, self.trouble = random.Random(seed), trouble

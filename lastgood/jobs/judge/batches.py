@@ -5,13 +5,12 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lastgood.jobs.judge.judgement import Answers, Judgement, answers_to
+from lastgood.jobs.judge.judgement import Answers, answers_to
 from lastgood.jobs.llm.client import LLM
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.verdict import Failure, Verdict
 
 _ITEMS_FAULT = ("context_length", "content_filter")
-# These are an item's fault only if the model has shown that it can answer others.
-_MAYBE_ITEMS_FAULT = ("malformed_reply", "bad_request")
+_CONTROL = {"control": '{"text":"OK"}'}
 _TRIES_ALONE = 3
 
 
@@ -30,10 +29,9 @@ class Asker:
         if self.stop.is_set():
             return {}
         try:
-            faults = self._request(batch, complaint)
+            faults = self._kept(self._request(batch, complaint))
         except Failure as failure:
-            reason = failure.verdict.reason
-            if not (reason in _ITEMS_FAULT or (self.answered and reason in _MAYBE_ITEMS_FAULT)):
+            if not self._items_fault(failure.verdict):
                 self.stop.set()
                 raise
             faults, tries = dict.fromkeys(batch, str(failure)), _TRIES_ALONE
@@ -46,7 +44,24 @@ class Asker:
             unjudged |= self.ask({key: batch[key] for key in keys[start : start + half]})
         return unjudged
 
-    def _request(self, batch: Mapping[str, str], complaint: str) -> dict[str, str]:
+    def _items_fault(self, verdict: Verdict) -> bool:
+        if verdict.reason != "bad_request" and verdict.rule != "empty reply":
+            return verdict.reason in _ITEMS_FAULT
+        # Some filters give no reason. A harmless item tells them from a model that answers nothing.
+        try:
+            self._request(_CONTROL, "")
+        except Failure:
+            return False
+        return True
+
+    def _kept(self, outcomes: Mapping[str, dict[str, Any] | str]) -> dict[str, str]:
+        """Store the judgements, and return the faults."""
+        if good := {key: one for key, one in outcomes.items() if not isinstance(one, str)}:
+            self.keep(good)
+            self.answered = True
+        return {key: one for key, one in outcomes.items() if isinstance(one, str)}
+
+    def _request(self, batch: Mapping[str, str], complaint: str) -> dict[str, dict[str, Any] | str]:
         ids = _ids(list(batch))
         lines = "\n".join(f'{{"id":"{ids[key]}","data":{text}}}' for key, text in batch.items())
         system = self.system + (f"\n\nYour last answer was refused: {complaint}." if complaint else "")
@@ -57,11 +72,10 @@ class Asker:
         )
         answers: Answers = reply.parsed or Answers(found=[])
         outcomes = {key: answers.judgement(ids[key], self.verdicts) for key in batch}
-        good = {key: one for key, one in outcomes.items() if isinstance(one, Judgement)}
-        if good:
-            self.keep({key: one.model_dump() | {"model": reply.model} for key, one in good.items()})
-            self.answered = True
-        return {key: one for key, one in outcomes.items() if isinstance(one, str)}
+        model = {"model": reply.model}
+        return {
+            key: one if isinstance(one, str) else one.model_dump() | model for key, one in outcomes.items()
+        }
 
 
 def _ids(keys: list[str]) -> dict[str, str]:

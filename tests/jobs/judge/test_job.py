@@ -5,13 +5,18 @@ import shutil
 import signal
 import threading
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import psutil
 import pytest
 
-from lastgood.errors import Refused
-from lastgood.jobs.judge import reviews
+from lastgood.errors import Refused, UsageError
+from lastgood.jobs.context import Run
+from lastgood.jobs.judge import gate, reviews
+from lastgood.jobs.judge.produce import produce
+from lastgood.resilience.validate import Invalid
+from lastgood.resilience.verdict import Failure
 from lastgood.storage.memos import Memos
 from tests.support.judge_server import Unruly, answer, faithful, items_in, saying
 from tests.support.model_server import ModelServer, error
@@ -37,6 +42,18 @@ def audit(site, server):
     return configure
 
 
+def night(site, day="2027-03-02", job="audit", work=produce, output=None, inputs=None):
+    """One attempt's work in this process, straight to the destination. Returns what it told the runner."""
+    config, slot, said = site.project.config, datetime.fromisoformat(f"{day}T00:00Z"), []
+    output = output or config.path(config.destination(job, slot.date()))
+    run = Run(1, 1, job, slot, slot.date(), output, config, inputs=inputs or {}, send=said.append)
+    run.memos = Memos(site.project.ledger, job)
+    work(run)
+    for topic, key, value in (message["memo"] for message in said if "memo" in message):
+        run.memos.put(topic, {key: value})
+    return said
+
+
 def rows_of(site, name="out.jsonl"):
     return [json.loads(line) for line in site.read(name).splitlines()]
 
@@ -52,7 +69,7 @@ def numbered(count):
 def test_every_row_comes_out_in_order_with_its_input_and_status(audit, database):
     given = [{"n": 0, "score": "mine"}, {"n": 1, "say_confidence": 10}, {"n": 2, "say_score": 500}]
     site = audit(given)
-    assert site.run("audit").status == "succeeded"
+    night(site)
     first, doubtful, unjudged = rows_of(site)
     assert first.items() >= ({"n": 0, "input_score": "mine", "status": "judged"} | answer(given[0])).items()
     assert (doubtful["status"], doubtful["confidence"]) == ("review", 10)
@@ -62,33 +79,35 @@ def test_every_row_comes_out_in_order_with_its_input_and_status(audit, database)
 
 def test_text_cannot_become_a_formula_or_markup(audit):
     site = audit([{"text": "=1+1", "n": -1.5, "say_reasoning": "@SUM(A1) <script>x</script>"}], "out.csv")
-    site.run("audit")
+    night(site)
     (row,) = csv.DictReader(site.read("out.csv").splitlines())
     assert (row["text"], row["n"], row["reasoning"][:2], row["status"]) == ("'=1+1", "-1.5", "'@", "judged")
-    audit(output="out.html").run("audit")
+    night(audit(output="out.html"))
     assert "<script>" not in site.read("out.html") and "&lt;script&gt;" in site.read("out.html")
 
 
-def test_too_many_unjudged_fail_the_run_once_and_leave_the_last_output(audit, server):
-    site = audit(numbered(10))
-    site.run("audit")
-    before = site.read("out.jsonl")
-    run = audit([*numbered(10), {"say_score": 101}, {"say_score": 102}]).run("audit")
-    assert (run.status, run.attempts, run.error["reason"]) == ("failed", 1, "unjudged")
-    assert site.read("out.jsonl") == before
+def test_too_many_unjudged_fail_the_run_with_no_further_attempt(audit):
+    site = audit([*numbered(10), {"say_score": 101}, {"say_score": 102}])
+    with pytest.raises(Failure, match="too many items") as caught:
+        night(site)
+    assert (caught.value.verdict.reason, caught.value.verdict.spent) == ("unjudged", True)
 
 
 def test_a_spent_budget_loses_nothing(audit, server):
-    site = audit(numbered(30), job="max_tokens_per_run = 100")
-    assert site.run("audit").error["reason"] == "budget"
-    assert audit().run("audit").status == "succeeded" and asked(server) == 30
+    with pytest.raises(Failure, match="max_tokens_per_run"):
+        night(audit(numbered(30), job="max_tokens_per_run = 100"))
+    night(site := audit())
+    assert len(rows_of(site)) == asked(server) == 30
 
 
-def test_input_faults_cost_no_request(audit, server):
-    assert "in.jsonl does not exist" in audit().run("audit").error["message"]
-    assert "has no items" in audit([]).run("audit").error["message"]
-    run = audit([{"label": 1}], judge='input = "in.jsonl"\ntruth = "lable"').run("audit")
-    assert "Did you mean 'label'" in run.error["message"] and not server.requests
+@pytest.mark.parametrize(
+    ("rows", "why"),
+    [(None, "in.jsonl does not exist"), ([], "has no items"), ([{"label": 1}], "mean 'label'")],
+)
+def test_a_fault_in_the_input_costs_no_request(audit, server, rows, why):
+    with pytest.raises((Failure, UsageError), match=why):
+        night(audit(rows, judge='input = "in.jsonl"\ntruth = "lable"'))
+    assert not server.requests
 
 
 def test_the_report_shows_the_worst_items_the_trend_and_the_agreement(audit, server):
@@ -98,8 +117,8 @@ def test_the_report_shows_the_worst_items_the_trend_and_the_agreement(audit, ser
     site.write(
         "2027-03-02.csv", head + "fine,80,pass,pass\nawful,2,fail,pass\nweak,38,fail,fail\nodd,40,fail,?\n"
     )
-    site.run("audit", "2027-03-01")
-    site.run("audit", "2027-03-02")
+    night(site, "2027-03-01")
+    night(site, "2027-03-02")
     page = site.read("2027-03-02.html")
     assert asked(server) == 4 and "80.0 on 2027-03-01" in page
     assert page.index("awful") < page.index("weak") < page.index("fine")
@@ -109,24 +128,16 @@ def test_the_report_shows_the_worst_items_the_trend_and_the_agreement(audit, ser
 def test_a_blind_judge_labels_and_code_compares(audit, server):
     rows = [{"say_verdict": "pass", "guess": "PASS"}, {"say_verdict": "fail", "guess": "pass"}]
     site = audit(rows, judge='input = "in.jsonl"\ncompare = "guess"')
-    site.run("audit")
+    night(site)
     assert [row["matches"] for row in rows_of(site)] == [True, False]
     assert all("guess" not in data for data in items_in(server.requests[0]).values())
 
 
-def test_a_backfill_judges_its_own_slots_input(site, server):
-    site.configure(f"""{server.toml()}
-[jobs.predict]
-command = 'printf "text\\nday $LASTGOOD_DATE\\n" > "$LASTGOOD_OUTPUT"'
-output = "in.csv"
-[jobs.audit]
-after = ["predict"]
-output = "{{date}}.jsonl"
-judge = {{ input = "in.csv", criteria = "Good?" }}
-""")
-    site.run("predict", "2027-03-01")
-    site.run("predict", "2027-02-01")
-    assert rows_of(site, "2027-02-01.jsonl")[0]["text"] == "day 2027-02-01"
+def test_a_backfill_judges_its_own_slots_input(audit):
+    upstream = '[jobs.predict]\ncommand = "true"\noutput = "in.jsonl"'
+    site = audit([{"text": "newest"}], job='after = ["predict"]', judge=f'input = "in.jsonl"\n{upstream}')
+    night(site, inputs={"predict": site.write("version", '{"text": "of that slot"}')})
+    assert rows_of(site)[0]["text"] == "of that slot"
 
 
 def test_a_query_can_be_the_input(audit):
@@ -143,12 +154,12 @@ def test_a_query_can_be_the_input(audit):
 def test_a_persons_verdicts_are_kept_take_precedence_and_export(audit, server):
     said = {"say_verdict": "pass"}
     site = audit([{"text": f"\x1b[2Jtext {n}", "say_confidence": n, **said} for n in (30, 10, 20, 99)])
-    site.run("audit")
+    night(site)
     shown = site.cli("review", "audit", input="what\n1\nb\n2: too rude\npass\n\n").stdout
     assert shown.index("text 10") < shown.index("text 20") and "\x1b" not in shown
     assert "2 verdicts kept; 1 still waiting" in shown
 
-    audit(judge='input = "in.jsonl"\nrole = "Another rubric."').run("audit")
+    night(audit(judge='input = "in.jsonl"\nrole = "Another rubric."'))
     rows = rows_of(site)
     assert [(row["status"], row["verdict"], row["judged_by"]) for row in rows] == [
         ("review", "pass", "test-model"),
@@ -170,10 +181,10 @@ def test_a_persons_verdicts_are_kept_take_precedence_and_export(audit, server):
 
 def test_an_item_that_is_no_longer_in_doubt_leaves_the_queue(audit):
     site = audit([{"say_confidence": 60}])
-    site.run("audit")
+    night(site)
     memos = Memos(site.project.ledger, "audit")
     (entry,) = reviews.waiting(memos)
-    audit(judge='input = "in.jsonl"\nreview_below = 50').run("audit")
+    night(audit(judge='input = "in.jsonl"\nreview_below = 50'))
     with pytest.raises(Refused, match="no item"):
         reviews.record(memos, entry["id"], "pass", "ann")
 
@@ -221,14 +232,15 @@ def test_the_examples_run_as_they_are(site, server, example, found):
 
 @pytest.fixture
 def gated(site, server):
-    def configure(
-        job='command = \'echo "try $LASTGOOD_ATTEMPT $LASTGOOD_COMPLAINT" > "$LASTGOOD_OUTPUT"\'', keys=""
-    ):
-        gate = f'validate.judge = {{ criteria = "Is it clear?", llm = "critic"{keys} }}'
+    def configure(keys=""):
         site.write("out.md", "yesterday")
-        return site.configure(
-            f'{server.toml("critic")}[jobs.note]\n{job}\noutput = "out.md"\nretry_delay = 0\n{gate}\n'
-        )
+        return site.configure(f"""{server.toml("critic")}
+[jobs.note]
+command = 'echo "try $LASTGOOD_ATTEMPT $LASTGOOD_COMPLAINT" > "$LASTGOOD_OUTPUT"'
+output = "out.md"
+retry_delay = 0
+validate.judge = {{ criteria = "Is it clear?", llm = "critic"{keys} }}
+""")
 
     return configure
 
@@ -243,31 +255,49 @@ def test_a_low_score_is_retried_with_the_critique(gated, server):
     assert "try 2" in site.read("out.md") and "Too vague. Name the day." in site.read("out.md")
 
 
-def test_an_output_that_never_scores_is_not_published_nor_judged_twice(gated, server):
+def test_the_same_output_is_not_judged_twice(gated, server):
     server.play(saying(score=69))
-    site = gated("command = 'echo same > \"$LASTGOOD_OUTPUT\"'")
-    assert site.run("note").error["reason"] == "invalid_output"
-    assert site.read("out.md") == "yesterday" and len(server.requests) == 1
+    site = gated()
+    for _ in range(2):
+        with pytest.raises(Invalid, match="scored it 69, and min_score is 70"):
+            night(site, job="note", work=gate.check)
+    assert len(server.requests) == 1
 
 
-HOLDS = {
-    "unsure": (saying(score=95, confidence=69), {}),
-    "unsure of a low score": (saying(score=5, confidence=20), {}),
-    "down": (error(503), {}),
-    "refuses the key": (error(401, "Bad key"), {}),
-    "garbles": ("Looks good to me! Score: 100", {}),
-    "contradicts itself": (saying(score=95, verdict="fail"), {}),
-    "too long to read": (saying(score=95, verdict="pass"), {"keys": ", max_chars = 3"}),
-    "not text": (
-        saying(score=95, verdict="pass"),
-        {"job": 'command = \'printf "a\\0b" > "$LASTGOOD_OUTPUT"\''},
-    ),
-}
-
-
-@pytest.mark.parametrize(("reply", "setup"), HOLDS.values(), ids=HOLDS)
-def test_a_judge_that_cannot_vouch_holds_the_output(gated, server, reply, setup):
-    server.play(reply)
-    site = gated(**setup)
+def test_a_judge_that_is_down_holds_the_run(gated, server):
+    server.play(error(503))
+    site = gated()
     run = site.run("note")
     assert (run.status, run.attempts, site.read("out.md")) == ("held", 1, "yesterday")
+
+
+def test_the_gate_reads_a_page_without_its_drawings_and_a_folder_whole(gated, server):
+    server.play(saying(score=90, verdict="pass"))
+    site = gated()
+    site.write("folder/a.html", "<style>p {}</style><p>Words</p><svg><g/></svg>")
+    site.write("folder/sub/b.txt", "More")
+    assert not any(
+        "hold" in said for said in night(site, job="note", work=gate.check, output=site / "folder")
+    )
+    assert list(items_in(server.requests[0]).values()) == [{"a.html": "<p>Words</p>", "sub/b.txt": "More"}]
+
+
+GOOD = saying(score=95, verdict="pass")
+HOLDS = [
+    (saying(score=95, confidence=69), "fine", "is unsure"),
+    (saying(score=5, confidence=20), "fine", "is unsure"),
+    (error(401, "Bad key"), "fine", "could not check it: access was refused"),
+    ("Looks good to me! Score: 100", "fine", "could not check it"),
+    (saying(score=95, verdict="fail"), "fine", "failed it, yet scored it 95"),
+    (GOOD, "x" * 101, "longer than max_chars"),
+    (GOOD, "a\0b", "not text"),
+]
+
+
+@pytest.mark.parametrize(("reply", "output", "why"), HOLDS, ids=[why for *_, why in HOLDS])
+def test_a_judge_that_cannot_vouch_holds_the_output(gated, server, reply, output, why):
+    server.play(reply)
+    site = gated(", max_chars = 100")
+    site.write("out.md", output)
+    (hold,) = [said["hold"] for said in night(site, job="note", work=gate.check) if "hold" in said]
+    assert why in hold

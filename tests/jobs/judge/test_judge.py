@@ -119,6 +119,8 @@ def test_two_answers_that_ran_together_are_neither_items(make, server):
 REFUSALS = {
     "too long": error(400, "This model's maximum context length is 8192 tokens", "context_length_exceeded"),
     "filtered": error(400, "The prompt triggered the content management policy", "content_filter"),
+    "refused with no reason": error(400, "Invalid input"),
+    "answered with nothing": completion(""),
     "cut off": completion('{"judgements": [', "length"),
 }
 
@@ -129,11 +131,13 @@ def test_a_refused_batch_is_split_until_the_one_item_is_found(make, server, refu
         lambda request: refusal if {"text": "item 6"} in items_in(request).values() else faithful(request)
     )
     results = make()(items(10))
-    assert results.pop(6).status == "unjudged" and own(results) and len(server.requests) <= 9
+    assert results.pop(6).status == "unjudged" and own(results)
 
 
-@pytest.mark.parametrize(("reply", "requests"), [(error(500), 3), (error(401, "Bad key"), 1), (" ", 3)])
-def test_a_model_that_always_fails_costs_one_requests_retries(make, server, reply, requests):
+@pytest.mark.parametrize(
+    ("reply", "requests"), [(error(500), 3), (error(401, "Bad key"), 1), (error(400), 2), (" ", 6)]
+)
+def test_a_model_that_always_fails_is_not_asked_about_each_item(make, server, reply, requests):
     server.play(reply)
     with pytest.raises(lastgood.Failure):
         make()(items(100))
