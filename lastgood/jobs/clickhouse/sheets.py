@@ -104,7 +104,8 @@ def _rewrite(files: list[Path], header: list[str], separator: str, into: Path) -
                 if sorted(own) != sorted(keys):
                     raise Malformed(f"has other columns than {files[0].name}")
                 order = range(width) if own == keys else [own.index(key) for key in keys]
-                row, first = [], []
+                row: list[str] = []
+                first: list[list[str]] = []
                 for row in table:
                     if len(first) < _SAMPLE:
                         first.append(row)

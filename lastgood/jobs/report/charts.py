@@ -194,7 +194,7 @@ def _svg(chart: Any, caption: str) -> Markup:
                     parent.remove(child)
         values = (text for text in root.iter("text") if text.get("class") == "value")
         for bar, text in zip(root.iter("rect"), values, strict=False):  # to the right, also of a negative bar
-            end = float(bar.get("x")) + max(0, float(bar.get("width")))
+            end = float(bar.get("x", 0)) + max(0, float(bar.get("width", 0)))
             text.attrib.update({"x": f"{end + 6:.1f}", "text-anchor": "start"})
         root.attrib.pop("id", None)
         root.attrib.update({"role": "img", "aria-label": text_of(caption)})
