@@ -102,7 +102,8 @@ class Scheduler(Daemon):
         except EOFError:
             if self._member.revive():
                 self.project.log("rejoined", "warning", message="the others had taken this process for dead")
-                self.dispatcher.pool.renew()  # they hold the old key
+                self.dispatcher.pool.renew()  # its children hold the old key
+                self.sidecars.stop()
             return True
         finally:
             self._bell = self._member.heartbeat.bell.fileno()

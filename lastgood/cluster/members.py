@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Float, cast, column, delete, func, insert, select, table, update
+from sqlalchemy import Connection, Float, case, cast, column, delete, func, insert, select, table, update
 
 from lastgood.cluster.engine import procrastinate, result
 from lastgood.errors import Refused
@@ -23,7 +23,7 @@ _workers = table("procrastinate_workers", column("id"), column("last_heartbeat")
 _NOW = cast(func.extract("epoch", func.now()), Float)
 _SILENCE = _NOW - cast(func.extract("epoch", _workers.c.last_heartbeat), Float)
 _ALL = (
-    select(members, _SILENCE.label("silence"), (_NOW - members.c.steady_since).label("steady"))
+    select(members, _SILENCE.label("silence"), _NOW.label("now"))
     .join(_workers, _workers.c.id == members.c.worker)
     .order_by(members.c.worker)
 )
@@ -89,7 +89,8 @@ def join(project: Project, facts: dict[str, Any]) -> tuple[str, int]:
         mark(project, key).touch()
         worker = result(procrastinate(db).register_worker())
         db.execute(delete(members).where(members.c.key == key))  # this may be a repeat
-        db.execute(insert(members).values(key=key, worker=worker, facts=facts, steady_since=_NOW))
+        row = {"key": key, "worker": worker, "facts": facts, "steady_since": _NOW, "steady_until": _NOW}
+        db.execute(insert(members).values(row))
         return worker
 
     with project.ledger.connect() as db:
@@ -103,12 +104,12 @@ def announce(project: Project, key: str, facts: dict[str, Any]) -> None:
 
 def beat(project: Project, db: Connection, key: str) -> bool:
     """False if the member has been expelled. It takes no turn, so that no slow writer can silence it."""
-    member = db.execute(_ALL.where(members.c.key == key)).first()
-    if member:
-        broken = (members.c.key == key, _workers.c.id == members.c.worker, _gap(project) < _SILENCE)
-        db.execute(update(members).where(*broken).values(steady_since=_NOW))
-        result(procrastinate(db).update_heartbeat(member.worker))
-    return member is not None
+    # One statement, so that an outage cannot fall between looking for a break and noting the report.
+    since = case((_NOW - members.c.steady_until > _gap(project), _NOW), else_=members.c.steady_since)
+    report = update(members).filter_by(key=key).values(steady_since=since, steady_until=_NOW)
+    if worker := db.scalar(report.returning(members.c.worker)):
+        result(procrastinate(db).update_heartbeat(worker))
+    return worker is not None
 
 
 def leave(project: Project, worker: int) -> None:
@@ -121,7 +122,8 @@ def leave(project: Project, worker: int) -> None:
 def overdue(project: Project, found: Sequence[Record]) -> bool:
     """Silence counts only if another member got through all that time. After an outage none has."""
     limit = dead_after(project)
-    witnessed = any(one.silence <= _gap(project) and one.steady >= limit for one in found)
+    steady = (one for one in found if one.now - one.steady_until <= _gap(project))
+    witnessed = any(one.steady_until - one.steady_since >= limit for one in steady)
     return witnessed and any(one.silence > limit for one in found)
 
 

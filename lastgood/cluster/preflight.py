@@ -1,5 +1,6 @@
 """What `check`, `status` and `run` say of a cluster."""
 
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sqlalchemy import select
 
 from lastgood import __version__
 from lastgood.cluster import members, probe
+from lastgood.daemon import TICK
 from lastgood.jobs.config import Config
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
@@ -18,14 +20,21 @@ Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the m
 def preflight(project: Project) -> list[Finding]:
     if project.config.cluster is None:
         return []
-    found = members.reporting(project)
+    found = _settled(project)
     findings = [("warning", "cluster", text) for text in _unserved(_queues(project.config), found)]
-    if not any(member.facts["role"] == "serve" for member in found):
-        findings.append(("warning", "cluster", "No daemon is running, so nothing is scheduled."))
-    # A foreground command is soon gone, and never reloads.
-    if not (lasting := [member for member in found if member.facts["role"] != "command"]):
+    if not found:
         return [*findings, ("warning", "shared folder", "Not verified: start the workers, and check again.")]
-    return [*findings, *_sharing(project, lasting), *_agreement(project.config, lasting)]
+    return [*findings, *_sharing(project, found), *_agreement(project.config, found)]
+
+
+def _settled(project: Project) -> list[Record]:
+    """The daemons and workers, once they have had time to reload a file that was just saved."""
+    deadline = time.monotonic() + 2 * TICK
+    while True:
+        found = [member for member in members.reporting(project) if member.facts["role"] != "command"]
+        if {one.facts["digest"] for one in found} <= {project.config.digest} or time.monotonic() > deadline:
+            return found
+        time.sleep(0.2)
 
 
 def awaited(project: Project, owner: str) -> Iterator[str]:

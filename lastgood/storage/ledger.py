@@ -123,7 +123,7 @@ class Ledger:
         self._prepared = self._identity()
 
     def _explain(self, error: exc.DBAPIError) -> str:
-        where = self.file or self.engine.url.render_as_string()
+        where = self.file or self.engine.url.set(drivername="postgresql").render_as_string()
         cause = " ".join(str(error.orig).partition("\nLINE ")[0].split())
         if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return (

@@ -200,6 +200,7 @@ deliveries = Table(
     Column("channel", Text, primary_key=True),
     Column("tries", Integer, nullable=False),
     Column("sent", Boolean, nullable=False),
+    Column("parts", Data),  # digests of the recipients or pieces that have gone, while others have not
 )
 
 # How each channel's last round went.
@@ -247,7 +248,8 @@ members = Table(
     Column("key", Text, primary_key=True),  # the start of its leases' tokens
     Column("worker", BigInteger, nullable=False),  # its number with Procrastinate
     Column("facts", Data, nullable=False),  # role, queues, host, pid, version, digest, started_at, machine
-    Column("steady_since", Float, nullable=False),  # its last break in reporting, by the database's clock
+    Column("steady_since", Float, nullable=False),  # it reported with no break between these two,
+    Column("steady_until", Float, nullable=False),  # in seconds on the database's clock
 )
 
 memos = Table(

@@ -7,6 +7,7 @@ import pytest
 
 from lastgood.cluster import members
 from lastgood.runner import decisions
+from tests.support.bot_api import BotApi
 from tests.support.site import until
 
 NIGHT = """
@@ -99,6 +100,34 @@ def test_a_worker_reloads_keeps_to_its_limit_and_drains(cluster):
         running[0]: "succeeded",
     }
     assert cluster.member(worker) is None
+
+
+@pytest.mark.slow
+def test_one_daemon_polls_telegram_and_another_takes_its_place(cluster):
+    with BotApi() as api:
+        cluster.configure(api.toml() + WAITS).write("go", "")
+        cluster.env["HOST"] = "worker"
+        daemons = [cluster.serve(), cluster.serve()]
+        cluster.worker()
+
+        def polling():
+            return [one for one in daemons if "telegram_polling" in one.log.read_text()]
+
+        def approve_by_tap():
+            cluster.wait(run := cluster.request("slow"), "held")
+            api.tap(
+                until(lambda: next((one for one in api.messages if "Approve" in one.buttons), None)),
+                "Approve",
+            )
+            cluster.wait(run)
+            until(lambda: not any("Approve" in one.buttons for one in api.messages))
+
+        approve_by_tap()
+        assert (len(polling()), api.conflicts) == (1, 0)
+        cluster.kill(polling()[0])
+        until(lambda: len(polling()) == 2)
+        approve_by_tap()
+        assert len(api.messages) == 2  # each card was sent once
 
 
 def test_a_worker_needs_a_cluster_and_a_queue_with_a_name(site, cluster):

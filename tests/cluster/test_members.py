@@ -55,6 +55,7 @@ def test_after_an_outage_everyone_has_the_full_time_to_report(cluster):
         cluster.silence(member, 120)
     assert not project.dead([f"{late.key}-1"])
     assert beat(cluster, early)
+    assert not project.dead([f"{late.key}-1"])
     cluster.sql("UPDATE members SET steady_since = steady_since - 20")
     assert not project.dead([f"{late.key}-1"])
     cluster.sql("UPDATE members SET steady_since = steady_since - 11")

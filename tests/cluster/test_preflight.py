@@ -14,12 +14,14 @@ def test_with_nobody_to_ask_sharing_is_not_called_verified(cluster):
     assert found[-1][2].startswith("Not verified")
 
 
-def test_check_finds_a_destination_that_is_not_shared_and_a_different_file(cluster, tmp_path):
+def test_check_finds_a_destination_that_is_not_shared_and_a_different_file(cluster, tmp_path, monkeypatch):
     top = f"state_dir = '{tmp_path / 'state'}'"
     (cluster.configure(JOB, top=top) / "out").mkdir()
     worker = cluster.worker()
+    cluster.configure(JOB + "retries = 1", top=top)  # just saved, and not reloaded yet
     assert [level for level, subject, _ in preflight(cluster.project) if subject != "cluster"] == ["ok", "ok"]
 
+    monkeypatch.setattr("lastgood.cluster.preflight.TICK", 0)
     shutil.copytree(cluster.root, tmp_path / "copy")
     other = Cluster(tmp_path / "copy", cluster.database).configure(JOB + "retries = 9", top=top)
     faults = [text for level, _, text in preflight(other.project) if level == "fault"]

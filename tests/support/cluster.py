@@ -56,11 +56,10 @@ class Cluster(Site):
 
     def silence(self, process, seconds=31):
         """Skip ahead: for so long it has not reported, and the others have."""
-        back = "last_heartbeat = now() - make_interval(secs => %s)"
-        self.sql(
-            f"UPDATE procrastinate_workers SET {back} WHERE id = %s", seconds, self.member(process).worker
-        )
+        worker, back = self.member(process).worker, "now() - make_interval(secs => %s)"
+        self.sql("UPDATE members SET steady_until = steady_until - %s WHERE worker = %s", seconds, worker)
         self.sql("UPDATE members SET steady_since = steady_since - %s", seconds)
+        self.sql(f"UPDATE procrastinate_workers SET last_heartbeat = {back} WHERE id = %s", seconds, worker)
 
     def freeze(self, process):
         """Stop a process and all below it, as when a virtual machine is paused. Returns them."""
