@@ -40,6 +40,7 @@ class Member:
             lost = not (members.includes(db, self.key) and members.mark(project, self.key).exists())
         if lost:
             members.leave(project, self.worker)
+            project.config.file.stat()  # if the share is unmounted, its empty mount point must not be used
             self.key, self.worker = members.join(project, self.facts)
         stopped, self.heartbeat = self.heartbeat, Heartbeat(project, self.key, self.queues)
         stopped.stop()
