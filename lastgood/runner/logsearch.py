@@ -18,6 +18,7 @@ LEVELS = ("debug", "info", "warning", "error", "critical")
 PAGE_LINES, PAGE_BYTES = 500, 400_000
 SCAN_BYTES = 50_000_000  # what one page may read; the next page goes on from there
 _BLOCK = 1 << 17
+_PRINTED = re.compile(rb'.{0,99}?"event": "(.*)", "stream": "std(?:out|err)", "job": .*\n')
 _FRAME = ("time", "level", "event", "stream", "job", "run", "attempt")
 
 
@@ -39,23 +40,22 @@ class Filter:
 
     def sieve(self) -> Callable[[bytes], bool]:
         """A quick test of raw JSON, for one line or many. It passes all that `admits` would, and more."""
-        groups = [[b'"event": "%b"' % name.encode() for name in self.names]]
+        # Each group is a choice of clues, one of which must be there.
+        kinds = [[b'"event": "%b"' % name.encode() for name in self.names]] if self.names else []
         if self.level not in ("debug", "info"):
-            groups.append([b'"%b"' % one.encode() for one in self._levels()])
-            groups[-1] += [b'"stderr"'] * (self.level == "stderr")
+            kinds.append([b'"%b"' % one.encode() for one in {*self._levels(), self.level}])
         # JSON escapes the other characters, and puts quotes and separators where the shown line has none.
-        groups += [[word.encode()] for word in re.findall(r"[a-z0-9_.-]+", self.text.lower())]
+        words = [[word.encode()] for word in re.findall(r"[a-z0-9_.-]+", self.text.lower())]
         for letter in sorted({one for one in self.text if not one.isascii()}):
             forms = {letter, letter.lower(), letter.upper()}
-            groups.append([json.dumps(form)[1:-1].lower().encode() for form in forms])
-        groups = [group for group in groups if group]
+            words.append([json.dumps(form)[1:-1].lower().encode() for form in forms])
 
         def passes(raw: bytes) -> bool:
-            raw = raw.lower() if self.text else raw
-            for group in groups:  # noqa: SIM110 (all() would double the time of a search)
-                if not any(map(raw.__contains__, group)):
-                    return False
-            return True
+            if not _has(raw, kinds):
+                return False
+            # Every printed line has a frame with "attempt", "info" and the job's name, which is not searched.
+            printed = _PRINTED.fullmatch(raw) if words else None
+            return not words or _has((printed[1] if printed else raw).lower(), words)
 
         return passes
 
@@ -129,6 +129,13 @@ def page(logs: dict[int, Path], wanted: Filter, place: Place | None = None, forw
         reached = last if forwards else first
     start, end = (origin, reached) if forwards else (reached, origin)
     return Page(events if forwards else events[::-1], start, end, start > first, end < last)
+
+
+def _has(raw: bytes, groups: list[list[bytes]]) -> bool:
+    for group in groups:  # noqa: SIM110 (all() would double the time of a search)
+        if not any(map(raw.__contains__, group)):
+            return False
+    return True
 
 
 def _parse(line: bytes) -> Event | None:

@@ -49,7 +49,7 @@ def protect(app: Flask, state: Path, address: Address) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=90),
-        TRUSTED_HOSTS=[LOOPBACK, "localhost", "[::1]", *filter(None, [address.public_host])],
+        TRUSTED_HOSTS=[LOOPBACK, "localhost", *filter(None, [address.public_host])],
     )
 
     @app.before_request
@@ -98,10 +98,13 @@ def _sign_in(offered: str, wanted: str) -> ResponseReturnValue:
         return _ask_for_token(wrong=True)
     # On to the same page, with the token out of the address bar.
     rest = urlencode([pair for pair in request.args.items() if pair[0] != "token"])
-    path = quote(request.path) if request.url_rule else "/"
-    return redirect(path + f"?{rest}" * bool(rest), 303)
+    return redirect(_here() + f"?{rest}" * bool(rest), 303)
+
+
+def _here() -> str:
+    return quote("/" + request.path.lstrip("/\\"))  # two slashes would name another site
 
 
 def _ask_for_token(wrong: bool = False) -> ResponseReturnValue:
-    back = quote(request.path) if request.url_rule and request.method == "GET" else "/"
+    back = _here() if request.method == "GET" or wrong else "/"
     return render("sign_in.html", wrong=wrong, back=back), 401, {"WWW-Authenticate": "Bearer"}

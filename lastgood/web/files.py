@@ -25,7 +25,12 @@ def member(output: Path, name: str) -> Path:
     """The output itself, or a file inside a folder output. A link that a job left there is never followed."""
     path = output
     for part in name.split("/") if name else ():
-        if part in ("", ".", "..") or "\0" in part or not content.is_folder(path):
+        if (
+            part in ("", ".", "..")
+            or not part.isprintable()
+            or len(part.encode()) > 255
+            or not content.is_folder(path)
+        ):
             abort(404, "That output has no such file.")
         path /= part
     if path.is_symlink() or not (path.is_file() or path.is_dir()):

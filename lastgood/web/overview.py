@@ -52,7 +52,7 @@ def page() -> bytes:
         listed=listed,
         troubled=troubled,
         tally={job: number for job, (number, _) in earlier.items()},
-        earlier=[found for job, found in earlier.items() if job not in failing],
+        earlier=sorted((earlier[job] for job in sorted(earlier.keys() - failing)), key=lambda one: -one[0]),
         decision_of={one.run: one for one in waiting},
         other_decisions=[one for one in waiting if one.run not in held],
         queues=reviews.queues(),

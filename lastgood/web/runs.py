@@ -42,6 +42,7 @@ def page(run: int) -> bytes:
         rejected={one.number for one in attempts if one.rejected and _kept(one.rejected)},
         usage=review.usage(project(), [run]).get(run),
         version=versions.get(project(), found.version),
+        standing=versions.newest_standing(project(), found.job),
         others=trends.same_slot(project(), found),
         case=decision and decisions.case(decision),
         has_log=bool(logsearch.files(project(), found)),

@@ -21,7 +21,8 @@ def serve(project: Project, address: Address, listener: socket.socket) -> None:
     # Done now, while a first request waits in the socket's queue, so that no later one pays for it.
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
-    source.grid.rows(list(project.config.jobs), source.grid.nights())
+    source.refresh()
+    source.grid.rows(list(source.project.config.jobs), source.grid.nights())
     gc.freeze()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     waitress.serve(

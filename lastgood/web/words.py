@@ -14,15 +14,13 @@ from lastgood.units import count, show_duration, show_size
 from lastgood.web.pages import project, shown
 
 
-def local(at: datetime) -> datetime:
-    """The whole page keeps the project's time."""
-    return at.astimezone(project().config.zone())
-
-
 def moment(at: datetime | None) -> str:
+    """The whole page keeps the project's time."""
     if at is None:
         return ""
-    at, today = local(at), local(project().now()).date()
+    current = project()
+    zone = current.config.zone()
+    at, today = at.astimezone(zone), current.now().astimezone(zone).date()
     day = {0: "today", -1: "yesterday", 1: "tomorrow"}.get((at.date() - today).days)
     day = day or f"{at.day} {at:%b}" + f" {at.year}" * (abs((at.date() - today).days) > 180)
     return f"{day} {at:%H:%M}"
@@ -38,7 +36,7 @@ def ago(at: datetime) -> str:
 def clock(stamp: object) -> str:
     """Of a datetime, or of a log event's time, which a job may have set to anything."""
     try:
-        return f"{local(datetime.fromisoformat(str(stamp))):%H:%M:%S}"
+        return f"{datetime.fromisoformat(str(stamp)).astimezone(project().config.zone()):%H:%M:%S}"
     except (ValueError, OverflowError):
         return ""
 
@@ -48,6 +46,13 @@ def state(run: Record) -> str:
     if run.status == "succeeded":
         return "retried" if run.attempts > 1 else "fine"
     return review.shown_status(run, project().now())
+
+
+def what_stands(failed: Record, standing: Record | None) -> str:
+    """What a failure's note says of the destination, unless something has been published since."""
+    if not standing or not failed.note or standing.since > failed.finished_at:
+        return ""
+    return shown(failed.note.partition("Rerun: ")[0].strip())
 
 
 def line(event: Event, sought: str = "") -> tuple[Markup, Markup]:
@@ -64,12 +69,12 @@ def line(event: Event, sought: str = "") -> tuple[Markup, Markup]:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    "local": local,
     "moment": moment,
     "ago": ago,
     "clock": clock,
     "state": state,
     "line": line,
+    "what_stands": what_stands,
     "cause": review.cause,
     "counted": count,
     "duration": show_duration,

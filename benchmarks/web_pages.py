@@ -1,0 +1,154 @@
+"""Time each page over HTTP, with 200 jobs and a million runs: python -m benchmarks.web_pages [FOLDER]
+
+The ledgers are built in FOLDER [a temporary one], and used again if they are there. Exits with 1 if the median
+of a page is over 100 ms.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import psutil
+
+from benchmarks.history import SHAPES, fill
+from lastgood.jobs.load import load
+from lastgood.runner import decisions, enqueue, logbook, review, versions
+from lastgood.runner.project import Project
+
+TARGET, REPEATS = 0.1, 15
+EXTRA = """
+[jobs.chatty]
+command = "echo the needle; seq -f 'line %g of a job that prints far too much' 300000"
+
+[jobs.table]
+command = '(echo id,amount; seq -f "%g,5" 20000; echo "0,$LASTGOOD_RUN_ID") > $LASTGOOD_OUTPUT'
+output = "table.csv"
+approval = "publish"
+"""
+
+
+def lastgood(project: Project, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", "lastgood", *arguments, "--config", str(project.config.file)]
+
+
+def add_versions(project: Project) -> None:
+    """Thirty for each job, in the ledger only, and the newest at its destination."""
+    project.config.path("out").mkdir()
+    newest = {job: review.recent_runs(project, job, 30)[::-1] for job in project.config.jobs}
+    with project.ledger.write() as db:
+        for job, found in newest.items():
+            for run in found:
+                facts = {"sha256": "0" * 64, "size": 1000 + run.id % 99, "origin": "run", "valid": True}
+                where = {"slot": run.slot, "output": run.output, "run": run.id, "created_at": run.slot}
+                version = versions.record(db, job=job, name=str(run.id), **facts, **where)
+                versions.accept(db, version, "published", run.output, run.slot)
+            versions.place(db, version, run.output, run.slot, None, run.slot)
+            project.config.path(run.output).touch()
+
+
+def prepare(root: Path, shape: str) -> Project:
+    """The long history, and real runs for a log at the size cap, a version and a held output."""
+    if not (root / "table.csv").exists():
+        project = fill(root, SHAPES[shape])
+        add_versions(project)
+        with project.config.file.open("a") as file:
+            file.write(EXTRA)
+        for line in ("run chatty table", "approve 1", "run table"):
+            subprocess.run(lastgood(project, *line.split()), capture_output=True, check=False)
+    return Project(load(root / "lastgood.toml"))
+
+
+@contextmanager
+def served(project: Project) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    with subprocess.Popen(
+        lastgood(project, "web", "--port", "0", "--json"), stdout=subprocess.PIPE
+    ) as server:
+        try:
+            link, token = json.loads(server.stdout.readline())["url"].split("?token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(
+                base_url=link, headers=headers, follow_redirects=True, trust_env=False, timeout=60
+            ) as client:
+                client.get("/healthz").raise_for_status()
+                yield client, psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+def pages(project: Project) -> dict[str, str]:
+    chatty, held = review.find_run(project, "chatty"), decisions.waiting(project)[0]
+    assert logbook.file(project, chatty, 1).stat().st_size > 0.9 * project.config.jobs["chatty"].max_log
+    night = (project.now() - timedelta(days=3)).date()
+    return {
+        "overview": "/",
+        "job, the first": "/jobs/job-000",
+        "job, the most frequent": "/jobs/job-198",
+        "job, always failing": "/jobs/job-199",
+        "a night's runs": f"/jobs/job-198/nights/{night}",
+        "history, far back": f"/jobs/job-198/runs?before={review.recent_runs(project, 'job-198', 4000)[-1].id}",
+        "run": f"/runs/{review.find_run(project, 'job-199').id}",
+        "run, log at the cap": f"/runs/{chatty.id}",
+        "  searched to its start": f"/runs/{chatty.id}?q=needle",
+        "  errors only": f"/runs/{chatty.id}?level=error",
+        "decisions, with a diff": "/decisions",
+        "version, 20,000 rows": f"/versions/{versions.listing(project, 'table')[-1].id}",
+        "diff": f"/versions/{held.version}/diff",
+        "metrics": "/metrics",
+    }
+
+
+def measure(
+    client: httpx.Client,
+    server: psutil.Process,
+    label: str,
+    url: str,
+    between: Callable[[], None] | None = None,
+) -> float:
+    times, spent = [], sum(server.cpu_times()[:4])
+    for _ in range(REPEATS):
+        if between:
+            between()
+        start = time.perf_counter()
+        size = len(client.get(url).raise_for_status().content)
+        times.append(time.perf_counter() - start)
+    cpu, median = (sum(server.cpu_times()[:4]) - spent) / REPEATS, statistics.median(times)
+    print(
+        f"  {label:28}" + "".join(f"{1000 * x:8.0f}" for x in (median, times[0], cpu)) + f"{size / 1000:8.0f}"
+    )
+    return median
+
+
+def new_night(project: Project) -> None:
+    """A new run of every job, so that the grid has something to catch up on."""
+    with project.ledger.write() as db:
+        for name in (name for name in project.config.jobs if name.startswith("job-")):
+            enqueue.add(project, db, name, project.now(), "manual", status="succeeded", attempts=1)
+
+
+def main(folder: Path) -> int:
+    medians = []
+    for shape in SHAPES:
+        project = prepare(folder / shape, shape)
+        print(
+            f"{shape:30}{'median':>8}{'first':>8}{'CPU':>8}{'kB':>8}   (ms; load {psutil.getloadavg()[0]:.1f})"
+        )
+        with served(project) as (client, server):
+            medians += [measure(client, server, *page) for page in pages(project).items()]
+            medians.append(
+                measure(client, server, "overview, after new runs", "/", lambda p=project: new_night(p))
+            )
+            print(f"  the server's memory: {server.memory_info().rss / 2**20:.0f} MiB")
+    return int(max(medians) > TARGET)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        sys.exit(main(Path(sys.argv[1] if sys.argv[1:] else scratch).absolute()))

@@ -1,0 +1,47 @@
+import socket
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.site import until
+
+JOB = '[jobs.first]\ncommand = "true"\n'
+
+
+def text_of(client, url):
+    try:
+        return client.get(url).text
+    except httpx.TransportError:
+        return ""
+
+
+def test_serve_web_keeps_a_sign_in_across_a_reload_and_stops_with_the_daemon(site, launch):
+    site.configure(JOB)
+    link = launch("serve", "--web")
+    origin = link.partition("/?")[0]
+    assert origin.startswith("http://127.0.0.1:")
+    with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as client:
+        until(lambda: "Daemon running" in text_of(client, link))
+        daemon = psutil.Process(site.project.daemons()[0]["pid"])
+        assert daemon.num_threads() == 1
+        site.configure(JOB + '[jobs.second]\ncommand = "true"')
+        until(lambda: site.project.daemons()[0]["digest"] == site.project.config.digest)
+        until(lambda: all(word in text_of(client, origin) for word in ("second", "Daemon running")))
+        assert link in site.cli("web", "--link").stdout
+        daemon.terminate()
+        until(lambda: not text_of(client, origin))
+
+
+@pytest.mark.parametrize("command", [["web"], ["serve", "--web"]])
+def test_a_port_that_is_taken_is_explained(site, command):
+    site.configure(JOB)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        said = site.cli(*command, "--port", taken.getsockname()[1], status=1).stderr
+    assert "already in use" in said and "--port" in said
+
+
+def test_the_link_stays_until_a_new_token_is_asked_for(site):
+    site.configure(JOB)
+    first = site.json("web", "--link")
+    assert first == site.json("web", "--link") != site.json("web", "--new-token")
