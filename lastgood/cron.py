@@ -21,6 +21,7 @@ NICKNAMES = {
     "@hourly": "0 * * * *",
 }
 _TICK = timedelta(microseconds=1)
+_MINUTE = timedelta(minutes=1)
 _HORIZON = timedelta(days=366 * 30)  # 29 February falls on a given weekday every 28 years
 
 
@@ -54,18 +55,41 @@ class Schedule:
     def after(self, start: datetime) -> Iterator[datetime]:
         seconds, minutes = self._parts()
         last = start = start.astimezone(UTC)
-        for minute in CronSim(minutes, (start - timedelta(minutes=1)).astimezone(self.zone)):
+        for minute in self._minutes(minutes, start - _MINUTE):
             for second in seconds:
-                # Inside the repeated autumn hour cronsim can go back, so compare in UTC.
-                if (slot := minute.astimezone(UTC) + timedelta(seconds=second)) > last:
+                if (slot := minute + timedelta(seconds=second)) > last:
                     yield (last := slot)
+
+    def _minutes(self, line: str, start: datetime) -> Iterator[datetime]:
+        """In order, from `start` or a little before. A fixed time runs once whatever the clock does.
+
+        With a * for the minute or the hour, the job follows the wall clock. cronsim gets no zone for
+        that, as it would step over slots after a change of half an hour.
+        """
+        local = start.astimezone(self.zone)
+        if not any(field.startswith("*") for field in line.split()[:2]):
+            yield from (minute.astimezone(UTC) for minute in CronSim(line, local))
+            return
+        early, late = self._readings(local)
+        repeats: deque[datetime] = deque()
+        for wall in CronSim(line, local.replace(tzinfo=None) - (late - early)):
+            first, second = self._readings(wall)
+            if first <= second:  # else the clock skips this time
+                while repeats and repeats[0] < first:
+                    yield repeats.popleft()
+                yield first
+                repeats += [second] if second > first else []
+
+    def _readings(self, wall: datetime) -> list[datetime]:
+        """The instant of a wall time before a clock change, and after it. Mostly they are the same."""
+        return [wall.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1)]
 
     def next(self, start: datetime) -> datetime | None:
         return next(self.after(start), None)
 
     def newest(self, count: int, end: datetime, start: datetime | None = None) -> list[datetime]:
         """The last `count` slots in (start, end], oldest first. The work does not grow with the gap."""
-        start, window = start or end - _HORIZON, timedelta(minutes=1)
+        start, window = start or end - _HORIZON, _MINUTE
         while True:
             since = max(start, end - window)
             slots = deque(takewhile(lambda slot: slot <= end, self.after(since)), maxlen=count)
