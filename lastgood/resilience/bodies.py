@@ -32,8 +32,9 @@ _ECHOES = {"failed_generation", "flagged_input", "input", "content", "arguments"
 
 # Where a message stops speaking and starts to quote.
 _ECHO_STARTS = (
-    r"(?i)\b(?:raw(?: output| response)?|output|generation|generated|arguments|input_value|last read|got"
-    r"|received|at pos \d+|(?<!invalid )(?:input|prompt|content|messages))\s?[:=]|<(?:function|tool_call|\|)"
+    r"(?i)\b(?:raw(?: output| response)?|(?<!standard )output|generation|generated|arguments|input_value"
+    r"|last read|got|received|at pos \d+|(?<!invalid )(?:input|prompt|content|messages))\s?[:=]"
+    r"|<(?:function|tool_call|\|)"
 )
 # A gateway that flattens an upstream's error into text leaves its class, or its status, near the start.
 _CLASS = r"(?:^|litellm\.)([A-Z]\w{2,60}(?:Error|Exception))\b"
