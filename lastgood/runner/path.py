@@ -173,9 +173,10 @@ def _newest_version(held: Claim) -> int:
 
 def fail(held: Claim, target: Destination | None, error: Exception) -> None:
     """After an error or a crash. If this fails too, the run stays claimed and recovery comes back to it."""
-    project, run = held.project, held.run
     settle.keep_rejected(held, error)
-    abandon(project, run.job, held.lease.scratch)
+    abandon(held.project, held.run.job, held.lease.scratch)
+    # Read anew: if it was a commit that failed, only the ledger knows whether it counted.
+    project, run = held.project, held.change(lambda db: held.run)
     if target:
         Replacement(target.path, held.lease.token).discard()
         versions.adopt(project, run.job, held.lease.token)

@@ -35,7 +35,7 @@ def context(claim: Claim, output: Path, **more: Any) -> Run:
 
 
 def destination(claim: Claim, output: str) -> Destination:
-    def examine(path: Path) -> tuple[str | None, dict[str, Any]]:
+    def examine(path: Path, again: bool = False) -> tuple[str | None, dict[str, Any]]:
         """Validate a file that this attempt did not make."""
         trial = Attempt(claim, context(claim, path))
         try:
@@ -43,6 +43,8 @@ def destination(claim: Claim, output: str) -> Destination:
         except Failure as failure:
             if failure.verdict.reason in ("cancelled", "interrupted", "storage", "config"):
                 raise
+            if failure.verdict.reason == "killed" and not again:  # once says nothing about the file
+                return examine(path, again=True)
             return failure.verdict.message, {}
         return None, trial.notes
 

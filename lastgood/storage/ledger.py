@@ -38,7 +38,11 @@ class Ledger:
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
         def read() -> Sequence[Record]:
             with self.connect() as db:
-                return db.execute(query, values).all()
+                found = db.execute(query, values)
+                try:
+                    return found.all()
+                except ValueError as error:  # a date or JSON that SQLite, which has no checksums, let through
+                    raise LedgerDown(self._damaged(str(error))) from None
 
         return self._patiently(read)
 
@@ -122,14 +126,17 @@ class Ledger:
             raise Refused(f"{self._explain(error)} {advice}") from None
         self._prepared = self._identity()
 
+    def _damaged(self, cause: str) -> str:
+        return (
+            f"The ledger {self.file or 'database'} is damaged: {cause}. Outputs and archived versions are "
+            "untouched. Put back a copy of it, or move it aside: a new ledger takes over the archive."
+        )
+
     def _explain(self, error: exc.DBAPIError) -> str:
         where = self.file or self.engine.url.set(drivername="postgresql").render_as_string()
         cause = " ".join(str(error.orig).partition("\nLINE ")[0].split())
         if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return (
-                f"The ledger {where} is damaged: {cause}. Outputs and archived versions are untouched. "
-                "Put back a copy of it, or move it aside: a new ledger takes over the archive."
-            )
+            return self._damaged(cause)
         return f"The ledger {where} cannot be used: {cause}. Outputs and archived versions are untouched."
 
 

@@ -1,0 +1,114 @@
+"""Every way in which a secret comes in, crossed with every way in which a job lets it out."""
+
+import json
+
+import pytest
+
+from lastgood.logs import Masker
+from lastgood.runner.capture import AttemptLog
+
+SECRETS = {
+    "in a setting": "Zq81LmvT0aXw55KdrP",
+    "in the env file": "h7Gf2MnB9cVx4Ts6Ye",
+    "inherited": 'u3"Rj\\8Wp é5NdQk1Lz',
+    "a URL's password": "Xo4/bH7sE2@yCm9Ua",
+    "a URL's token": "Ki6Dw0Fq3Vn8Jt5Rb2Mx7",
+    "a URL's parameter": "Ay9Pc4Sg1Hl7Ze0Wo",
+    "a line of a key": "MIIEvQIBADANBgkqhkiG9w0B",
+}
+CONFIG = """
+[llm.default]
+model = "m"
+base_url = "http://127.0.0.1:9/v1"
+api_key = "Zq81LmvT0aXw55KdrP"
+[defaults]
+retries = 1
+retry_delay = 0
+env.STORE = "postgresql://me:Xo4%2FbH7sE2%40yCm9Ua@127.0.0.1:9/shop"
+env.REPO = "https://Ki6Dw0Fq3Vn8Jt5Rb2Mx7@127.0.0.1:9/repo?access_token=Ay9Pc4Sg1Hl7Ze0Wo"
+[jobs.shell]
+command = '''set -x; env
+cat secrets.json .env; : "$STORE" "$REPO"; echo "error: $PLAIN $STORE" >&2; exit 1'''
+[jobs.python]
+call = "job:main"
+[jobs.cut]
+call = "job:cut"
+[jobs.invalid]
+call = "job:invalid"
+output = "out/a.csv"
+[jobs.held]
+call = "job:held"
+output = "out/b.txt"
+"""
+JOB = """
+import json, os, time
+secrets = json.load(open("secrets.json"))
+
+def main(run):
+    for secret in secrets:
+        for stream in (1, 2):
+            os.write(stream, secret[:9].encode()); time.sleep(0.01)
+            os.write(stream, secret[9:].encode() + b"\\n")
+        run.log.info(f"using {secret}", nested={secret: [secret]})
+    try:
+        {}[secrets[2]]
+    except KeyError:
+        run.log.exception("no luck")
+        raise RuntimeError(" ".join(secrets))
+
+def cut(run):
+    raise RuntimeError("x" * 468 + secrets[0])
+
+def invalid(run):
+    return "Error: " + "x" * 78 + secrets[1]
+
+def held(run):
+    run.hold(f"look at {secrets}")
+    return "text"
+"""
+
+
+def pieces():
+    """Of the start and of the end, since a cut leaves those."""
+    return {piece for secret in SECRETS.values() for piece in (secret[:9], secret[-9:])}
+
+
+def test_no_secret_reaches_the_logs_the_ledger_or_the_terminal(site):
+    site.env["SERVICE_TOKEN"] = SECRETS["inherited"]
+    site.write(
+        ".env", 'PLAIN=h7Gf2MnB9cVx4Ts6Ye\nPEM="-----BEGIN-----\nMIIEvQIBADANBgkqhkiG9w0B\n-----END-----"'
+    )
+    site.write("secrets.json", json.dumps(list(SECRETS.values())))
+    site.write("job.py", JOB)
+    site.configure(CONFIG)
+    commands = ["run --all", "status", "logs python --json"]
+    shown = [site.cli(*words.split(), status=None) for words in commands]
+    assert [run.status for run in site.runs()].count("failed") == 4 and "***" in shown[2].stdout
+    places = {words: done.stdout + done.stderr for words, done in zip(commands, shown, strict=True)}
+    for file in (*site.root.glob(".lastgood/logs/*/*"), *site.root.glob(".lastgood/ledger.db*")):
+        places[file.name] = file.read_text(errors="replace")
+    forms = {form for piece in pieces() for form in (piece, json.dumps(piece)[1:-1])}
+    assert [(place, form) for place, text in places.items() for form in forms if form in text] == []
+
+
+@pytest.mark.parametrize(
+    "before", [0, 16_375, 65_530, 999_995], ids=["first", "long_line", "tail", "unbroken"]
+)
+@pytest.mark.parametrize("cap", [10_000_000, 5000])
+def test_a_secret_is_masked_wherever_reads_and_limits_divide_it(tmp_path, before, cap):
+    secret = SECRETS["in a setting"]
+    for split in (1, 9, 17):
+        log = AttemptLog(tmp_path / "log", cap, Masker([secret]), lambda event: None)
+        for chunk in ("x" * before + secret[:split], secret[split:] + "y" * (65_536 - split), "\n" + secret):
+            log.output("stderr", chunk.encode())
+        log.end_of_output()
+        log.close()
+        lines = (tmp_path / "log").read_text().splitlines()
+        text = "".join(json.loads(line)["event"] for line in lines) + log.tail("stderr")
+        assert "***" in text and not any(secret[n : n + 4] in text for n in range(len(secret) - 3))
+
+
+def test_a_message_keeps_its_words_and_hosts_but_no_end_of_a_secret():
+    mask = Masker(["Zq81LmvT0aXw55KdrP", "https://hooks.example.com/T0123/B4567abcdefg"])
+    said = "'Zq81LmvT0aX… and ...T0aXw55KdrP' from https://hooks.example.com/T0123/B456"
+    assert mask.deep({"message": said})["message"] == "'***… and ...***' from https://hooks.example.com***"
