@@ -59,9 +59,9 @@ def _had(channel: Channel) -> ColumnElement[bool]:
 
 
 def lacking(project: Project, channel: Channel) -> Sequence[Record]:
-    """Oldest first: `id`, and how many `tries` have failed."""
+    """Oldest first: `id`, how many `tries` have failed, and the `parts` that went nonetheless."""
     mine = (deliveries.c.notice == notices.c.id) & (deliveries.c.channel == channel.key)
-    query = select(notices.c.id, func.coalesce(deliveries.c.tries, 0).label("tries"))
+    query = select(notices.c.id, func.coalesce(deliveries.c.tries, 0).label("tries"), deliveries.c.parts)
     query = query.outerjoin(deliveries, mine).where(channel.takes, deliveries.c.sent.is_not(True))
     return project.ledger.rows(query.order_by(notices.c.id))
 

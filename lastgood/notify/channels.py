@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import quote, unquote
 
 from sqlalchemy import ColumnElement
@@ -18,6 +18,8 @@ from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import notices
 
+# Sends one notice, or raises. It skips the parts in the set, and adds those that go.
+Send = Callable[[Record, set[str]], None]
 TELEGRAM = "telegram"  # as an address: the chat of [telegram]
 
 
@@ -55,15 +57,20 @@ def of(config: Config, audience: str, job: str | None = None) -> list[Channel]:
     if audience in ("people", "cards") and config.telegram and config.telegram.chat_id is not None:
         found.append(Channel(TELEGRAM, "people", TELEGRAM))
     if audience == "people":
-        found += [
-            Channel(f"notify.urls[{n}]", audience, url.strip()) for n, url in enumerate(config.notify.urls)
-        ]
+        found += [Channel(f"notify.urls[{n}]", audience, url) for n, url in _listed(config.notify.urls)]
     if audience == "heartbeat" and settings and settings.heartbeat:
         found.append(Channel(f"jobs.{job}.heartbeat", audience, settings.heartbeat.strip(), job))
     if audience == "recipients" and settings and settings.deliver:
-        for n, to in enumerate(settings.deliver.recipients):
-            found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to.strip(), job))
+        for n, to in _listed(settings.deliver.recipients):
+            found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to, job))
     return list({one.key: one for one in found if one.address}.values())  # "${URL:-}" switches one off
+
+
+def _listed(entries: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """One entry may list several addresses, as a variable often does."""
+    for n, entry in enumerate(entries):
+        between = r"[,\s]+(?=\w+://)" if "://" in entry else r"[,;\s]+"
+        yield from ((n, address) for address in re.split(between, entry.strip()))
 
 
 def every(config: Config) -> list[Channel]:
@@ -100,20 +107,20 @@ def url_of(config: Config, channel: Channel) -> str:
 
 
 @contextmanager
-def opened(project: Project, channel: Channel) -> Iterator[Callable[[Record], None]]:
-    """A function that sends one notice, or raises. Only the library that it needs is loaded."""
+def opened(project: Project, channel: Channel) -> Iterator[Send]:
+    """Only the library that it needs is loaded."""
     if channel.audience == "heartbeat":
         from lastgood.notify.heartbeat import ping
 
-        yield lambda notice: ping(channel.address, notice.kind)
+        yield lambda notice, parts: ping(channel.address, notice.kind)
     elif channel.address == TELEGRAM:
         from lastgood.notify.telegram.bot import Bot
         from lastgood.notify.telegram.notices import send
 
         with Bot(project) as bot:
-            yield lambda notice: send(bot, notice)
+            yield partial(send, bot)
     else:
         from lastgood.notify.services import Service
 
         service = Service(url_of(project.config, channel))
-        yield lambda notice: service.send(compose(project, notice))
+        yield lambda notice, parts: service.send(compose(project, notice), parts)

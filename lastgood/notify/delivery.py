@@ -1,5 +1,6 @@
 """One round on one channel: send what it lacks, in order, and record each only once it has been sent."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
@@ -41,7 +42,7 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
 
         def attempt(item: Record) -> Unsent | None:
             confirm()
-            return _attempt(project, channel, item, lambda notice: sender()(notice))
+            return _attempt(project, channel, item, lambda notice, parts: sender()(notice, parts))
 
         fault = _in_order(backlog.lacking(project, channel), attempt)
         _conclude(project, channel, seen, fault, state.failures if state else 0)
@@ -49,36 +50,37 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
 
 
 def _in_order(queue: Sequence[Record], attempt: Callable[[Record], Unsent | None]) -> Unsent | None:
-    """Stop at the first failure. But a notice that keeps failing may itself be the cause, so try past it."""
-    for place, item in enumerate(queue):
-        if fault := attempt(item):
-            if item.tries + 1 >= STUCK and fault.wait is None:
-                for other in sorted(queue[place + 1 :], key=lambda other: other.tries):
-                    if again := attempt(other):
-                        return again
-            return fault
-    return None
+    """Stop when the channel seems dead. A notice that keeps failing may itself be the cause: try past it."""
+    rest, last, probing = deque(queue), None, False
+    while rest:
+        if fault := attempt(item := rest.popleft()):
+            last = fault
+            if fault.wait is None and fault.partly:
+                continue
+            if fault.wait is not None or probing or item.tries + 1 < STUCK:
+                break
+            rest, probing = deque(sorted(rest, key=lambda other: other.tries)), True
+    return last
 
 
-def _attempt(
-    project: Project, channel: Channel, item: Record, send: Callable[[Record], None]
-) -> Unsent | None:
+def _attempt(project: Project, channel: Channel, item: Record, send: channels.Send) -> Unsent | None:
     notice, fault = project.ledger.one(select(notices).where(notices.c.id == item.id)), None
     if notice is None:
         return None
+    parts = set[str](item.parts or ())
     try:
-        in_thread(lambda: send(notice)).result(PATIENCE)
+        in_thread(lambda: send(notice, parts)).result(PATIENCE)
     except Exception as error:
         fault = Unsent(channel.explain(project, error), error.wait if isinstance(error, Unsent) else None)
+        fault.partly = len(parts) > len(item.parts or ())
     tries = item.tries + bool(fault and fault.wait is None)
 
     def record(db: Connection) -> None:
         db.execute(
             delete(deliveries).where(deliveries.c.notice == item.id, deliveries.c.channel == channel.key)
         )
-        db.execute(
-            insert(deliveries).values(notice=item.id, channel=channel.key, tries=tries, sent=not fault)
-        )
+        went = {"tries": tries, "sent": not fault, "parts": sorted(parts) if fault else None}
+        db.execute(insert(deliveries).values(notice=item.id, channel=channel.key, **went))
         if notice.kind == "report" and item.tries < tries == STUCK:
             text = f"{channel.name} has not taken the output of run {notice.run}, and is tried again: {fault}"
             outbox.post(project, db, "undelivered", text, notice.job)

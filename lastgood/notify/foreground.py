@@ -23,7 +23,10 @@ def sending(project: Project, warn: Callable[[str], None]) -> Iterator[None]:
         for stream in (1, 2):  # it may outlive the command, and must not hold its caller's pipes open
             os.dup2(0, stream)
         project.ledger.patience = 60
-        Sender(project, eager=True).run(lambda seconds: bool(select.select([theirs], [], [], seconds)[0]))
+        try:
+            Sender(project, eager=True).run(lambda seconds: bool(select.select([theirs], [], [], seconds)[0]))
+        except Exception as error:
+            theirs.sendall(project.mask(f"{type(error).__name__}: {error}")[:1000].encode(errors="replace"))
 
     with ours:
         with theirs:
@@ -35,6 +38,8 @@ def sending(project: Project, warn: Callable[[str], None]) -> Iterator[None]:
                 ours.shutdown(socket.SHUT_WR)
             if ended := bool(select.select([ours], [], [], PATIENCE)[0]):
                 os.waitpid(child, 0)
+                if fault := ours.recv(4096).decode():
+                    warn(f"The notices are kept, but their sender stopped: {fault}")
             with suppress(Refused):
                 _report(project, ended, warn)
 

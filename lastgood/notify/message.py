@@ -30,6 +30,7 @@ class Unsent(Exception):
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(cause)
         self.wait = wait
+        self.partly = False  # some of it went, so the channel is alive
 
 
 @dataclass(frozen=True)

@@ -77,5 +77,5 @@ def _test(project: Project, channel: Channel) -> str:
         with Bot(project) as bot:
             show(bot, Card(message.title, message.text))
     else:
-        Service(channels.url_of(project.config, channel)).send(message)
+        Service(channels.url_of(project.config, channel)).send(message, set())
     return "a test notice was sent"

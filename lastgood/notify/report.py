@@ -1,19 +1,20 @@
 """A job's output as a message to its recipients: tables in the body, and the file attached."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from html import escape
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
 
 from lastgood.logs import printable
 from lastgood.notify.message import Attachment, Message, clip
+from lastgood.resilience.source import Source
+from lastgood.resilience.tabular import Malformed, open_table
 from lastgood.runner import versions
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
@@ -51,26 +52,22 @@ def _contents(project: Project, version: Record) -> dict[str, Any]:
     path = versions.path(project, version)
     if (suffix := path.suffix.lower()) not in (".csv", ".tsv", ".md", ".txt"):
         return {}
-    # What cannot be shown is attached all the same.
-    with suppress(OSError, UnicodeError, csv.Error), path.open(encoding="utf-8-sig", newline="") as file:
-        start = file.read(1_000_000)
-        if suffix in (".md", ".txt"):
-            start = project.mask(start).strip()  # before the cut, which could halve a secret
-            return {"summary": start[:PROSE] + "…" * (len(start) > PROSE)}
-        return {"tables": _delimited(start, version.records)}
+    with suppress(OSError, Malformed):  # what cannot be shown is attached all the same
+        if suffix in (".csv", ".tsv"):
+            return {"tables": _delimited(path, version.records)}
+        with Source(path).text(newline=None) as file:
+            start = project.mask(file.read(2 * PROSE)).strip()  # before the cut, which could halve a secret
+        return {"summary": start[:PROSE] + "…" * (len(start) > PROSE)}
     return {}
 
 
-def _delimited(text: str, records: int | None) -> list[Table]:
-    separator = max(",;\t|", key=text[:5000].count)
-    found = list(
-        islice(filter(any, csv.reader(io.StringIO(text, newline=""), delimiter=separator)), ROWS + 1)
-    )
-    if not found:
+def _delimited(path: Path, records: int | None) -> list[Table]:
+    with open_table(path) as table:
+        found = [list(table.header), *islice(table, ROWS)]
+    if not (width := min(COLUMNS, max(map(len, found)))):
         return []
-    width = min(COLUMNS, max(map(len, found)))
     head, *rows = [(row + [""] * width)[:width] for row in found]
-    numeric = [all(re.fullmatch(r"[-+\d.,eE%]*", row[at]) for row in rows) for at in range(width)]
+    numeric = [all(re.fullmatch(r"[-+\d.,eE% ]*", row[at]) for row in rows) for at in range(width)]
     total = max(records or 0, len(rows))
     return [{"title": "", "columns": head, "numeric": numeric, "rows": rows, "total_rows": total}]
 

@@ -1,5 +1,6 @@
 """Mail, Slack, ntfy, webhooks and the rest, through Apprise."""
 
+import hashlib
 import logging
 import re
 from html import escape
@@ -25,9 +26,23 @@ class Service:
         self._apprise.add(plugin)
         self._plugin, self.name = plugin, str(plugin.service_name)
 
-    def send(self, message: Message) -> None:
+    def _track(self, parts: set[str]) -> None:
+        """One URL may name many recipients. If one refuses, each retry must not write to the others again."""
+        earlier = frozenset(parts)
+
+        def digest(key: object) -> str:
+            return hashlib.sha256(repr(key).encode()).hexdigest()[:12]
+
+        # These two are how a plugin asks Apprise, whose own memory ends with the call.
+        vars(self._plugin).update(
+            is_delivered=lambda key, *_, **__: digest(key) in earlier,
+            mark_delivered=lambda key, *_, **__: parts.add(digest(key)),
+        )
+
+    def send(self, message: Message, parts: set[str]) -> None:
         import apprise
 
+        self._track(parts)
         plugin, files, remark = self._plugin, apprise.AppriseAttachment(), None
         if file := message.file:
             refusal = None if plugin.attachment_support else f"{self.name} takes no files."

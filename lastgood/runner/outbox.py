@@ -61,7 +61,7 @@ def post(
     if not has_people(config) or kind == "started":
         return
     if kind == "decided":
-        return add("cards", kind)
+        return add("cards", kind) if config.telegram or "telegram" in config.unusable else None
     if kind == "passed":
         return add("people", "recovered", text) if _mended(db, "", "config", "preflight") else None
     if row and kind in ("succeeded", "shelved") and (news := _good_news(project, db, row)):

@@ -60,7 +60,7 @@ class BotApi:
         self.violations = []  # requests that Telegram would refuse for their content
         self.faults = {}  # method -> what its next calls meet: a Refusal, or a function to call first
         self.chats, self.moved, self.webhook = {CHAT, USER, STRANGER}, {}, ""
-        self.conflicts, self.pending = 0, []
+        self.conflicts, self.pending, self.handed = 0, [], set()
         self._next_update, self._polls, self._taps = random.Random(0).randrange(10**8), 0, {}
         self._changed, self._closed = threading.Condition(), False
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
@@ -174,6 +174,7 @@ class BotApi:
         if self._polls != mine:
             self.conflicts += 1
             raise Refusal(409, "Conflict: terminated by other getUpdates request")
+        self.handed |= {one["update_id"] for one in self.pending[:100]}
         return self.pending[:100]
 
     def _chat(self, given):

@@ -11,7 +11,7 @@ from lastgood.storage.ledger import Record
 from lastgood.storage.schema import cards, runs
 
 
-def send(bot: Bot, notice: Record) -> None:
+def send(bot: Bot, notice: Record, parts: set[str]) -> None:
     project = bot.project
     if notice.decision:
         if asked := decision_of(project, notice):
@@ -24,7 +24,9 @@ def send(bot: Bot, notice: Record) -> None:
         run = project.ledger.one(select(runs.c.trigger).where(runs.c.id == notice.run))
         return show(bot, views.failure(message, notice.run, bool(run and run.trigger != "proposal")))
     obstacle = message.file and message.file.obstacle(MAX_FILE)
-    show(bot, Card(message.title, message.text, footer=obstacle or "", fixed=notice.kind == "report"))
+    if "text" not in parts:
+        show(bot, Card(message.title, message.text, footer=obstacle or "", fixed=notice.kind == "report"))
+        parts.add("text")
     if message.file and not obstacle:
         upload(bot, message.file)
 

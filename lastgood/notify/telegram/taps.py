@@ -46,7 +46,7 @@ class Tap:
     def run(self, job: str, page: int) -> str:
         enqueue.request(self._project, enqueue.Request([job]), check=self._queued)
         self.status(page)
-        return f"{job} is queued. Its outcome will be told here."
+        return f"{job} is queued."
 
     def rerun(self, run: int) -> str:
         """Repeats are folded into one card, which so stands for the latest failure of its date or file."""
@@ -63,10 +63,10 @@ class Tap:
             state = "has succeeded since" if latest.status == "succeeded" else f"is {latest.status}"
             raise Refused(f"Nothing to rerun: {failed.job} {state}, as run {latest.id}.")
         enqueue.rerun(self._project, latest.id, check=self._queued)
-        return f"{failed.job} is queued again. Its outcome will be told here."
+        return f"{failed.job} is queued again."
 
     def _queued(self, db: Connection, queued: enqueue.Queued) -> None:
-        """In the transaction that queues the run, so that a card queues one, whatever is repeated or killed."""
+        """In the transaction that queues the run, so that a card queues one whatever is repeated."""
         self._use(db)
         if not queued.runs:
             raise Refused(next(iter(queued.remarks), "There is nothing to run."))
@@ -100,7 +100,7 @@ class Tap:
     def restore(self, job: str, state: str) -> str:
         self._require_unused()
         if _restorable(self._project, job)[2] != state:
-            self._replace(Card(f"{job} was not restored", "Its output has changed since this was asked."))
+            self._replace(Card("Out of date", f"The output of {job} has changed since this was asked."))
             raise Refused(f"The output of {job} has changed since this was asked. Nothing was done.")
         done = restore.restore(self._project, job, by=self.by)
         self._project.ledger.transact(self._use)

@@ -37,14 +37,13 @@ def _recent(bot: Bot) -> list[list[Any]]:
 
 
 def greet(bot: Bot, message: Any) -> None:
-    """Note a writer, once a day. While the set-up is unfinished, tell them their own ids and nothing else."""
+    """Note a writer. While the set-up is unfinished, answer /start with their own ids and nothing else."""
     if not message.from_user or message.from_user.is_bot:
         return
     visitor, recent, settings = bot.project.mask.deep(_visitor(message)), _recent(bot), bot.settings
-    if any(visitor == known for _, known in recent):
-        return
-    bot.memos.put("telegram", {"visitors": [*recent, [bot.project.now().timestamp(), visitor]][-KEPT:]})
-    if settings.chat_id is None or not settings.allowed_users:
+    if not any(visitor == known for _, known in recent):
+        bot.memos.put("telegram", {"visitors": [*recent, [bot.project.now().timestamp(), visitor]][-KEPT:]})
+    if (settings.chat_id is None or not settings.allowed_users) and (message.text or "").startswith("/start"):
         text = f"Add this under [telegram] in lastgood.toml:\n{settings_for(visitor)}"
         with suppress(Unsent):
             bot.call("send_message", chat_id=message.chat.id, text=text)
