@@ -1,6 +1,6 @@
 """How well a small real model judges sentiment labels, singly and in batches.
 
-    python -m benchmarks.judge_model amazonReviewSnippets_GroundTruth.txt [--size 1.7B] [--items 60]
+    python -m benchmarks.judge_model amazonReviewSnippets_GroundTruth.txt [--size 360M] [--items 60]
 
 The file is from Hutto and Gilbert's VADER (repository cjhutto/vaderSentiment, MIT licence): id, mean human
 rating from -4 to 4, sentence. The rubric is that of examples/judge-sentiment.
@@ -79,7 +79,7 @@ def measure(model, rubric, items):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("reviews", type=Path)
-    parser.add_argument("--size", default="1.7B")
+    parser.add_argument("--size", default="360M")
     parser.add_argument("--items", type=int, default=60)
     parser.add_argument("--ways", nargs="+", choices=rubrics(), default=list(rubrics()))
     options = parser.parse_args()

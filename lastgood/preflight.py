@@ -50,7 +50,7 @@ def check(project: Project) -> Iterator[Finding]:
         others = {
             name: pool.submit(_job, project, name)
             for name, job in config.jobs.items()
-            if not job.report_queries
+            if not (job.report_queries or job.judge)
         }
         yield from (probe.result() for probe in probes)
         for name in config.databases:  # the embedded engine stays in one thread
@@ -230,6 +230,10 @@ def _clients(project: Project, name: str) -> str:
 
         if faults := template_faults(job):
             raise Refused("\n".join(faults))
+    if job.judge:
+        from lastgood.jobs.judge.preflight import preflight as judge_input
+
+        return judge_input(config, name, config.date_of(name, project.now()))
     if job.kind != "report":
         return ""
     from lastgood.jobs.report.preflight import preflight

@@ -13,6 +13,15 @@ from lastgood.errors import UsageError
 _CELL_TYPES = {"integer": int, "number": float, "boolean": bool}
 
 
+def check_schema(schema: dict[str, Any]) -> None:
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise UsageError(
+            f"validate.schema is not a JSON Schema: {error.json_path}: {error.message}"
+        ) from None
+
+
 def complaint(schema: dict[str, Any], documents: Iterable[tuple[str, Any]], cells: bool) -> str | None:
     """The first fault, if any. A document that comes with its place is one record of many.
 
@@ -20,7 +29,6 @@ def complaint(schema: dict[str, Any], documents: Iterable[tuple[str, Any]], cell
     """
     kind = jsonschema.validators.validator_for(schema)
     try:
-        kind.check_schema(schema)
         # An empty registry, or jsonschema would fetch a remote $ref.
         whole = kind(schema, registry=Registry())
         listed = schema.get("type") == "array" and isinstance(schema.get("items"), dict)
@@ -37,10 +45,6 @@ def complaint(schema: dict[str, Any], documents: Iterable[tuple[str, Any]], cell
                 # The message starts with the offending value, which may be the whole document.
                 text = error.message if len(error.message) < 300 else f"...{error.message[-200:]}"
                 return f"{where} {error.json_path}: {text}".lstrip()
-    except jsonschema.SchemaError as error:
-        raise UsageError(
-            f"validate.schema is not a JSON Schema: {error.json_path}: {error.message}"
-        ) from None
     except Unresolvable as error:
         raise UsageError(f"validate.schema refers to {error.ref!r}, which is not inside it.") from None
     return None

@@ -34,6 +34,14 @@ class Rules:
     allow_empty: bool = False
     format: str | None = None  # a suffix to check the file as, in place of its own
 
+    def __post_init__(self) -> None:
+        if self.format and _suffix(self.format) not in FORMATS:
+            raise UsageError(f"validate.format cannot be {self.format!r}.{suggest(self.format, FORMATS)}")
+        if self.schema is not None:
+            from lastgood.resilience.schema import check_schema
+
+            check_schema(self.schema)
+
     @property
     def phrases(self) -> tuple[str, ...]:
         return (self.contains,) if isinstance(self.contains, str) else tuple(self.contains)
@@ -54,7 +62,7 @@ def validate(path: Path, rules: Rules = Rules(), records: int | None = None) -> 
     for file in _files(path) if folder else [path]:
         name = f"the output's {file.relative_to(path)}" if folder else "the output"
         source = Source(file)
-        kind = _format(rules.format or source.suffix, stated=bool(rules.format))
+        kind = FORMATS.get(_suffix(rules.format or source.suffix), UNKNOWN)
         with _reading(name, source, kind):
             content = _check(name, source, kind, rules, folder)
             missing = _lacking(source, missing)
@@ -88,11 +96,8 @@ def _files(folder: Path) -> Iterator[Path]:
             raise Invalid(f"the output's {entry.name} is not a regular file")
 
 
-def _format(suffix: str, stated: bool) -> Format:
-    suffix = suffix.lower().lstrip(".")
-    if stated and suffix not in FORMATS:
-        raise UsageError(f"validate.format cannot be {suffix!r}.{suggest(suffix, FORMATS)}")
-    return FORMATS.get(suffix, UNKNOWN)
+def _suffix(text: str) -> str:
+    return text.lower().lstrip(".")
 
 
 @contextmanager
@@ -107,7 +112,9 @@ def _reading(name: str, source: Source, kind: Format) -> Iterator[None]:
             raise  # the disk's fault, not the file's
         from lastgood.resilience.tabular import Malformed
 
-        detail = " ".join(str(error).split())[:300] or type(error).__name__
+        detail = (
+            " ".join(str(error).replace(f' in "{source.path}",', " at").split())[:300] or type(error).__name__
+        )
         if isinstance(error, Malformed):
             raise Invalid(f"{name} {detail}") from None
         packing = f" in {source.path.suffix}" if source.compressor else ""

@@ -52,7 +52,9 @@ def gate(run: Run) -> None:
 def join(run: Run, piece: Path) -> None:
     """`append`: write the previous version and then this night's piece to the output, and check the whole."""
     if not run.settings.validate.allow_empty:
-        validate(piece.rename(bare := piece.with_name("output")), Rules(format="binary"))  # there, and not blank
+        validate(
+            piece.rename(bare := piece.with_name("output")), Rules(format="binary")
+        )  # there, and not blank
         bare.rename(piece)
     with run.output.open("w+b") as whole:
         header = b""

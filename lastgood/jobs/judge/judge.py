@@ -13,12 +13,12 @@ from unicodedata import normalize
 
 import msgspec
 
-from lastgood.errors import UsageError, suggest
+from lastgood.errors import suggest
 from lastgood.jobs.config import Config
 from lastgood.jobs.judge.batches import Asker
 from lastgood.jobs.judge.judgement import Judgement
-from lastgood.jobs.judge.prompt import fenced, instructions, shown
-from lastgood.jobs.judge.settings import Batching, plain
+from lastgood.jobs.judge.prompt import check_columns, fenced, instructions, shown
+from lastgood.jobs.judge.settings import Batching
 from lastgood.jobs.llm.client import LLM
 from lastgood.jobs.llm.settings import Model
 from lastgood.resilience.verdict import Failure, Verdict
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, Any]
 JUDGEMENTS = "judgements"  # the topic of the memos
+BLANK = "it is blank"  # why an item with nothing to show is unjudged
 _PAGE = 200
 _HOPELESS = 20  # unjudged items, with none judged, that show that the model or the rubric is at fault
 
@@ -81,18 +82,9 @@ class Judge:
             raise TypeError("A judge takes a list of items; put a single one in a list.")
         rows = [item if isinstance(item, Mapping) else {"text": item} for item in items]
         if rows:
-            self.check_columns({name for row in rows for name in row})
+            check_columns(self.settings, {name for row in rows for name in row})
         self.ask(rows)
         return list(self.results(rows))
-
-    def check_columns(self, columns: Iterable[str]) -> None:
-        """A misspelt `truth` would leave the real column in the model's sight."""
-        settings, names = self.settings, list(map(str, columns))
-        wanted = [("fields", name) for name in settings.fields]
-        for key, name in [*wanted, ("truth", settings.truth), ("compare", settings.compare)]:
-            if name and plain(name) not in map(plain, names):
-                has = suggest(name, names) or f" It has: {', '.join(names[:20])}."
-                raise UsageError(f"judge.{key}: the input has no column {name!r}.{has}")
 
     def ask(
         self,
@@ -136,10 +128,10 @@ class Judge:
                         row, "review" if doubtful else "judged", judgement, None, known["model"], key
                     )
                 else:
-                    yield Result(row, "unjudged", None, self._unjudged.get(key, "it is blank"), None, key)
+                    yield Result(row, "unjudged", None, self._unjudged.get(key, BLANK), None, key)
 
     def too_many(self, count: int) -> Failure:
-        example = next(iter(self._unjudged.values()), "it is blank")
+        example = next(iter(self._unjudged.values()), BLANK)
         text = f"too many items could not be judged ({count:,} so far). One of them: {example}"
         # Each of them has had its retries.
         return Failure(Verdict("transient", "unjudged", text, rule="max_unjudged", spent=True))

@@ -11,8 +11,8 @@ from lastgood.jobs.context import Run
 from lastgood.jobs.judge import output, reviews
 from lastgood.jobs.judge.agreement import sentence
 from lastgood.jobs.judge.items import Items, read
-from lastgood.jobs.judge.judge import JUDGEMENTS, Judge, Result
-from lastgood.jobs.judge.prompt import cell, shown
+from lastgood.jobs.judge.judge import BLANK, JUDGEMENTS, Judge, Result
+from lastgood.jobs.judge.prompt import cell, check_columns, shown
 from lastgood.jobs.judge.settings import Batching, Judging, verdict_in
 from lastgood.jobs.judge.summary import Summary
 from lastgood.resilience.verdict import Fatal
@@ -28,7 +28,7 @@ def produce(run: Run) -> None:
     judge = Judge(run, **{key: getattr(settings, key) for key in Batching.__struct_fields__})
     with closing(Items(read(run, settings), settings.sample, settings.seed)) as items:
         if items.count:
-            judge.check_columns(items.columns)
+            check_columns(settings, items.columns)
         elif not run.settings.validate.allow_empty:
             raise Fatal("the judge's input has no items", reason="bad_input")
         # One odd item should not cost a short input its night.
@@ -87,7 +87,7 @@ def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterato
                 review = None  # an answer to another question
             outcome = _outcome(result, review, settings)
             summary.add(result, outcome)
-            if outcome["status"] != "judged":
+            if outcome["status"] != "judged" and result.error != BLANK:
                 waiting[result.key] = _entry(run, judge, result)
             elif (
                 review

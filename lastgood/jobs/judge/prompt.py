@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lastgood.errors import UsageError, suggest
 from lastgood.jobs.judge.settings import Batching, plain, verdict_in
 
 _RULES = """\
@@ -37,6 +38,15 @@ def shown(row: Mapping[str, Any], settings: Batching) -> dict[str, Any]:
         return {name: cell(row, name) for name in settings.fields}
     hidden = {plain(name) for name in (settings.truth, settings.compare) if name}
     return {str(name): value for name, value in row.items() if not hidden or plain(name) not in hidden}
+
+
+def check_columns(settings: Batching, columns: Iterable[str]) -> None:
+    """A misspelt `truth` would leave the real column in the model's sight."""
+    names, wanted = list(map(str, columns)), [("fields", name) for name in settings.fields]
+    for key, name in [*wanted, ("truth", settings.truth), ("compare", settings.compare)]:
+        if name and plain(name) not in map(plain, names):
+            has = suggest(name, names) or f" It has: {', '.join(names[:20])}."
+            raise UsageError(f"judge.{key}: the input has no column {name!r}.{has}")
 
 
 def cell(row: Mapping[str, Any], name: str) -> Any:

@@ -14,6 +14,7 @@ import pytest
 from lastgood.errors import Refused, UsageError
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge import gate, reviews
+from lastgood.jobs.judge.preflight import preflight
 from lastgood.jobs.judge.produce import produce
 from lastgood.resilience.validate import Invalid
 from lastgood.resilience.verdict import Failure
@@ -108,6 +109,19 @@ def test_a_fault_in_the_input_costs_no_request(audit, server, rows, why):
     with pytest.raises((Failure, UsageError), match=why):
         night(audit(rows, judge='input = "in.jsonl"\ntruth = "lable"'))
     assert not server.requests
+
+
+def test_check_finds_a_misspelt_column_before_the_night(audit):
+    site = audit(judge='input = "in.jsonl"\nfields = ["txet"]')
+    assert preflight(site.project.config, "audit", site.now.date()) == "in.jsonl does not exist yet"
+    site.write("in.jsonl", '{"text": "a"}')
+    assert "Did you mean 'text'" in site.cli("check", status=1).stdout
+
+
+def test_a_blank_row_is_neither_sent_nor_queued(audit, server):
+    night(site := audit([{"text": "a"}, {"text": " "}]))
+    assert [row["status"] for row in rows_of(site)] == ["judged", "unjudged"]
+    assert (asked(server), reviews.count_waiting(Memos(site.project.ledger, "audit"))) == (1, 0)
 
 
 def test_the_report_shows_the_worst_items_the_trend_and_the_agreement(audit, server):

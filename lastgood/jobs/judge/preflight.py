@@ -1,0 +1,27 @@
+"""What `lastgood check` can tell of a judge job without asking the model."""
+
+from datetime import date
+from itertools import islice
+
+from lastgood.jobs.config import Config
+from lastgood.jobs.judge.items import file_rows
+from lastgood.jobs.judge.prompt import check_columns
+
+
+def preflight(config: Config, name: str, day: date) -> str:
+    """Raises if the input is faulty, or lacks a column that the judge names."""
+    job = config.jobs[name]
+    assert job.judge
+    if job.judge.sql:
+        from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
+
+        with ClickHouse.from_config(config, job.clickhouse, config.zone(name)) as clickhouse:
+            columns = clickhouse.describe(job.judge.sql, job.params | date_parameters(day, config.zone(name)))
+        check_columns(job.judge, [column.name for column in columns])
+        return "its query is sound"
+    file = str(job.judge.input).format(date=day)
+    if not config.path(file).exists():  # another job may bring it tonight
+        return f"{file} does not exist yet"
+    if rows := list(islice(file_rows(config.path(file), file, job.judge.encoding), 10_000)):
+        check_columns(job.judge, {column: None for row in rows for column in row})
+    return f"{file} can be read"
