@@ -96,13 +96,17 @@ class ClickHouse:
         self.settings = config.database(name)
         self._config, self._retrier, self._zone, self._timeout = config, retrier, zone, timeout
         self._engine: Engine | None = None
+        self._scratch: Path | None = None  # for tidied copies of CSV files
         self._clients: dict[int, Client] = {}
         self._statements: dict[str, str] = {}
 
     @classmethod
     def for_run(cls, run: "Run") -> Self:
         job = run.settings
-        return cls(run.config, job.clickhouse, run.retrier, run.config.zone(run.job), job.timeout)
+        client = cls(run.config, job.clickhouse, run.retrier, run.config.zone(run.job), job.timeout)
+        if run.output.is_relative_to(run.config.state / "work"):
+            client._scratch = run.output.parent  # The runner clears it, even if the attempt is killed.
+        return client
 
     @classmethod
     def from_config(cls, config: Config, name: str = "default", zone: ZoneInfo | None = None) -> Self:
@@ -233,7 +237,7 @@ class ClickHouse:
     def _client(self, readonly: int) -> Client:
         if self.settings.url is None and (self._engine is None or self._engine is not Engine.running):
             self._clients.clear()
-            self._engine = Engine(self._config, self.settings, self._zone)
+            self._engine = Engine(self._config, self.settings, self._zone, self._scratch)
         if readonly not in self._clients:
             if self._engine:
                 client = self._engine.connect()

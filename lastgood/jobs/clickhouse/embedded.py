@@ -25,19 +25,22 @@ class Engine:
 
     running: ClassVar["Engine | None"] = None
 
-    def __init__(self, config: Config, settings: Database, zone: ZoneInfo) -> None:
+    def __init__(self, config: Config, settings: Database, zone: ZoneInfo, scratch: Path | None) -> None:
         require("chdb", "embedded")
         if Engine.running:
             Engine.running.close()
         Engine.running = self
         self._open = contextlib.ExitStack()
+        if scratch and re.search(r"[*?{]", str(scratch)):
+            scratch = None  # The engine would read the path as a pattern.
         try:
-            self._fill(config, settings, zone)
+            folder = self._open.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-", dir=scratch))
+            self._fill(config, settings, zone, Path(folder))
         except BaseException:
             self.close()
             raise
 
-    def _fill(self, config: Config, settings: Database, zone: ZoneInfo) -> None:
+    def _fill(self, config: Config, settings: Database, zone: ZoneInfo, scratch: Path) -> None:
         # The job's zone, so that toDate(time) agrees with {date:Date} on any host.
         self.database: str | None = None
         self._settings = {"session_timezone": zone.key}
@@ -45,7 +48,6 @@ class Engine:
         if settings.database:
             client.command(f"CREATE DATABASE IF NOT EXISTS {quoted(settings.database)}")
             client.command(f"USE {quoted(settings.database)}")
-        scratch = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-")))
         self._odd_cells: dict[str, str] = {}
         for name, pattern in settings.tables.items():
             self._odd_cells |= attach(client, name, config.root, pattern, Path(tempfile.mkdtemp(dir=scratch)))

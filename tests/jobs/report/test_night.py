@@ -44,3 +44,19 @@ def test_nights_are_compared_and_an_empty_one_is_held(site):
     runs = [site.run("sales", day) for day in ("2027-02-27", "2027-02-28", "2027-03-01")]
     assert [run.status for run in runs] == ["succeeded", "succeeded", "held"]
     assert "Since 2027-02-27: north sold +50.0%." in site.read("sales.md")
+
+
+def test_a_python_job_reads_tables_and_leaves_no_copy_of_them(site):
+    site.write("sales.csv", "shop;amount\nnorth;1,5\n")
+    site.write("jobs.py", "def total(run): return run.clickhouse.query('SELECT sum(amount) FROM sales').rows")
+    site.configure("""
+        [clickhouse.default]
+        tables = { sales = "sales.csv" }
+        [jobs.total]
+        call = "jobs:total"
+        output = "total.json"
+        env = { TMPDIR = "." }
+    """)
+    assert site.run("total").status == "succeeded"
+    assert json.loads(site.read("total.json")) == [[1.5]]
+    assert [file.name for file in site.root.rglob("*.csv")] == ["sales.csv"]
