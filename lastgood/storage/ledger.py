@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine, Executable, Row, create_engine, event, exc, make_url
 
 from lastgood.errors import Refused, require
+from lastgood.logs import stamp, to_stderr
 from lastgood.storage.migrate import Schema, prepare
 
 T = TypeVar("T")
@@ -80,13 +81,17 @@ class Ledger:
             self.patience, self._give_up = before
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        deadline = time.monotonic() + self.patience
+        deadline, told = time.monotonic() + self.patience, False
         while True:
             try:
                 return action()
-            except LedgerDown:
+            except LedgerDown as error:
                 if time.monotonic() >= deadline or self._give_up():
                     raise
+                if not told:  # or a run on a full disk would only seem to hang
+                    said = {"level": "warning", "event": "ledger_awaited", "message": str(error)}
+                    to_stderr({"time": stamp(), **said})
+                told = True
             time.sleep(0.5)
 
     def _identity(self) -> object:

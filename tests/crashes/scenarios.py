@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import lastgood
 from lastgood.runner import control, decisions, enqueue
 from lastgood.runner.recover import recover
 from lastgood.runner.restore import restore
@@ -186,3 +187,29 @@ def _pruned_only_by_success(site, versions):
     if ledger(site, "SELECT status FROM runs ORDER BY id DESC LIMIT 1") != [("succeeded",)]:
         gone = [one for one in versions if one not in archived(site)]
         assert not gone, f"{gone} was pruned with no success"
+
+
+def library_sweep(root, output):
+    """`lastgood.publish`, which has no ledger and no recovery: the next call clears up."""
+    site, disk = Site(root / "site"), Folder(root)
+    configure(site, output)
+
+    def publish(word):
+        with lastgood.publish(f"{site.root}/{output}", keep=2) as staged:
+            edit(site, str(staged) + "/" * staged.is_dir(), word)
+
+    for word in ("one", "two"):
+        publish(word)
+    edit(site, output, "edit")
+    disk.save()
+    for at in range(1000):
+        disk.rewind()
+        steps = stop(site, lambda: publish("new"), at)
+        found, kept = look(site / output), map(look, site.root.glob("out/.lastgood/published/*/2*"))
+        assert found in (whole(output, "edit"), whole(output, "new")), f"{steps[-1]} left {found}"
+        assert whole(output, "edit") in (found, *kept), f"{steps[-1]} lost the edit"
+        publish("next")
+        assert len(list((site / "out").iterdir())) == 2, f"{steps[-1]} left a temporary file"
+        if len(steps) <= at:
+            return at
+    raise AssertionError("the steps never end")

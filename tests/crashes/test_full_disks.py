@@ -66,6 +66,15 @@ def test_no_room_for_logs_fails_no_run_and_hides_no_cause(mount, site):
     assert "nothing: No such file" in review.attempts_of(site.project, 1)[0].error["message"]
 
 
+def test_a_run_that_cannot_be_recorded_says_so_and_ends_when_there_is_room(mount, site):
+    small(mount, site / ".lastgood")
+    site.configure('[jobs.job]\ncommand = "yes > .lastgood/filler || true"')
+    process = site.start("run", "job")
+    until(lambda: "disk is full" in process.log.read_text())
+    (site / ".lastgood/filler").unlink()
+    assert process.wait(60) == 0 and site.runs()[0].attempts == 1
+
+
 def test_the_daemon_outlasts_a_full_disk_and_carries_on(mount, site):
     small(mount, site / ".lastgood")
     site.configure(

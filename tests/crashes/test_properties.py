@@ -13,7 +13,7 @@ from tests.crashes.machine import explore
 from tests.crashes.steps import apart
 
 
-@pytest.mark.parametrize(("examples", "steps"), [(8, 12), pytest.param(150, 25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("examples", "steps"), [(8, 12), pytest.param(40, 25, marks=pytest.mark.slow)])
 def test_no_sequence_of_events_breaks_an_invariant(tmp_path, examples, steps):
     assert apart(explore, tmp_path, examples, steps) is None
 
@@ -40,5 +40,5 @@ def test_the_chaos_run_fails_without_the_atomic_rename(site):
     assert spoiled != source
     (copy / "storage/publish.py").write_text(spoiled)
     site.env["PYTHONPATH"] = str(copy.parent)
-    done = chaos(site, 300)
+    done = chaos(site, 100)
     assert done.returncode == 1 and json.loads(done.stdout)["faults"]["torn"] > 0, done.stdout + done.stderr

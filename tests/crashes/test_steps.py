@@ -3,7 +3,7 @@
 import pytest
 
 from tests.crashes import migrations
-from tests.crashes.scenarios import SCENARIOS, sweep
+from tests.crashes.scenarios import SCENARIOS, library_sweep, sweep
 from tests.crashes.steps import FAULTS, apart
 
 QUICK = {
@@ -36,3 +36,8 @@ def test_an_edit_and_a_cancel_between_the_crash_and_recovery_cost_nothing(tmp_pa
 @pytest.mark.parametrize("change", ["create", "upgrade"])
 def test_a_stopped_migration_leaves_the_old_ledger_whole(tmp_path, change, how):
     assert apart(migrations.sweep, tmp_path, change, how) > 3
+
+
+@pytest.mark.parametrize("output", ["out/file.txt", pytest.param("out/folder/", marks=pytest.mark.slow)])
+def test_a_killed_call_of_publish_costs_nothing(tmp_path, output):
+    assert apart(library_sweep, tmp_path, output) > 10
