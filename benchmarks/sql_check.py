@@ -1,7 +1,7 @@
 """The figures in docs/sql.md.
 
 python benchmarks/sql_check.py              time to guard and check a query; what the rules mend
-python benchmarks/sql_check.py --model 1.7B right answers from the local model
+python benchmarks/sql_check.py --model 360M right answers from the local model
 """
 
 import argparse
@@ -71,11 +71,13 @@ def rules() -> None:
 
 
 def model(size: str) -> None:
+    """The plainest questions, going by the length of their gold queries."""
     answerable = [case for case in cases("corpus") if case["expect"] != "refuse"]
+    answerable.sort(key=lambda case: len(case["gold"]))
     tally: Counter[str] = Counter()
     with LocalModel(size) as server, engine("corpus") as clickhouse:
         checker = Checker(clickhouse, {})
-        for case in answerable[:: len(answerable) // QUESTIONS]:
+        for case in answerable[:QUESTIONS]:
             ending, loop = try_question(case, checker, server)
             tally[ending] += 1
             last = loop.attempts[-1].candidate.sql if loop.attempts else ""

@@ -91,7 +91,9 @@ class _Reader:
     def __init__(self, tokens: Tokens, catalog: Catalog, found: Inspection) -> None:
         self.tokens, self.catalog, self.found = tokens, catalog, found
         self.aliases = {tokens[i + 1].value for i in tokens.all if tokens[i].key == "AS"}
-        self.aliases |= {tokens[i - 1].value for i in tokens.all if tokens[i].key == "->"}
+        # Only those of the outermost WITH are sure to be visible wherever they are used.
+        head = range(tokens.find(tokens.all, "SELECT") or 0)
+        self.constants = {tokens[i + 1].value for i in tokens.level(head) if tokens[i].key == "AS"}
         self.declared: set[int] = set()  # tokens that name a table or a CTE, and so call nothing
 
     def read(self) -> None:
@@ -170,12 +172,8 @@ class _Reader:
         while tokens[opener].key == "(":
             opener -= 1
         taker = tokens[opener].value.upper()
-        if taker == "APPLY":
-            return True
-        return taker.startswith(("ARRAY", "MAP")) and opener < index - 1 and self._several(opener + 1)
-
-    def _several(self, bracket: int) -> bool:
-        return self.tokens.find(range(bracket + 1, self.tokens.mate[bracket]), ",") is not None
+        call = tokens.call(opener) if taker.startswith(("ARRAY", "MAP")) else None
+        return taker == "APPLY" or bool(call and len(call.arguments) > 1)
 
     def _called(self, index: int) -> None:
         token = self.tokens[index]
@@ -198,19 +196,22 @@ class _Reader:
     def _level(self, part: range, outer: frozenset[str], table_next: bool = False) -> None:
         """Walk one level of brackets, and then those inside it."""
         tokens, ctes, shared = self.tokens, outer, None
-        in_from, in_with = table_next, False
+        in_from, clause = table_next, ""
+        # EXTRACT(DAY FROM x), but not trim(SELECT x FROM t).
+        arguments = tokens[part.start - 2].key in _FROM_IS_AN_ARGUMENT and tokens[part.start - 1].key == "("
+        arguments = arguments and tokens.find(part, "SELECT") is None
         for index in tokens.level(part):
             key, here, table_next = tokens[index].key, table_next, False
             if key in ("(", "["):
                 inside = range(index + 1, tokens.mate[index])
-                cte = self._cte_before(index) if in_with else None
+                cte = self._cte_before(index) if clause == "WITH" else None
                 recursive = cte and tokens[part.start + 1].key == "RECURSIVE"
                 query = tokens[index + 1].key in (*_QUERY, "VALUES")
                 self._level(inside, ctes | {cte} if cte and recursive else ctes, here and not query)
                 ctes |= {cte} if cte else set()
             elif here:
                 self._table(index, ctes)
-            elif key == "FROM" and self._opens_from(part, index):
+            elif key == "FROM" and not arguments and self._opens_from(index, clause == "ORDER"):
                 in_from = table_next = True
             elif key == "JOIN":
                 in_from = table_next = not self._is_keyword(index - 1, "ARRAY")
@@ -219,9 +220,9 @@ class _Reader:
             elif key == "IN":
                 self._set_after_in(index + 1, ctes)
             elif key in _QUERY and not in_from:
-                in_with = key == "WITH"
+                clause = clause if (clause, key) == ("ORDER", "WITH") else key
             elif self._is_keyword(index, *words.AFTER_FROM):
-                in_from = False
+                in_from, clause = False, key
                 if key in words.SET_OPERATORS:  # only the first arm's CTEs reach the others
                     ctes = shared = ctes if shared is None else shared
             elif self._is_keyword(index, "USING") and tokens[index + 1].key != "(":
@@ -239,14 +240,12 @@ class _Reader:
         self.aliases.add(tokens[name].value)
         return tokens[name].value
 
-    def _opens_from(self, part: range, index: int) -> bool:
+    def _opens_from(self, index: int, ordered: bool) -> bool:
+        """Not IS [NOT] DISTINCT FROM, nor ORDER BY x WITH FILL FROM."""
         tokens = self.tokens
-        if tokens[index - 1].key == "DISTINCT" and tokens[index - 2].key in ("IS", "NOT"):
-            return False
-        if tokens.follows(index - 2, "WITH", "FILL") and tokens.find(range(part.start, index), "ORDER", "BY"):
-            return False
-        argument = tokens[part.start - 2].key in _FROM_IS_AN_ARGUMENT and tokens[part.start - 1].key == "("
-        return not argument or tokens.find(part, "SELECT") is not None
+        if tokens[index - 1].key == "DISTINCT":
+            return not self._is_keyword(index - 2 - (tokens[index - 2].key == "NOT"), "IS")
+        return not (ordered and tokens[index - 1].key == "FILL" and self._is_keyword(index - 2, "WITH"))
 
     def _table(self, index: int, ctes: frozenset[str]) -> None:
         tokens, catalog = self.tokens, self.catalog
@@ -290,5 +289,9 @@ class _Reader:
                 self._table(index, ctes)
         elif name in catalog.tables or name in ctes or re.search(r"[./*]", name):
             self._table(index, ctes)
-        elif name not in catalog.column_names and name not in self.aliases and name.upper() not in _CONSTANTS:
-            self.found.object(UNKNOWN_NAME, f"Unknown expression identifier `{name}`.")
+        elif (
+            name not in catalog.column_names and name not in self.constants and name.upper() not in _CONSTANTS
+        ):
+            self.found.object(
+                UNKNOWN_NAME, f"`{name}` after IN is no table or column. For an array, use has()."
+            )

@@ -3,6 +3,7 @@
 Rules read the tree and edit the text. Printing a tree back would respell functions and rename columns.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
@@ -16,6 +17,8 @@ from sqlglot.parsers.clickhouse import ClickHouseParser
 from lastgood.jobs.sql.catalog import Catalog
 from lastgood.jobs.sql.tokens import Tokens
 from lastgood.jobs.sql.words import word_set
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Broken SQL is expected here, and no news.
 
 Node = exp.Expr
 N = TypeVar("N", bound=Node)
@@ -102,12 +105,14 @@ class Tree:
         dialect, bare = ClickHouse(), "".join(text)
         try:
             root = _Parser(dialect=dialect).parse(dialect.tokenize(bare), bare)[0]
-            self._scopes = {id(scope.expression): scope for scope in traverse_scope(root)} if root else {}
+            scopes = traverse_scope(root) if isinstance(root, exp.Query) else []
+            self._scopes = {id(scope.expression): scope for scope in scopes}
         except (SqlglotError, RecursionError):
             self._scopes = {}
         found = (scope.expression for scope in self._scopes.values())
         self.selects = [one for one in found if isinstance(one, exp.Select)]  # inner ones first
         self._sources: dict[int, list[Source]] = {}
+        self._aliases: dict[int, dict[str, Node]] = {}
 
     def text(self, node: Node) -> str:
         return self.sql[slice(*span(node))]
@@ -154,7 +159,10 @@ class Tree:
         ]
 
     def aliases(self, select: exp.Select) -> dict[str, Node]:
-        return {one.alias: one.this for one in select.expressions if isinstance(one, exp.Alias)}
+        if id(select) not in self._aliases:
+            named = (one for one in select.expressions if isinstance(one, exp.Alias))
+            self._aliases[id(select)] = {one.alias: one.this for one in named}
+        return self._aliases[id(select)]
 
     def expand(self, node: Node) -> Node:
         """The expression that an alias or a position in GROUP BY or ORDER BY stands for."""

@@ -68,7 +68,7 @@ CARD_GOLD = CARD.replace("count() * (duration_ns/1000000)", "sum(duration_ns) / 
 
 def try_question(case, checker, server):
     """How the whole loop ends on a case's goal. Rows may come in any order, as few goals state one."""
-    settings = server.settings(options={"temperature": 0, "max_tokens": 400})
+    settings = server.settings(options={"temperature": 0, "max_tokens": 200})
     llm = LLM.from_config(Config(HERE / "lastgood.toml", models={"default": settings}))
     checker.parameters = date_parameters(date(2025, 9, 3), ZoneInfo("UTC"))
     query = checker.clickhouse.query

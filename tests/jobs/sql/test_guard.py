@@ -90,6 +90,10 @@ def test_refuses(sql, catalog):
         "SELECT functionOfTomorrow('x')",
         "SELECT * FROM notes",  # the embedded engine would read a file of that name
         "SELECT 1 IN notes",
+        "SELECT (SELECT 1 AS notes), 1 IN notes",
+        "SELECT is distinct FROM notes",
+        "SELECT NOT distinct FROM notes",
+        "SELECT 1 ORDER BY 1 UNION ALL WITH fill FROM notes SELECT 1",
         "SELECT * FROM (WITH notes AS (SELECT 1) SELECT * FROM notes), notes",
         "WITH notes AS (SELECT * FROM notes) SELECT 1",
         "SELECT 1 UNION ALL WITH notes AS (SELECT 1) SELECT 1 UNION ALL SELECT * FROM notes",

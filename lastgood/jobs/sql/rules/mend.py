@@ -55,7 +55,9 @@ def _first_fix(draft: Draft, assume: bool, seen: set[str]) -> tuple[Rule, Fix, s
             for fix in rule.mend(draft):
                 if (sql := fix.apply(draft.sql)) not in seen:
                     return rule, fix, sql
-        except (Unreadable, Unplaced, RecursionError):  # the query is beyond this rule
+        except Unreadable:  # and only the first rule works without tokens
+            return None
+        except (Unplaced, RecursionError):  # the query is beyond this rule
             continue
     return None
 

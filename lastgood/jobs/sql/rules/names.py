@@ -65,6 +65,13 @@ def _tables(draft: Draft, match: Match) -> Iterator[Fix]:
 
 
 def _columns(draft: Draft, match: Match) -> Iterator[Fix]:
+    """Every use of the name at once, as each fix costs a round trip."""
+    fixes = list(_column_uses(draft, match))
+    if fixes:
+        yield Fix(fixes[0].what, [edit for fix in fixes if fix.what == fixes[0].what for edit in fix.edits])
+
+
+def _column_uses(draft: Draft, match: Match) -> Iterator[Fix]:
     tree = draft.tree
     for select, name in _unknown(draft):
         column = name.parent if isinstance(name.parent, exp.Column) else None

@@ -9,7 +9,8 @@ from lastgood.jobs.sql import words
 from lastgood.jobs.sql.rules.draft import Draft, Edit, Fix
 from lastgood.jobs.sql.tokens import MAX_LENGTH, Tokens, Unreadable, lex
 
-_START = r"(?:\(\s*){0,9}(?:SELECT\b|(?-i:WITH)\b|WITH\s+(?:RECURSIVE\s+)?\S+(?:\s*\([^()]*\))?\s+AS\b|WITH\s+(?:\(|\w+\())"
+_WITH = r"(?-i:WITH)\b|WITH\s+(?:(?:RECURSIVE\s+)?\S+(?:\s*\([^()]*\))?\s+AS\b|\w*\()"  # not "With this"
+_START = rf"(?:\(\s*){{0,9}}(?:SELECT\b|{_WITH})"
 _QUERY = re.compile(rf"(?:\s|--[^\n]*+|/\*.*?\*/)*+(?:{_START}|(?-i:with)\b)", re.IGNORECASE | re.DOTALL)
 _FENCE = re.compile(
     r"(```|~~~)(?:(?!select\b|with\b)[\w+-]+(?=\s))?(.*?)\1(?!`)|<(sql|query|code)>((?:(?!<\3>).)*?)</\3>",
