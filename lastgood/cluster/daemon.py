@@ -11,7 +11,7 @@ from lastgood.alarm import Alarm
 from lastgood.cluster import handoff
 from lastgood.cluster.project import ClusterProject, Member
 from lastgood.daemon import TICK, Daemon
-from lastgood.runner.dispatch import FRESH, Dispatcher
+from lastgood.runner.dispatch import Dispatcher
 from lastgood.runner.pool import BROKEN, DONE
 from lastgood.runner.sidecars import Sidecar
 
@@ -36,8 +36,8 @@ class Exchange(Dispatcher):
             with self.project.ledger.connect() as db:
                 handoff.release(db, member.worker, self.pool.busy)
         idle = self._fetch(member)
-        # While there is a backlog, a thousand runs are not planned a thousand times.
-        if time.monotonic() >= max(self._replan_at, 0 if idle else self._planned + FRESH):
+        # While there is a backlog, each worker plans only once a tick.
+        if time.monotonic() >= max(self._replan_at, 0 if idle else self._planned + TICK):
             before = self.project.now()
             self.plan, self._planned = self.project.refresh_queue(), time.monotonic()
             waits = {run.id: run.not_before for run in self.plan.moving if run.not_before}
@@ -73,7 +73,7 @@ class Exchange(Dispatcher):
     def wait(self, limit: float, *others: int) -> None:
         clock = time.monotonic()
         aside = self._aside_until if self._aside_until > clock else math.inf
-        plan = self._replan_at if self._replan_at > clock else self._planned + FRESH
+        plan = self._replan_at if self._replan_at > clock else self._planned + TICK
         for result in self.pool.collect(min(limit, aside - clock, plan - clock), *others).values():
             self.plan_soon()
             if result != DONE:

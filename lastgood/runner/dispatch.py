@@ -10,7 +10,7 @@ from lastgood.runner.recover import recover
 from lastgood.runner.signals import Signals
 from lastgood.runner.survey import survey
 
-FRESH = 0.5  # seconds for which a plan is used, so that a thousand due runs are not planned a thousand times
+_FRESH = 0.5  # seconds for which a plan is used, so that a thousand due runs are not planned a thousand times
 
 
 class Dispatcher:
@@ -25,7 +25,7 @@ class Dispatcher:
 
     def dispatch(self, replan: bool = False) -> None:
         clock, now = time.monotonic(), self.project.now()
-        if replan or not self._ready or clock - self._planned > FRESH:
+        if replan or not self._ready or clock - self._planned > _FRESH:
             self.plan, self._planned = survey(self.project, self.owner), clock
             self._not_until = {run: until for run, until in self._not_until.items() if until > clock}
             self._ready = deque(run.id for run in self.plan.ready if run.id not in self._not_until)
@@ -43,7 +43,7 @@ class Dispatcher:
             if run.not_before and run.not_before > now:
                 limit = min(limit, (run.not_before - now).total_seconds() + 0.001)
             elif run.id not in busy and run.status != "running":
-                limit = min(limit, FRESH)  # what it waits for may be in another process
+                limit = min(limit, _FRESH)  # what it waits for may be in another process
         results = self.pool.collect(limit, *others)
         for run_id, result in results.items():
             if result != DONE:
