@@ -10,9 +10,13 @@ from lastgood.resilience.source import CHUNK, Source
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
 _ENVELOPES = ("data", "items", "records", "results", "rows")
 _FOOTER = (
-    r"(?i)# |\W*(((grand |sub)?totals?|sum)\b|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
+    r"(?i)# |```|\W*(((grand |sub)?totals?|sum|end|eof|copyright|confidential)\b"
+    r"|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
 )
-_ERROR = r"(?i)\s*(traceback|fatal|error\b|code: \d+\.|__exception__|[\w.]*(error|exception):|killed\b)"
+_ERROR = (
+    r"(?i)\s*(traceback|fatal|error\b|killed\b|code: \d+\.|__exception__"
+    r"|[\w.]*(error|exception):|\w+: (\(\d+\)|error))"
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,10 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
         footer = re.match(_FOOTER, row[0])
         if re.match(_ERROR, row[0]):
             raise Malformed(f"ends in an error message on line {line:,}: {row[0][:100]!r}")
-        if not footer and (_cut(source) or (not ragged and len(row) > 1)):
+        remark = len(row) == 1 and " " in row[0].strip()
+        if not footer and (_cut(source) or not (ragged or remark)):
             raise Malformed(f"is cut short: line {line:,} has {len(row)} of {width} cells")
-        count -= bool(footer) or (len(row) == 1 and not ragged)
+        count -= bool(footer) or (remark and not ragged)
     if len(first) == 1 and count <= 1 and re.match(_ERROR.replace(r"error\b", "error:"), first[0]):
         raise Malformed(f"holds an error message: {first[0][:100]!r}")
     return Content(count, table.header)

@@ -124,8 +124,8 @@ def _sample(lines: Iterator[str]) -> list[str]:
 def _layout(sample: list[str], preferred: str) -> Layout:
     if sample and (hint := re.fullmatch(r'"?sep=([^\r\n"])"?\s*', sample[0], re.IGNORECASE)):
         return _fit(["", *sample[1:]], hint[1])[1]
-    present = [one for one in dict.fromkeys(preferred + _SEPARATORS) if any(one in line for line in sample)]
-    return max((_fit(sample, one) for one in present or preferred), key=lambda fit: fit[0])[1]
+    present = [one for one in _SEPARATORS if one != preferred and any(one in line for line in sample)]
+    return max((_fit(sample, one) for one in (preferred, *present)), key=lambda fit: fit[0])[1]
 
 
 def _fit(sample: list[str], separator: str) -> tuple[tuple[float, bool, bool, int], Layout]:
@@ -170,13 +170,14 @@ def _header_row(rows: list[list[str]], breaks: list[int]) -> int:
     """Step over a title, export details or a row of group names, as long as a row of names follows."""
     widths = Counter(map(_used, rows))
     width = max(widths, key=lambda one: (widths[one], one))
+    least = max(width, 2 if sum(len(row) > 1 for row in rows) * 2 > len(rows) else 1)
     filled = [sum(map(bool, row)) for row in rows[:40]]
     # A block of titles or name-value pairs that ends in a blank one is a preamble.
     below = (at for at in breaks if 0 < at < len(filled) and max(filled[:at]) < min(3, filled[at]))
     first = next((at for at in below if not _data(rows[at])), 0)
     for at in range(first, len(filled)):
         sparse = filled[at] * 2 <= width and (width > 2 or rows[at][0] != "")
-        if not sparse and len(rows[at]) >= width:
+        if not sparse and len(rows[at]) >= least:
             return first if _data(rows[at]) or filled[at] < _used(rows[at]) - 1 else at
     return first
 

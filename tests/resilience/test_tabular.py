@@ -55,6 +55,14 @@ def test_decimal_commas_do_not_make_the_comma_the_separator(tmp_path):
     )
 
 
+def test_one_column_is_not_split_at_a_stray_semicolon(tmp_path):
+    assert read(tmp_path, "text\nfine; really\nbad\n") == (("text",), [["fine; really"], ["bad"]])
+
+
+def test_a_title_is_found_above_a_column_that_is_mostly_empty(tmp_path):
+    assert read(tmp_path, "Report\nday,note\nMon,\nTue,\n")[0] == ("day", "note")
+
+
 def test_a_legacy_encoding_is_found_far_down_the_file(tmp_path):
     content = "id,text\n" + "1,plain words\n" * 50_000 + "2,Привет мир как дела\n"
     assert read(tmp_path, content.encode("cp1251"))[1][-1] == ["2", "Привет мир как дела"]

@@ -77,6 +77,6 @@ def sentence(figures: dict[str, Any], whom: str) -> str:
     text = f"The judge agrees with {whom} on {figures['agreement']:.0%} of {figures['items']:,}"
     text += "." if kappa is None else f" (Cohen's kappa {kappa:.2f})."
     if figures["confidence_predicts"] is None:
-        return f"{text} Too few are right, or too few wrong, to tell whether its confidence predicts that."
+        return f"{text} Its confidence cannot be weighed before {_ENOUGH} right and {_ENOUGH} wrong answers."
     finding = "predicts" if figures["confidence_predicts"] else "is not shown to predict"
     return f"{text} Its confidence {finding} being right (AUC {auc:.2f}; 0.5 is chance)."

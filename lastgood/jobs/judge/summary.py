@@ -33,8 +33,9 @@ class Summary:
             self.matches[outcome["matches"]] += 1
         if outcome["status"] == "unjudged" and len(self.unjudged) < LISTED:
             self.unjudged.append({"item": shown(result.item, self.settings), **outcome})
+        if result.judgement:  # also if overruled, or the trend would move with the amount of reviewing
+            self.scores[result.judgement.score] += 1
         if outcome["score"] is not None:
-            self.scores[outcome["score"]] += 1
             badness = (outcome.get("matches") is False, -outcome["score"], -self.statuses.total())
             if len(self._worst) < LISTED or badness > self._worst[0][0]:
                 item = shown(result.item, self.settings)

@@ -12,6 +12,7 @@ from lastgood.jobs.context import Run
 from lastgood.jobs.settings import Job
 from lastgood.units import Duration
 from tests.support.judge_server import Unruly, answer, answers, faithful, items_in, saying
+from tests.support.local_model import LocalModel
 from tests.support.model_server import ModelServer, completion, error
 
 
@@ -244,3 +245,12 @@ def test_judged_text_cannot_start_a_line_a_turn_or_another_item(make, server):
 def test_a_wrong_rubric_is_named(make, rubric, why):
     with pytest.raises(ValueError, match=why):
         make(**rubric)
+
+
+@pytest.mark.model
+def test_a_real_server_takes_the_schema_and_its_model_copies_the_ids(make):
+    with LocalModel("360M") as model:
+        settings = {"base_url": model.base_url, "options": {"max_tokens": 400}}
+        judge = make(settings, criteria="Is the review positive?", verdicts=["yes", "no"])
+        results = judge(["I love it.", "It broke at once."])
+    assert all(result.judgement and result.judgement.verdict in ("yes", "no") for result in results)
