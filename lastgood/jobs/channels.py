@@ -15,6 +15,11 @@ class Telegram(Struct, frozen=True, forbid_unknown_fields=True):
         if not re.match(r"(?i)https?://[^/\s]", self.api_url):
             raise ValueError("api_url starts with https:// or http://.")
 
+    @property
+    def well_formed(self) -> bool:
+        """Not a configuration error: a channel's fault must not stop the jobs."""
+        return bool(re.fullmatch(r"[\w:-]+", self.token.strip()))
+
 
 class Notify(Struct, frozen=True, forbid_unknown_fields=True):
     urls: tuple[str, ...] = ()

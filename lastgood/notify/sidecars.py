@@ -28,8 +28,8 @@ def sidecars(resume: Callable[[Project, str], None]) -> list[Sidecar]:
 def _can_poll(project: Project) -> bool:
     from importlib.util import find_spec
 
-    # The preflight names a missing extra, once.
-    return project.config.telegram is not None and find_spec("telegram") is not None
+    settings = project.config.telegram  # The preflight names a mistyped token or a missing extra, once.
+    return bool(settings and settings.well_formed and find_spec("telegram"))
 
 
 def _wanted(project: Project) -> bool:

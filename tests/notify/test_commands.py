@@ -70,6 +70,7 @@ def test_a_run_with_no_channel_loads_none_of_this(site):
     assert "lastgood.runner.outbox" in done.stderr and "lastgood.notify" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_telegram_command_prints_the_ids_and_confirms_no_update(site, api):
     api.say("/start")
     shown = site.configure(api.toml(chat=None, users=())).cli("telegram").stdout

@@ -115,6 +115,7 @@ def test_people_are_told_once_of_a_report_that_does_not_get_through(site, web, s
     assert site.project.mask(f"json://{web.host}/s3cret") == "***"
 
 
+@pytest.mark.slow
 def test_the_tables_of_a_report_job_stand_in_the_body(site, smtp, send):
     site.write("shops.csv", CSV)
     site.configure(f"""

@@ -272,6 +272,14 @@ def test_status_runs_pauses_resumes_and_fetches(site, api, poll, send):
     assert api.answer(stale) == STALE
 
 
+def test_a_file_that_could_not_be_sent_is_not_met_with_silence(site, api, poll):
+    publish(site, "good")
+    api.faults["sendDocument"] = [Refusal(413, "Request Entity Too Large")]
+    api.tap(status(api, poll), "Report")
+    poll()
+    assert "Too Large. Press the button again." in api.messages[-1].text
+
+
 def test_status_pages_through_many_jobs_and_finds_waiting_decisions(site, api, card, start):
     many = "".join(f'[jobs.{"j" * 77}{n:03}]\ncommand = "true"\n' for n in range(100))
     site.configure(api.toml() + JOBS + many)

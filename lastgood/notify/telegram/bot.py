@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import threading
 from datetime import timedelta
 from typing import Any, Self
@@ -33,7 +32,7 @@ class Bot:
         require("telegram", "telegram")
         self.project, self.settings, self.memos = project, settings, Memos(project.ledger, "")
         self._token = settings.token.strip()
-        if not re.fullmatch(r"[\w:-]+", self._token):
+        if not settings.well_formed:
             raise UsageError("telegram.token is not a bot's token, which looks like 123456:ABC-def.")
         os.environ["PTB_TIMEDELTA"] = "true"  # else reading a stated wait prints a deprecation warning
         import telegram
@@ -74,7 +73,7 @@ class Bot:
 
         request = asyncio.wait_for(getattr(self._api, method)(**arguments), _DEADLINE)
         try:
-            return asyncio.run_coroutine_threadsafe(request, self._loop).result()
+            return asyncio.run_coroutine_threadsafe(request, self._loop).result(_DEADLINE + 5)
         except errors.ChatMigrated as error:
             self.follow(error.new_chat_id)
             raise Unsent("the group has a new id", wait=0) from None

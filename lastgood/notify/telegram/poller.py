@@ -76,7 +76,9 @@ class Poller:
         self._offset = None
         for one in updates:
             future = in_thread(partial(self._handle, one))
-            if wait([future], _TURN).done:
+            if not wait([future], _TURN).done:
+                self.project.ledger.transact(lambda db: None)  # if it is the ledger that is slow, wait on
+            if wait([future], 1).done:
                 future.result()
             self._offset = one.update_id + 1
         return len(updates)
@@ -144,8 +146,13 @@ class Poller:
         self._last_tap = (query.data, now)
         self.project.log("telegram_tap", action=action, by=tap.by, refused=answer if refused else None)
         self._answer(query, answer, alert=refused)
-        for step in tap.then:
-            _patiently(step)
+        try:
+            for step in tap.then:
+                _patiently(step)
+        except (Unsent, OSError) as error:
+            if answer:
+                raise
+            show(self.bot, Card("That could not be shown", f"{error}. Press the button again."))
         return True
 
     def _card(self, token: str, message: Any) -> Record | None:
