@@ -30,9 +30,10 @@ SUBQUERIES = [
 
 
 def timed(action, *arguments) -> float:
-    started = time.perf_counter()
+    """Milliseconds of CPU, in all threads: the engine is in this process, and other load matters less."""
+    started = time.process_time()
     action(*arguments)
-    return (time.perf_counter() - started) * 1000
+    return (time.process_time() - started) * 1000
 
 
 def speed() -> None:
@@ -48,6 +49,7 @@ def speed() -> None:
                 checker = Checker(clickhouse, {})
                 reading = timed(getattr, checker, "catalog")
                 guard = [timed(inspect, sql, checker.catalog) for sql in queries]
+                checker.check("SELECT 1")
                 # Each query once: the client remembers what it has parsed.
                 check = sorted(timed(checker.check, sql) for sql in dict.fromkeys(queries))
                 nested = max(timed(checker.check, sql) for sql in SUBQUERIES)

@@ -1,5 +1,6 @@
 """The loop for a query that a person hands in."""
 
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,8 @@ def read_query(file: str) -> str:
             data: bytes = source.read(4 * MAX_LENGTH + 4)
         if len(data) > 4 * MAX_LENGTH:
             raise UsageError(f"{file} is too long for a query: the limit is {MAX_LENGTH:,} characters.")
-        return data.decode("utf-8-sig")
+        # The engine ends a -- comment only at LF, so with bare CRs it would swallow the lines below.
+        return re.sub(r"\r(?!\n)", "\n", data.decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastgood.jobs.sql.repair import repair_query
+from lastgood.jobs.sql.repair import read_query, repair_query
 from lastgood.jobs.sql.rules.spelling import misspelt, respelt
 from lastgood.jobs.sql.suggest import suggestion
 from tests.jobs.sql.scoring import CARD, CARD_GOLD, same
@@ -81,3 +81,14 @@ def test_a_suggestion_shows_the_fix_and_the_query(shop):
 @pytest.mark.parametrize("sql", ["SELECT duration_ms FROM traces", "SELECT 1"])
 def test_there_is_no_suggestion_without_a_sure_fix(sql, shop):
     assert suggestion(shop.clickhouse, sql, {}) is None
+
+
+def test_a_comment_ends_at_a_bare_carriage_return(tmp_path):
+    (file := tmp_path / "q.sql").write_bytes(b"SELECT 1 -- one\rWHERE 0\r\n")
+    assert read_query(str(file)) == "SELECT 1 -- one\nWHERE 0\r\n"
+
+
+def test_checking_runs_no_scalar_subquery(shop):
+    """It would fail on the data if it ran."""
+    assert shop.check("SELECT (SELECT sum(toUInt8(status_message)) FROM traces)") is None
+    assert shop.check("SELECT (SELECT nothing FROM traces)").code == 47
