@@ -1,7 +1,7 @@
 """Time each page over HTTP, with 200 jobs and a million runs: python -m benchmarks.web_pages [FOLDER]
 
-The ledgers are built in FOLDER [a temporary one], and used again if they are there. Exits with 1 if the median
-of a page is over 100 ms.
+The ledgers are built in FOLDER [a temporary one], and used again if they are there. Exits with 1 if
+the median of a page is over 100 ms.
 """
 
 import json
@@ -87,13 +87,14 @@ def pages(project: Project) -> dict[str, str]:
     chatty, held = review.find_run(project, "chatty"), decisions.waiting(project)[0]
     assert logbook.file(project, chatty, 1).stat().st_size > 0.9 * project.config.jobs["chatty"].max_log
     night = (project.now() - timedelta(days=3)).date()
+    old = review.recent_runs(project, "job-198", 4000)[-1]
     return {
         "overview": "/",
         "job, the first": "/jobs/job-000",
         "job, the most frequent": "/jobs/job-198",
         "job, always failing": "/jobs/job-199",
         "a night's runs": f"/jobs/job-198/nights/{night}",
-        "history, far back": f"/jobs/job-198/runs?before={review.recent_runs(project, 'job-198', 4000)[-1].id}",
+        "history, far back": f"/jobs/job-198/runs?before={old.id}",
         "run": f"/runs/{review.find_run(project, 'job-199').id}",
         "run, log at the cap": f"/runs/{chatty.id}",
         "  searched to its start": f"/runs/{chatty.id}?q=needle",
@@ -137,9 +138,8 @@ def main(folder: Path) -> int:
     medians = []
     for shape in SHAPES:
         project = prepare(folder / shape, shape)
-        print(
-            f"{shape:30}{'median':>8}{'first':>8}{'CPU':>8}{'kB':>8}   (ms; load {psutil.getloadavg()[0]:.1f})"
-        )
+        heads = "".join(f"{head:>8}" for head in ("median", "first", "CPU", "kB"))
+        print(f"{shape:30}{heads}   (ms; load {psutil.getloadavg()[0]:.1f})")
         with served(project) as (client, server):
             medians += [measure(client, server, *page) for page in pages(project).items()]
             medians.append(

@@ -1,9 +1,10 @@
 """Put the page together: its views, its guards, and what an error looks like."""
 
 import traceback
+from functools import lru_cache
 from typing import Any
 
-from flask import Flask, g, request
+from flask import Flask, g, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
@@ -20,7 +21,14 @@ def create_app(source: Source, address: Address) -> Flask:
     app = Flask(__package__ or __name__)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(words.FILTERS, shown=shown)
-    app.jinja_env.globals.update(strip=marks.strip, MARKS=marks.MARKS, frame=_frame)
+    app.jinja_env.globals.update(
+        MARKS=marks.MARKS,
+        mark=marks.mark,
+        strip=marks.strip,
+        frame=_frame,
+        decision_on=decisions.on_version,
+        url_for=lru_cache(maxsize=4096)(url_for),  # the overview has three addresses for each job
+    )
 
     @app.before_request
     def follow_configuration() -> None:

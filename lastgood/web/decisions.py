@@ -36,6 +36,10 @@ def waiting() -> Sequence[Record]:
     return found
 
 
+def on_version(version: int) -> Record | None:
+    return next((one for one in waiting() if one.version == version), None)
+
+
 def case(decision: Record, compare: bool = True) -> Case:
     version = versions.get(project(), decision.version)
     if not (version and compare):

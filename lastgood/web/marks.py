@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from markupsafe import Markup, escape
 
@@ -25,6 +25,11 @@ MARKS = {
     "stalled": ("late", "stalled"),
     "never run": ("none", "never run"),
 }
+
+
+@cache
+def mark(state: str) -> Markup:
+    return Markup('<span class="state"><i class="mark %s" aria-hidden="true"></i>%s</span>') % MARKS[state]
 
 
 def strip(job_url: str, nights: Sequence[date], outcomes: Sequence[str]) -> Markup:

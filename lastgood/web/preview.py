@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ HEAD = 200_000  # bytes of text
 ROWS, COLUMNS, FILES = 200, 40, 500
 DOCUMENTS = {".html": 20_000_000, ".htm": 20_000_000, ".svg": 20_000_000, ".md": HEAD}  # up to this size
 IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _UNPACK: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -46,10 +48,10 @@ def preview(path: Path, as_text: bool = False) -> Preview:
         with _UNPACK.get(path.suffix, open)(path, "rb") as stream:
             head = stream.read(HEAD) + stream.readline(HEAD)
             cut = bool(stream.read(1))
-    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError):
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):  # not packed as its name says, or cut short
         return Preview("binary")
     text = head.decode(encoding_of(BytesIO(head)), errors="replace")
-    if "\0" in text:
+    if len(_CONTROL.findall(text)) > len(text) / 50:  # a stray one does not stop it being text
         return Preview("binary")
     text = shown(text.replace("\r\n", "\n").replace("\r", "\n"))
     if cut and not text.endswith("\n"):

@@ -33,6 +33,7 @@ def page(run: int) -> bytes:
         known=found.job in project().config.jobs,
         stalled=stalled.get(found.job) if found.status == "running" else None,
         moving=found.status in MOVING,
+        unattended=found.status in ("queued", "waiting") and not (found.owner or project().daemons()),
         cluster=project().config.cluster is not None,
         phase=_phase(found),
         attempts=attempts,

@@ -46,7 +46,7 @@ def words(html):
 
 @pytest.fixture
 def visit(site):
-    """A daemon counts as present, so that a button starts no process: `site.work()` does the daemon's part."""
+    """A daemon counts as present, so that a button starts no process: `site.work()` does its part."""
     with ExitStack() as stack:
 
         def visit(daemon=True, **options):

@@ -13,7 +13,10 @@ from lastgood.runner import enqueue
 NIGHT = """
 [jobs.sales]
 schedule = "0 2 * * *"
-command = 'test ! -e broken || { echo "orders: Connection refused" >&2; exit 7; }; echo $LASTGOOD_RUN_ID > $LASTGOOD_OUTPUT'
+command = '''
+test ! -e broken || { echo "orders: Connection refused" >&2; exit 7; }
+echo $LASTGOOD_RUN_ID > $LASTGOOD_OUTPUT
+'''
 output = "sales.txt"
 retries = 1
 
@@ -89,7 +92,7 @@ def test_a_live_log_and_cancel(site, launch, tab):
 
 @contextmanager
 def other_site(page=""):
-    """Another port of this host, to which a browser does send a SameSite cookie. Yields it, and what it is asked."""
+    """Another port of this host, which SameSite does not keep out. Yields it, and what it is asked."""
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -120,7 +123,8 @@ def test_scripts_in_a_log_or_a_report_and_a_form_on_another_site_get_nowhere(sit
         script = "document.title = top.document.title = 'ran'; document.body.textContent = 'ran'"
         site.write(
             "report.html",
-            f"""<html><body><h1>Report</h1><script>{script}</script><img src="{elsewhere}/a" onerror="{script}">
+            f"""<html><body><h1>Report</h1><script>{script}</script>
+            <img src="{elsewhere}/a" onerror="{script}">
             <link rel="stylesheet" href="{elsewhere}/b"><meta http-equiv="refresh" content="0; {elsewhere}/c">
             <form method="post" action="/jobs/a/run"><button>Go</button></form></body></html>""",
         )

@@ -80,7 +80,8 @@ def test_the_kept_grid_always_equals_a_fresh_one(site, steps):
             site.skip(days=number)
         else:
             change = update(runs).values(status=status) if step == "end" else delete(runs)
-            project.ledger.transact(lambda db, query=change.where(still_open): db.execute(query))
+            with project.ledger.write() as db:
+                db.execute(change.where(still_open))
         days = kept.nights()
         assert kept.rows(["a", "b"], days) == nights.Grid(project).rows(["a", "b"], days)
 

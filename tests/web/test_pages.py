@@ -8,7 +8,10 @@ from tests.support.model_server import ModelServer, error
 NIGHTLY = """
 [jobs.sales]
 schedule = "0 2 * * *"
-command = 'test ! -e broken || { echo "Connection refused" >&2; exit 7; }; echo $LASTGOOD_RUN_ID > $LASTGOOD_OUTPUT'
+command = '''
+test ! -e broken || { echo "Connection refused" >&2; exit 7; }
+echo $LASTGOOD_RUN_ID > $LASTGOOD_OUTPUT
+'''
 output = "sales.txt"
 retries = 1
 """
@@ -99,6 +102,7 @@ def test_decisions_show_their_diff_and_are_taken_once(site, visit):
     page = visit()
     listed = page.get("/decisions").text
     assert '"removed">-1</span><span class="added">+2' in listed and "&lt;b&gt;trust me" in listed
+    assert "Decide" in page.read("/versions/2") and "Restore" not in page.read("/versions/2")
     assert "will not run" in page.post("/decisions/2/reject")
     assert "Approved" in page.post("/decisions/1/approve")
     assert "closed: approved by the web page" in page.post("/decisions/1/reject")
