@@ -6,11 +6,12 @@ from tests.support.clickhouse_front import PASSWORD, ClickHouseFront, http
 from tests.support.site import until
 
 SETUP = "CREATE TABLE sales ENGINE = Memory AS SELECT 'north' AS shop, number AS amount FROM numbers(101)"
+RUN = "GROUP BY shop\n FORMAT"  # the query itself, and not the DESCRIBE of the daemon's opening check
 
 
 def test_the_daemon_fires_a_report_that_outlasts_a_fault_and_replaces_the_last_good_one(site):
     with ClickHouseFront(SETUP) as front:
-        front.fail("FROM sales", http(503))
+        front.fail(RUN, http(503))
         site.write("out/sales.json", '{"from": "last night"}')
         site.configure(f"""{front.toml()}
             [jobs.sales]
@@ -24,7 +25,7 @@ def test_the_daemon_fires_a_report_that_outlasts_a_fault_and_replaces_the_last_g
         daemon.terminate()
         daemon.wait(40)
     assert (run.status, run.trigger, run.attempts) == ("succeeded", "schedule", 1)
-    assert len(front.seen("FROM sales")) >= 2 and "503" in site.cli("logs", run.id).stdout
+    assert len(front.seen(RUN)) >= 2 and "503" in site.cli("logs", run.id).stdout
     (row,) = json.loads(site.read("out/sales.json"))["queries"][0]["rows"]
     assert (row["shop"], row["sold"]) == ("north", 5050)
     archived = [file.read_text() for file in (site / ".lastgood/archive/sales").iterdir() if file.is_file()]
