@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from html import unescape
 
 import pytest
+from jinja2 import FileSystemBytecodeCache
 
 from lastgood.storage.lease import Lease
 from lastgood.web.address import Address, token
@@ -17,8 +18,9 @@ from tests.support.site import until
 class Visitor:
     """The page of a site, in this process and on the site's clock."""
 
-    def __init__(self, site, url=None):
+    def __init__(self, site, compiled, url=None):
         self.app = create_app(Source(site.project), Address(8470, url))
+        self.app.jinja_env.bytecode_cache = compiled
         self.token = token(site.project.config.state)
         self.client = self.app.test_client()
         self.client.get(f"/?token={self.token}")
@@ -44,15 +46,21 @@ def words(html):
     return " ".join(unescape(re.sub(r"<[^>]+>", "", re.sub(r"</(dt|dd|t[dh]|b)>", " ", html))).split())
 
 
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """Compiling the templates anew for each test would take longer than the tests."""
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def visit(site):
+def visit(site, compiled):
     """A daemon counts as present, so that a button starts no process: `site.work()` does its part."""
     with ExitStack() as stack:
 
         def visit(daemon=True, **options):
             if daemon:
                 stack.enter_context(Lease(site.project.presence, digest=site.project.config.digest))
-            return Visitor(site, **options)
+            return Visitor(site, compiled, **options)
 
         yield visit
 

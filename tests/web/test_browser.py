@@ -74,6 +74,7 @@ def test_the_morning(site, launch, tab):
     expect(tab.locator("h1")).to_contain_text("stock")
 
 
+@pytest.mark.slow
 def test_a_live_log_and_cancel(site, launch, tab):
     site.configure("""
         [jobs.slow]
@@ -153,6 +154,7 @@ def test_scripts_in_a_log_or_a_report_and_a_form_on_another_site_get_nowhere(sit
     assert len(site.runs()) == 1
 
 
+@pytest.mark.slow
 def test_the_overview_keeps_itself_fresh_and_says_when_it_cannot(site, launch, tab):
     site.configure('[jobs.a]\ncommand = "exit 64"')
     enqueue.request(site.project, enqueue.Request(["a"]))

@@ -140,6 +140,14 @@ def test_diff_and_restore(site, made):
     assert site.read("o.txt") == "same\n-- one\n"
 
 
+def test_a_version_that_was_never_checked_is_validated_before_it_is_restored(site, made):
+    site.write("o.json", "{broken by hand")
+    page = made("o.json", b"{}")
+    assert "not valid" in page.read("/versions/1")
+    assert "is not valid" in page.post("/versions/1/restore")
+    assert site.read("o.json") == "{}"
+
+
 def test_a_damaged_version_is_not_restored_and_a_lost_one_says_so(site, made):
     made("o.txt", b"one\n")
     page = made("o.txt", b"two\n")

@@ -133,6 +133,7 @@ def test_the_judges_queue_takes_a_verdict_and_its_correction(site, visit):
     assert [(one["verdict"], one["notes"]) for one in reviews.export(memos)] == [("fail", "a slip")]
 
 
+@pytest.mark.slow
 def test_sql_attempts_retried_requests_and_tokens_are_shown(site, visit):
     site.write("schema.sql", "CREATE TABLE sales (city String, amount UInt8) ENGINE = Memory")
     with ModelServer(error(429, "Slow down"), "SELECT citty, sum(amount) FROM sales GROUP BY citty") as model:
