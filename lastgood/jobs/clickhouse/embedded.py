@@ -44,7 +44,8 @@ class Engine:
         # The job's zone, so that toDate(time) agrees with {date:Date} on any host.
         self.database: str | None = None
         self._settings = {"session_timezone": zone.key}
-        client = self.connect()
+        with contextlib.chdir(scratch):  # The engine offers the files of the folder it starts in as tables.
+            client = self.connect()
         if settings.database:
             client.command(f"CREATE DATABASE IF NOT EXISTS {quoted(settings.database)}")
             client.command(f"USE {quoted(settings.database)}")

@@ -9,7 +9,6 @@ from typing import Any
 from clickhouse_connect.driver.binding import format_str
 
 from lastgood.jobs.clickhouse.client import ClickHouse, Column
-from lastgood.jobs.clickhouse.names import quoted
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = "^(?:[\t\r\n]|[ \t\r\n]*[-=+@\uff0d\uff1d\uff0b\uff20])"
@@ -22,12 +21,13 @@ def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into
     with into.open("w", encoding="utf-8", newline="") as file:
         names = (f"'{c.name}" if re.match(_FORMULA, c.name) else c.name for c in columns)
         csv.writer(file, lineterminator="\n").writerow(names)
-    cells = ", ".join(map(_cell, columns))
-    clickhouse.stream(f"SELECT {cells} FROM (\n{clickhouse.check_syntax(sql)}\n)", parameters, into)
+    cells = ", ".join(_cell(f"tupleElement(whole_row, {n})", column) for n, column in enumerate(columns, 1))
+    # By position, because the name that the engine gives an unnamed column can change in a subquery.
+    rows = f"SELECT tuple(*) AS whole_row FROM (\n{clickhouse.check_syntax(sql)}\n)"
+    clickhouse.stream(f"SELECT {cells} FROM ({rows})", parameters, into)
 
 
-def _cell(column: Column) -> str:
-    cell = quoted(column.name)
+def _cell(cell: str, column: Column) -> str:
     text = not re.match(rf"(?:LowCardinality\(|Nullable\()*{_NOT_TEXT}", column.type)
     # The engine would write NULL as \N, and spread a tuple over several cells.
     if text or re.match(r"(LowCardinality\()?Nullable", column.type):

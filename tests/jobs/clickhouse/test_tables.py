@@ -150,3 +150,15 @@ def test_a_missing_file_may_yet_arrive(connect):
     with pytest.raises(Failure, match=r"no file .*late\.csv") as caught:
         connect(Database(tables={"t": "late.csv"})).query("SELECT 1")
     assert caught.value.verdict.kind == "transient"
+
+
+def test_the_working_folder_has_no_say_in_the_tables(connect, tmp_path, monkeypatch):
+    (folder := tmp_path / "odd {a,b}*").mkdir()
+    monkeypatch.chdir(folder)
+    for file in (tmp_path / "t.csv", folder / "private.csv"):
+        file.write_text("shop,n\na,1\n")
+    (tmp_path / "setup.sql").write_text("CREATE TABLE u ENGINE = Memory AS SELECT * FROM file('t.csv')")
+    clickhouse = connect(Database(tables={"t": "t.csv"}, setup="setup.sql"))
+    assert clickhouse.query("SELECT t.n + u.n FROM t, u").rows == [(2,)]
+    with pytest.raises(QueryError):
+        clickhouse.query("SELECT * FROM `private.csv`")

@@ -74,9 +74,24 @@ def test_no_text_in_a_csv_is_a_formula(report):
 def test_every_type_is_one_safe_csv_cell(report):
     sql = """SELECT toLowCardinality(toNullable('=a')), toFixedString('=b', 2), CAST('=c' AS Enum('=c')),
         '=d'::Dynamic, ('=e', 1), ['=f'], CAST(NULL AS Nullable(Int8)), toNullable(-1.5),
-        NULL, {date:Date}, 1 AS a, a"""
+        NULL, {date:Date}, 1 AS a, a, (SELECT 2), (SELECT '=g')"""
     header, row = rows_of(report(".csv", sql))
-    assert row == ["'=a", "'=b", "'=c", "'=d", "('=e',1)", "['=f']", "", "-1.5", "", "2027-03-02", "1", "1"]
+    assert row == [
+        "'=a",
+        "'=b",
+        "'=c",
+        "'=d",
+        "('=e',1)",
+        "['=f']",
+        "",
+        "-1.5",
+        "",
+        "2027-03-02",
+        "1",
+        "1",
+        "2",
+        "'=g",
+    ]
     assert len(header) == len(row)
 
 
