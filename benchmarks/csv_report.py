@@ -38,8 +38,12 @@ os.fsync(os.open("out.csv", os.O_RDONLY))
 """
 
 
-def measure(arguments: list[str], sql: str, rows: int) -> tuple[float, float]:
-    """Seconds, and the peak memory of the largest process in MiB."""
+def cpu_of_children() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def measure(arguments: list[str], sql: str, rows: int) -> tuple[float, float, float]:
+    """Seconds, CPU seconds, and the peak memory of the largest process in MiB."""
     import psutil
 
     with tempfile.TemporaryDirectory() as folder:
@@ -47,7 +51,7 @@ def measure(arguments: list[str], sql: str, rows: int) -> tuple[float, float]:
             f'[clickhouse.default]\n[jobs.big]\noutput = "out.csv"\nsql = """{sql}"""\n'
         )
         os.sync()
-        started, peak = time.perf_counter(), 0
+        started, spent, peak = time.perf_counter(), cpu_of_children(), 0
         quiet = subprocess.DEVNULL
         process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=quiet, stderr=quiet)
         while process.poll() is None:
@@ -64,7 +68,7 @@ def measure(arguments: list[str], sql: str, rows: int) -> tuple[float, float]:
             lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
         if lines != rows + 1:
             sys.exit(f"{arguments} wrote {lines:,} lines for {rows:,} rows")
-    return seconds, peak / 2**20
+    return seconds, cpu_of_children() - spent, peak / 2**20
 
 
 def main() -> None:
@@ -79,14 +83,17 @@ def main() -> None:
             "report": ["-c", REPORT],
             "run": ["-m", "lastgood", "run", "big"],
         }
-        found: dict[str, list[tuple[float, float]]] = {way: [] for way in ways}
+        found: dict[str, list[tuple[float, float, float]]] = {way: [] for way in ways}
         for _ in range(options.repeats):  # in turns, so that other load falls on all alike
             for way, arguments in ways.items():
                 found[way].append(measure(arguments, sql, rows))
         for way, tries in found.items():
-            seconds, memory = min(tries)
-            ratio = seconds / min(found["direct"])[0]
-            print(f"{rows:>12,} rows  {way:7} {seconds:6.2f} s  {ratio:5.2f}x  {memory:5.0f} MiB", flush=True)
+            (seconds, cpu, memory), direct = min(tries), min(found["direct"])
+            print(
+                f"{rows:>12,} rows  {way:7} {seconds:6.2f} s {seconds / direct[0]:5.2f}x  "
+                f"CPU {cpu:6.2f} s {cpu / direct[1]:5.2f}x  {memory:5.0f} MiB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
