@@ -48,6 +48,7 @@ def page() -> bytes:
     outcomes = g.grid.rows([one.status.job for one in listed], days)
     return render(
         "overview.html",
+        daemon=bool(project().daemons()),
         rows=rows,
         listed=listed,
         troubled=troubled,

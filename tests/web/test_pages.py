@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from lastgood.jobs.judge import reviews
 from lastgood.runner import decisions, enqueue
 from lastgood.storage.memos import Memos
@@ -68,7 +70,7 @@ def test_an_overdue_job_and_a_missing_output_are_told(site, visit):
     site.configure(NIGHTLY).at("2027-03-01T02:00Z").tick().at("2027-03-02T08:00Z")
     (site / "sales.txt").unlink()
     overview = visit(daemon=False).read("/")
-    assert "sales is overdue" in overview and "missing" in overview
+    assert "sales is overdue" in overview and "missing" in overview and "Schedules need" in overview
 
 
 def test_run_for_a_date_pause_resume_and_cancel(site, visit):
