@@ -17,6 +17,7 @@ from lastgood.runner.capture import AttemptLog
 from lastgood.runner.project import Project
 from lastgood.storage.lease import Lease
 from lastgood.storage.ledger import LedgerDown, Record
+from lastgood.storage.publish import Replacement
 from lastgood.storage.schema import attempts, runs
 
 T = TypeVar("T")
@@ -48,6 +49,12 @@ class Claim:
         """A scratch folder on the archive's file system. It goes when the claim does."""
         (folder := self.lease.scratch.joinpath(*names)).mkdir(parents=True, exist_ok=True)
         return folder
+
+    def replacement(self, destination: Path) -> Replacement:
+        """Its temporary folder goes when the claim does, or as soon after that as the disk allows."""
+        made = Replacement(destination, self.lease.token)
+        self.lease.own(made.temporary)
+        return made
 
     def change(self, change: Callable[[Connection], T]) -> T:
         """One transaction, made only if the run is still this process's."""

@@ -1,6 +1,7 @@
 """A run's destination: keeping what is there safe, and putting a version in its place."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from lastgood.runner.claim import Claim
 from lastgood.storage import content, schema
 from lastgood.storage.archive import Stored
 from lastgood.storage.ledger import Record
-from lastgood.storage.publish import Replacement
 
 Examine = Callable[
     [Path], tuple[str | None, dict[str, Any]]
@@ -115,7 +115,7 @@ class Destination:
 
     def replace(self, version: Record | None) -> bool:
         """Put a version there, or nothing. False, with nothing done, if what is there changed meanwhile."""
-        replacement = Replacement(self.path, self.claim.lease.token)
+        replacement = self.claim.replacement(self.path)
         try:
             replacement.prepare(versions.path(self.project, version) if version else None)
             # Asked after the copy exists: whoever takes the run over later removes it, and the rename fails.
@@ -129,7 +129,8 @@ class Destination:
                 )
                 self.claim.change(lambda db: self.record(db, stored, origin="rolled_back", valid=False))
         finally:
-            replacement.discard()
+            with suppress(OSError):
+                replacement.discard()
         self.safe = replacement.signature
         return True
 

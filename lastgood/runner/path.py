@@ -15,7 +15,6 @@ from lastgood.runner.prune import abandon, prune
 from lastgood.runner.suspicion import suspicious
 from lastgood.storage import content, schema
 from lastgood.storage.ledger import Record
-from lastgood.storage.publish import Replacement
 
 
 def advance(project: Project, run_id: int, lifeline: int | None = None) -> bool:
@@ -178,7 +177,6 @@ def fail(held: Claim, target: Destination | None, error: Exception) -> None:
     # Read anew: if it was a commit that failed, only the ledger knows whether it counted.
     project, run = held.project, held.change(lambda db: held.run)
     if target:
-        Replacement(target.path, held.lease.token).discard()
         versions.adopt(project, run.job, held.lease.token)
         version = versions.get(project, run.version)
         whole = version and target.archive.intact(version.name, version.sha256)

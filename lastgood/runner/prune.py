@@ -12,7 +12,6 @@ from lastgood.runner import versions
 from lastgood.runner.claim import Claim
 from lastgood.runner.project import Project
 from lastgood.storage import content, schema
-from lastgood.storage.publish import Replacement
 from lastgood.storage.schema import OPEN, destinations, history, runs
 
 _PRUNED = "pruned"
@@ -109,7 +108,8 @@ def prune(claim: Claim) -> Pruned:
 def abandon(project: Project, job: str, scratch: Path) -> None:
     """Clear the scratch folder of a claim that did not succeed. It comes first, as the disk may be full."""
     project.archive(job).take_back(scratch / _PRUNED)
-    content.remove(scratch)
+    with suppress(OSError):  # what cannot be deleted, such as a container's files, must not block the job
+        content.remove(scratch)
 
 
 def _old_outputs(claim: Claim) -> list[str]:
@@ -123,10 +123,9 @@ def _old_outputs(claim: Claim) -> list[str]:
         if old.slot > run.slot or (version and version.origin == "found"):
             continue
         with suppress(OSError):
-            removal = Replacement(path, claim.lease.token)
+            removal = claim.replacement(path)
             if path.exists() and content.digest(path)[0] == old.sha256:
                 removal.prepare(None)
                 removal.commit()
-            removal.discard_others()
             removed += [] if path.exists() else [old.output]
     return removed

@@ -16,6 +16,7 @@ class Lease:
     def __init__(self, folder: Path, prefix: str = "", **facts: Any) -> None:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
+        self._owned: list[str] = []
         while True:
             self.token = prefix + os.urandom(8).hex()
             self.scratch = folder / self.token
@@ -29,6 +30,11 @@ class Lease:
     def note(self, **facts: Any) -> None:
         with suppress(OSError):
             self._file.write(json.dumps(facts).encode() + b"\n" if facts else b"")
+
+    def own(self, temporary: Path) -> None:
+        """Have a path elsewhere go with the scratch folder."""
+        self._owned.append(str(temporary))
+        self.note(owned=self._owned)
 
     def revoked(self) -> bool:
         """Whether another host has taken its holder for dead, and cleared it away."""
@@ -70,5 +76,8 @@ def facts(folder: Path, token: str) -> dict[str, Any]:
 
 
 def clear(folder: Path, token: str) -> None:
+    """The lock goes last, so recovery tries again for as long as anything is left."""
     content.remove(folder / token)
+    for temporary in facts(folder, token).get("owned", ()):
+        content.remove(Path(temporary))
     content.remove(folder / f"{token}.lock")

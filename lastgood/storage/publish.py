@@ -56,10 +56,11 @@ class Replacement:
     def discard_others(self) -> None:
         """Clear what earlier holders of the job's lock left. If one is only frozen, its rename now fails."""
         for path in list(self.target.parent.glob(f"{self._prefix}*.lastgood")):
-            self.discard()
             with suppress(FileNotFoundError):
-                path.rename(self.temporary)  # first, so that it cannot publish a half-deleted folder
-        self.discard()
+                # Renamed first, so that it cannot publish a half-deleted folder.
+                taken = path.rename(path.with_name(f"{self._prefix}{os.urandom(8).hex()}.lastgood"))
+                with suppress(PermissionError):
+                    content.remove(taken)
 
 
 def _inherit(old: Path, new: Path) -> None:

@@ -1,13 +1,14 @@
 """Real file systems that fill up or turn read-only. test_steps.py puts such faults at every step."""
 
 import json
+import shutil
 import subprocess
 from contextlib import suppress
 
 import pytest
 
 from lastgood.runner import enqueue, review
-from tests.crashes.invariants import archived, ledger, settled
+from tests.crashes.invariants import archived, ledger, litter, settled
 from tests.support.site import until
 
 
@@ -110,6 +111,18 @@ def test_the_daemon_outlasts_a_work_folder_that_refuses_all_writes(site):
         pytest.skip("this file system cannot refuse root")
     until(lambda: site.runs()[0].status == "succeeded")
     assert site.runs()[0].attempts == 1 and daemon.poll() is None
+
+
+def test_files_that_cannot_be_deleted_block_no_run_and_go_when_they_can(site, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied", path)  # as for files that a container wrote
+
+    command = 'date > "$LASTGOOD_OUTPUT/a"; [ $LASTGOOD_ATTEMPT = 2 ]'
+    site.configure(f"[jobs.job]\ncommand = '{command}'\noutput = 'out/d/'")
+    monkeypatch.setattr(shutil, "rmtree", refuse)
+    assert [site.run("job").status for _ in range(2)] == ["succeeded"] * 2 and litter(site)
+    monkeypatch.undo()
+    settled(site.work())
 
 
 def test_a_garbled_note_of_the_last_tidying_stops_nothing(site):

@@ -27,7 +27,7 @@ def test_a_stop_at_any_step_costs_nothing(tmp_path, name, how):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "dated"])
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_an_edit_and_a_cancel_between_the_crash_and_recovery_cost_nothing(tmp_path, name):
     assert apart(sweep, tmp_path, name, "kill", True) > 10
 
