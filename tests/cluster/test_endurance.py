@@ -68,6 +68,7 @@ def test_300_runs_through_kills_a_freeze_and_a_restart(fragile):
     time.sleep(3)
     fragile.server.start()
     stopped, claimed = caught_at_work(workers[2])
+    until(lambda: published() and not fragile.member(workers[2]), 300)
     until(lambda: published() and all(project.run(run).status not in OPEN for run in claimed), 300)
     fragile.thaw(stopped)
     assert daemons[0].poll() is None
