@@ -11,13 +11,16 @@ pytestmark = pytest.mark.model
 
 QUESTIONS = [
     {"goal": "How many rows does the orders table have?", "gold": "SELECT count() FROM orders"},
-    {"goal": "What is the largest amount in orders?", "gold": "SELECT max(amount) FROM orders"},
+    {
+        "goal": "Number of products in each category, by category name",
+        "gold": "SELECT category, count() FROM products GROUP BY category",
+    },
 ]
 
 
 def test_a_real_model_answers_plain_questions(shop):
     endings = []
-    with LocalModel("1.7B") as server:
+    with LocalModel("360M") as server:
         for case in QUESTIONS:
             ending, loop = try_question(case, shop, server)
             endings.append(ending)
