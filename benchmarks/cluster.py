@@ -57,8 +57,8 @@ def latency(server: Postgres) -> list[float]:
         return [(run.started_at - run.created_at).total_seconds() * 1000 for run in site.runs()]
 
 
-def turns(server: Postgres, jobs: int = 50) -> tuple[float, float, float]:
-    """A run's share of the writers' turn, hand-off included: transactions, round trips, milliseconds."""
+def turns(server: Postgres, jobs: int = 200) -> str:
+    """A run's share of the writers' turn, its hand-off included."""
     with cluster(server, jobs, 0) as site, site.project.joined("worker"):
         begun, spans, trips = [], [], 0
 
@@ -74,9 +74,13 @@ def turns(server: Postgres, jobs: int = 50) -> tuple[float, float, float]:
 
         event.listen(site.project.ledger.engine, "before_cursor_execute", sent)
         event.listen(site.project.ledger.engine, "checkin", returned)
+        held = []
         for job in site.project.config.jobs:
+            before = len(spans)
             advance(site.project, site.request(job))
-        return len(spans) / jobs, (trips + len(spans)) / jobs, sum(spans) * 1000 / jobs
+            held.append(sum(spans[before:]) * 1000)
+        needs = f"{len(spans) / jobs:.1f} transactions, {(trips + len(spans)) / jobs:.0f} round trips"
+        return f"{needs}, median {statistics.median(held):.0f} ms, least {min(held):.0f} ms"
 
 
 def takeover(server: Postgres) -> float:
@@ -107,11 +111,7 @@ def main() -> None:
         first, *rest = latency(server)
         median, p95 = statistics.median(rest), statistics.quantiles(rest, n=20)[-1]
         print(f"hand-off: median {median:.0f} ms, p95 {p95:.0f} ms, a worker's first {first:.0f} ms")
-        print(
-            "writers' turn, for each run: {:.1f} transactions, {:.0f} round trips, {:.0f} ms".format(
-                *turns(server)
-            )
-        )
+        print(f"writers' turn, for each run: {turns(server)}")
         print(f"takeover: {takeover(server):.0f} s")
     print(f"load {os.getloadavg()[0]:.1f}")
 
