@@ -15,12 +15,11 @@ from lastgood.runner import decisions
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.storage.ledger import Record
-from lastgood.storage.schema import OPEN, attempts, destinations, jobs, runs
+from lastgood.storage.schema import attempts, destinations, jobs, runs
 
 LATE = timedelta(minutes=5)
-_COUNTS = (runs.c.trigger != "restore") & (
-    (runs.c.trigger != "proposal") | (runs.c.attempts > 0) | runs.c.status.in_(OPEN)
-)
+_COUNTS = (runs.c.trigger != "restore") & ((runs.c.trigger != "proposal") | (runs.c.attempts > 0))
+_PROPOSED = select(runs).where(runs.c.status == "held", runs.c.trigger == "proposal")
 _PAGE = 200
 _OTHER = destinations.alias()
 _next = lru_cache(maxsize=4096)(Schedule.next)
@@ -29,9 +28,7 @@ _next = lru_cache(maxsize=4096)(Schedule.next)
 @dataclass(frozen=True)
 class JobStatus:
     job: str
-    latest: (
-        Record | None
-    )  # of its newest slot; but one that is under way comes before one that is queued behind it
+    latest: Record | None  # of its newest slot, unless that is queued behind one that is under way
     standing: Record | None  # what is at its newest destination
     next_at: datetime | None
     paused: bool
@@ -77,6 +74,7 @@ def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     latest, standing = _latest(project, names, now)
     under_way = project.ledger.rows(select(runs).where(runs.c.status.in_(("running", "waiting")), _COUNTS))
     latest |= {run.job: run for run in under_way if run.job in latest and latest[run.job].status == "queued"}
+    proposed = {run.job: run for run in project.ledger.rows(_PROPOSED)}
     daemon, found, upcoming = bool(project.daemons()), [], {}
     for name in names:
         config.job(name)
@@ -85,6 +83,8 @@ def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
         if schedule and schedule not in upcoming:
             upcoming[schedule] = schedule.next(now)
         overdue = None if paused else _overdue(config, name, run, rows.get(name), daemon, now)
+        if name in proposed and (run is None or run.status == "succeeded"):  # it never hides a failure
+            run = proposed[name]
         next_at, zone = upcoming.get(schedule) if schedule else None, config.zone(name)
         facts = (name in rows and rows[name].paused, overdue and overdue.astimezone(zone), stalled.get(name))
         found.append(JobStatus(name, run, standing.get(name), next_at and next_at.astimezone(zone), *facts))

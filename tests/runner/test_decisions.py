@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import decisions, versions
+from lastgood.runner import decisions, review, versions
 from tests.runner.test_outputs import COPY, night
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -138,3 +138,10 @@ def test_a_proposal_runs_its_job_once_with_its_parameters_as_data(site):
     assert "$(touch hacked)" in decide(site).why
     assert site.read("cleaned") == "$(touch hacked); x\n"
     assert not (site / "hacked").exists()
+
+
+@pytest.mark.parametrize(("command", "shown"), [("true", "held"), ("exit 78", "failed")])
+def test_a_proposal_shows_in_the_status_but_hides_no_failure(site, command, shown):
+    site.configure(f'jobs.a.command = "{command}"').run("a")
+    decisions.propose(site.project, "a", "why not", {}, "ann")
+    assert review.status(site.project)[0].state(site.now) == shown

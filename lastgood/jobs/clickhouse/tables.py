@@ -31,7 +31,7 @@ def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -
     matches = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
     files = [path] if path.is_file() else sorted(filter(Path.is_file, (root / one for one in matches)))
     if not files:  # It may be on its way.
-        raise Transient(f"Table {name}: there is no file {path}.", reason="not_found")
+        raise Transient(f"Table {name}: there is no file {path}.", reason="missing_file")
     suffix = re.search(r"\.(\w+)(\.gz)?$", files[0].name.lower())
     if not suffix or suffix[1] not in _FORMATS:
         raise Fatal(f"Table {name}: {files[0]} is not .csv, .tsv, .parquet or .jsonl.", reason="config")
