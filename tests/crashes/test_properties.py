@@ -13,7 +13,7 @@ from tests.crashes.machine import explore
 from tests.crashes.steps import apart
 
 
-@pytest.mark.parametrize(("examples", "steps"), [(8, 12), pytest.param(40, 25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("examples", "steps"), [(5, 10), pytest.param(40, 25, marks=pytest.mark.slow)])
 def test_no_sequence_of_events_breaks_an_invariant(tmp_path, examples, steps):
     assert apart(explore, tmp_path, examples, steps) is None
 

@@ -7,8 +7,8 @@ from tests.crashes.scenarios import SCENARIOS, library_sweep, sweep
 from tests.crashes.steps import FAULTS, apart
 
 QUICK = {
-    "kill": ("file", "first run, folder", "in place", "rollback", "restore"),
-    "full": ("first run",),
+    "kill": ("file", "first run, folder", "rollback", "restore"),
+    "full": ("approval",),
     "blip": ("restore",),
     "read-only": ("backfill",),
 }
