@@ -26,6 +26,8 @@ from lastgood.runner.capture import AttemptLog
 from lastgood.runner.claim import Claim
 from lastgood.runner.supervise import Pipes, Start, Supervisor
 
+_FOR_A_GUEST = "id attempt job slot date output previous inputs params complaint wants_result"
+
 
 class Attempt:
     def __init__(self, claim: Claim, run: Run, log: AttemptLog | None = None) -> None:
@@ -42,19 +44,7 @@ class Attempt:
         if job.command:
             self.require(self.shell(job.command, stdin=job.stdin))
         elif job.call and job.venv:
-            keys = (
-                "id",
-                "attempt",
-                "job",
-                "slot",
-                "date",
-                "output",
-                "previous",
-                "inputs",
-                "params",
-                "complaint",
-            )
-            given = {key: getattr(run, key) for key in (*keys, "wants_result")}
+            given = {key: getattr(run, key) for key in _FOR_A_GUEST.split()}
             text = json.dumps({**given, "call": job.call, "root": self.config.root}, default=str)
             self.require(
                 self._watch(partial(self._spawn, ["python", "-u", guest.__file__], text.encode(), True))
@@ -65,11 +55,12 @@ class Attempt:
     def validate(self, piece: Path | None = None, gated: bool = True) -> None:
         """Raise Invalid unless the output passes every check. `piece` is what an `append` job made."""
         wanted = self.job.validate
-        self._python(
-            partial(checks.join, piece=piece)
-            if piece
-            else partial(checks.check, records=self.notes.get("records"))
-        )
+        if piece:
+            self._python(partial(checks.join, piece=piece))
+        elif checks.slight(self.run):
+            checks.check(replace(self.run, send=self._receive), self.notes.get("records"))
+        else:
+            self._python(partial(checks.check, records=self.notes.get("records")))
         if wanted.command and (status := self.shell(wanted.command, "validate", str(self.run.output))):
             said = (self.log.tail("stderr").strip() or self.log.tail("stdout").strip())[-1000:]
             raise Invalid(f"validate.command refused it (exit {status})" + (f": {said}" if said else ""))

@@ -1,4 +1,4 @@
-"""Validation, in a process of its own: it may run the user's code, load large libraries or hang."""
+"""Validation. It mostly has a process of its own, since it may run the user's code, grow large or hang."""
 
 import json
 import shutil
@@ -12,6 +12,16 @@ from lastgood.jobs.context import Run
 from lastgood.jobs.settings import Validate
 from lastgood.resilience.validate import Invalid, Rules, validate
 from lastgood.resilience.verdict import Failure
+
+_PLAIN = ("", ".txt", ".md", ".csv", ".tsv", ".json", ".jsonl")
+_SLIGHT = 100_000  # bytes
+
+
+def slight(run: Run) -> bool:
+    """Whether check() is sure to be quick and to run nobody's code, so that it needs no process."""
+    wanted, path = run.settings.validate, run.output
+    plain = path.suffix in _PLAIN and not (wanted.call or wanted.schema or wanted.format)
+    return plain and path.is_file() and path.stat().st_size <= _SLIGHT
 
 
 def rules(config: Config, wanted: Validate) -> Rules:

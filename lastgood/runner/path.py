@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from lastgood.resilience.verdict import Fatal, Transient
 from lastgood.runner import readiness, settle, staging, versions
@@ -13,7 +13,7 @@ from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.suspicion import suspicious
-from lastgood.storage import content, schema
+from lastgood.storage import content
 from lastgood.storage.ledger import Record
 
 
@@ -61,7 +61,7 @@ def safeguard(held: Claim, target: Destination | None) -> None:
     if target:
         target.safeguard()
         if held.seen is None or held.job.in_place:  # from here on, a change is an edit during the run
-            held.seen = _newest_version(held)
+            held.seen = versions.last_id(held.project)
             held.lease.note(seen=held.seen)
         if held.job.in_place:
             held.set(dirty=True, seen=held.seen)
@@ -135,7 +135,7 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
         shelved = bool(standing and run.trigger != "restore" and run.slot < standing.slot <= project.now())
         if why := _doubt(held, version) or (None if shelved else _edit(held, target)):
             target.roll_back()
-            held.seen = _newest_version(held)
+            held.seen = versions.last_id(held.project)
             return settle.hold(held, "publish", why)
         if shelved:
             target.roll_back()
@@ -156,18 +156,10 @@ def _doubt(held: Claim, version: Record) -> str | None:
 
 
 def _edit(held: Claim, target: Destination) -> str | None:
-    table = schema.versions.c
-    query = select(table.id).where(
-        table.job == held.run.job, table.output == target.output, table.origin == "found"
-    )
-    edit = held.project.ledger.one(query.where(table.id > held.seen)) if held.seen is not None else None
+    edit = None if held.seen is None else versions.edit(held.project, held.run.job, target.output, held.seen)
     if edit is None:
         return None
     return f"{target.output} was edited while the run was under way; the edit is kept as version {edit.id}"
-
-
-def _newest_version(held: Claim) -> int:
-    return held.project.ledger.rows(select(func.max(schema.versions.c.id)))[0][0] or 0
 
 
 def fail(held: Claim, target: Destination | None, error: Exception) -> None:

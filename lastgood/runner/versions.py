@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, delete, exists, insert, or_, select
+from sqlalchemy import Connection, and_, bindparam, delete, exists, func, insert, or_, select
 
 from lastgood.errors import UsageError
 from lastgood.runner.project import Project
@@ -19,6 +19,21 @@ _BRIEF = [column for column in versions.c if column.name != "notes"]
 _ONE = select(versions).where(versions.c.id == bindparam("id"))
 _HERE = (destinations.c.job == _JOB, destinations.c.output == bindparam("output"))
 _STANDING = select(destinations).where(*_HERE)
+_NEWEST_STANDING = (
+    select(destinations)
+    .where(destinations.c.job == _JOB)
+    .order_by(destinations.c.slot.desc(), destinations.c.since.desc())
+    .limit(1)
+)
+_LAST_ID = select(func.max(versions.c.id))
+_EDIT = select(versions.c.id).where(
+    versions.c.job == _JOB,
+    versions.c.output == bindparam("output"),
+    versions.c.origin == "found",
+    versions.c.id > bindparam("id"),
+)
+_FORGET = delete(versions).where(versions.c.job == _JOB, versions.c.name == bindparam("name"))
+_RECORD = insert(versions).returning(versions)
 _VACATE = delete(destinations).where(*_HERE)
 _ALL = (
     select(
@@ -77,10 +92,16 @@ def standing(project: Project, job: str, output: str) -> Record | None:
 
 def newest_standing(project: Project, job: str) -> Record | None:
     """What stands at the job's destination; for a dated one, at that of its newest slot."""
-    query = select(destinations).where(destinations.c.job == job)
-    return project.ledger.one(
-        query.order_by(destinations.c.slot.desc(), destinations.c.since.desc()).limit(1)
-    )
+    return project.ledger.one(_NEWEST_STANDING, job=job)
+
+
+def last_id(project: Project) -> int:
+    return project.ledger.rows(_LAST_ID)[0][0] or 0
+
+
+def edit(project: Project, job: str, output: str, since: int) -> Record | None:
+    """A file that was found at the destination after the version `since` was archived."""
+    return project.ledger.one(_EDIT, job=job, output=output, id=since)
 
 
 def before(project: Project, job: str, slot: datetime) -> Sequence[Record]:
@@ -98,8 +119,8 @@ def recent(project: Project, job: str) -> Sequence[Record]:
 
 
 def record(db: Connection, **values: Any) -> Record:
-    db.execute(delete(versions).where(versions.c.job == values["job"], versions.c.name == values["name"]))
-    return db.execute(insert(versions).returning(versions), values).one()
+    db.execute(_FORGET, {"job": values["job"], "name": values["name"]})  # if this is a second try
+    return db.execute(_RECORD, values).one()
 
 
 def accept(
