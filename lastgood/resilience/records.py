@@ -8,6 +8,7 @@ from typing import Any
 from lastgood.resilience.source import CHUNK, Source
 
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
+EVEN_FROM = 60_000  # bytes; a smaller CSV file is simply parsed
 _ENVELOPES = ("data", "items", "records", "results", "rows")
 _FOOTER = (
     r"(?i)# |```|\W*(((grand |sub)?totals?|sum|end|eof|copyright|confidential)\b"
@@ -37,6 +38,13 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
         table = Table(text, separator, quoted)
         rows = table.rows()
         width = len(first := next(rows, []))
+        if (
+            quoted
+            and width > 1
+            and not table.layout.skip
+            and (lines := _even_lines(source, table.layout.separator, width))
+        ):
+            return Content(lines - 1 + table.layout.headless, table.header)
         count, ragged, gap = int(table.layout.headless), not table.layout.regular, False
         short: tuple[int, int, list[str]] | None = None  # the latest short row: its number, line and cells
         for row in rows:
@@ -69,6 +77,32 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
     if len(first) == 1 and count <= 1 and re.match(_ERROR.replace(r"error\b", "error:"), first[0]):
         raise Malformed(f"holds an error message: {first[0][:100]!r}")
     return Content(count, table.header)
+
+
+def _even_lines(source: Source, separator: str, width: int) -> int | None:
+    """Count the lines of a large file that needs no parser, several times faster than one would.
+
+    That is so if each line begins with a value and has just the header's punctuation, besides paired quotes.
+    """
+    if source.encoding == "utf-16" or not separator.isascii() or len(source.head) < EVEN_FROM:
+        return None
+    end = b"\r\n" if b"\r\n" in source.head else b"\n"
+    shape, count = separator.encode() * (width - 1) + end, 0
+    rest = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
+    with source.binary() as file:
+        while block := file.read(CHUNK) + file.readline(CHUNK):
+            bones = block.translate(None, rest).replace(b'""', b"")
+            lines = len(bones) // len(shape)
+            if (
+                bones != shape * lines
+                or not block.endswith(end)
+                or (end != b"\n" and block.count(end) != lines)
+            ):
+                return None
+            if re.search(rb'\n(?!"?[\w.+-])', b"\n" + block[:-1]):
+                return None
+            count += lines
+    return count
 
 
 def _cut(source: Source) -> bool:

@@ -323,3 +323,20 @@ def test_a_plain_file_loads_no_format_library(tmp_path):
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile"} & set(loaded)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.sampled_from(["\n", "\r\n"]), st.text('a1,"\n\r ', max_size=6), st.integers(0, 12))
+def test_the_quick_count_of_a_csv_file_agrees_with_the_parser(tmp_path_factory, end, noise, at):
+    row, path = f'1,"tea",3.5{end}', tmp_path_factory.getbasetemp() / "quick.csv"
+    path.write_bytes(f"id,item,price{end}{row * 5}{row[:at]}{noise}{row[at:]}".encode())
+
+    def outcome(quick_from):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(records, "EVEN_FROM", quick_from)
+            try:
+                return validate(path)
+            except Invalid as error:
+                return str(error)
+
+    assert outcome(0) == outcome(10**9)
