@@ -93,6 +93,7 @@ PHRASES = (
         "no money",
         "quota",
         rf"(?:insufficient|not enough|\bno|requires more|out of|(?:all|your) available) (?:\w+ )?{_MONEY}"
+        r"(?!s? (?:\w+ ){1,2}(?:charged|deducted|consumed|billed))"
         rf"|{_MONEY} (?:\w+ ){{0,2}}(?:depleted|exhausted|insufficient|too low|used up)"
         rf"|{_CAP}.{{0,20}}(?:exceeded|exhausted|reached)|(?:exceeded|reached).{{0,30}}{_CAP}"
         r"|specified (?:\w+ )?api usage limits|out of .{0,20}quota|account is not active"
@@ -132,6 +133,8 @@ PHRASES = (
         r"|(?:invalid|unknown|no such|not a valid|non-serverless) model\b|model not exist"
         r"|no endpoints found|(?:unexpected|unknown) endpoint",
     ),
+    # As good as gone, so that a fallback takes over.
+    ("a model that its host cannot hold", "not_found", r"\bmodel requires more (?:\w+ )?memory"),
     (
         "a bad parameter",
         "bad_request",
