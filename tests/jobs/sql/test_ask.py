@@ -216,6 +216,7 @@ def test_a_models_prose_stays_inside_the_header(nights):
     assert "-- Reasoning: a */ SELECT 2; b\n" in found.sql
 
 
+@pytest.mark.slow
 def test_load_and_network_faults_never_reach_the_model(nights):
     with clickhouse_front.ClickHouseFront(setup=SCHEMA) as front:
         nights.database = front.toml()

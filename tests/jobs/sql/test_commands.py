@@ -25,6 +25,7 @@ def test_repair_gives_each_file_a_status_and_changes_none(site):
     assert (site / "repaired").read_text("utf-8-sig") == CARD
 
 
+@pytest.mark.slow
 def test_repair_asks_the_model_before_it_assumes(site):
     with ModelServer(CARD_GOLD) as model:
         shown = site.configure(DATABASE + model.toml()).cli("repair", "-", "--goal", "time spent", input=CARD)
