@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import select
@@ -15,13 +15,13 @@ from lastgood.storage.ledger import Record
 from lastgood.storage.schema import runs
 
 
-def attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
-    """The exit status: 1 unless every run succeeded, or was rightly left out."""
+def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] = ()) -> int:
+    """The exit status: 1 unless every run succeeded, or was rightly left out and not `named` by the user."""
     with sending(app):
-        return _attend(app, owner, run_ids)
+        return _attend(app, owner, run_ids, named)
 
 
-def _attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
+def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]) -> int:
     project, terminal = app.project, sys.stderr.isatty()
 
     def progress(moving: Sequence[Record]) -> None:
@@ -59,12 +59,8 @@ def _attend(app: App, owner: str, run_ids: Sequence[int]) -> int:
             app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
     retention.apply_if_due(project)
     fine = ("succeeded", "skipped", "missed")
-    return int(
-        any(
-            run["status"] not in fine or (run["status"] == "skipped" and run["error"] and not run["note"])
-            for run in results
-        )
-    )
+    lacking = {run["job"] for run in results if run["status"] == "skipped" and not run["note"]}
+    return int(any(run["status"] not in fine for run in results) or not lacking.isdisjoint(named))
 
 
 def progress_line(total: int, moving: Sequence[Record], now: datetime) -> str:

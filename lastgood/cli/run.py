@@ -52,8 +52,7 @@ def run(
             decisions.expire(project)
             if due:
                 reconcile(project)
-            foreground.reserve_all(project, owner.token)
-            return attend(app, owner.token, foreground.reserved(project, owner.token))
+            return attend(app, owner.token, foreground.reserve_all(project, owner.token))
         wanted = _request(app, jobs, failed, day, first, last, force)
         if regenerate:
             from lastgood.jobs.sql.pins import forget_pins
@@ -69,7 +68,7 @@ def run(
                 "Nothing to run."
                 + " No scheduled date in that range lacks a success; --force repeats them." * bool(first)
             )
-        return attend(app, owner.token, made.runs)
+        return attend(app, owner.token, made.runs, jobs)
 
 
 def _request(

@@ -12,21 +12,24 @@ from lastgood.runner.dispatch import Dispatcher
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.runner.signals import Signals
+from lastgood.runner.survey import survey_in
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import OPEN, runs
 
 Progress = Callable[[Sequence[Record]], None]  # given the runs that are still to come
 
 
-def reserve_all(project: Project, owner: str) -> None:
-    """Take on every run that is waiting for a daemon."""
+def reserve_all(project: Project, owner: str) -> list[int]:
+    """Take on every run that is waiting for a daemon. Returns all but those behind a held upstream."""
     free = (
         runs.c.status.in_(("queued", "waiting")),
         runs.c.owner.is_(None),
         runs.c.job.in_(project.config.jobs),
     )
     with project.ledger.write() as db:
-        db.execute(update(runs).where(*free).values(owner=owner))
+        taken = set(db.scalars(update(runs).where(*free).values(owner=owner).returning(runs.c.id)))
+        found = survey_in(project, db, owner)
+    return sorted(taken & {run.id for run in (*found.moving, *(run for run, _ in found.skips))})
 
 
 def reserved(project: Project, owner: str) -> list[int]:

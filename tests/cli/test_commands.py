@@ -162,3 +162,26 @@ def test_a_command_loads_only_what_it_uses(site, arguments, more):
         "sqlglot",
     }
     assert not (heavy | more) & set(printed.decode().splitlines()[-1].split())
+
+
+JOIN = """
+[defaults]
+command = "true"
+[jobs]
+a = { schedule = "0 0 * * *" }
+b = { schedule = "0 0 * * *", approval = "run" }
+c = { after = ["a", "b"] }
+"""
+
+
+def test_a_dependant_that_cannot_run_yet_is_a_failure_only_if_it_was_named(site):
+    site.configure(JOIN)
+    assert [run["status"] for run in site.json("run", "a")] == ["succeeded", "skipped"]
+    assert [run["status"] for run in site.json("run", "c", status=1)] == ["skipped"]
+
+
+def test_a_timer_does_not_report_at_each_pass_what_is_queued_behind_a_decision(site):
+    site.configure(JOIN)
+    assert [run["status"] for run in site.json("run", "--all", status=1)] == ["succeeded", "queued", "held"]
+    assert site.json("run", "--queued") == []
+    assert [run["status"] for run in site.json("approve", 1)] == ["succeeded", "succeeded"]
