@@ -58,7 +58,7 @@ def default_slot(project: Project, db: Connection, job: str, now: datetime) -> d
     return now
 
 
-def slot_on(project: Project, job: str, day: date, now: datetime) -> tuple[datetime, bool]:
+def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime) -> tuple[datetime, bool]:
     """The slot whose run has this date: that day's last, or its start. And whether the schedule has one."""
     config = project.config
     if not 1900 <= day.year <= 9000:
@@ -66,9 +66,14 @@ def slot_on(project: Project, job: str, day: date, now: datetime) -> tuple[datet
     day_of_slot = day - timedelta(config.jobs[job].date_offset)
     if (start := day_start(day_of_slot, config.zone(job))) > now:
         raise UsageError(f"{day} is in the future: the latest date of {job} is {config.date_of(job, now)}.")
-    schedule = config.schedule(job)
-    last = schedule and schedule.last_on(day_of_slot, now)
-    return last or start, bool(last or not schedule)
+    if schedule := config.schedule(job):
+        last = schedule.last_on(day_of_slot, now)
+        return last or start, bool(last)
+    # With no schedule, the day's slots are those that runs by hand made for its chain.
+    chain = runs.c.job.in_((job, *config.upstreams[job], *config.dependants[job]))
+    end = day_start(day_of_slot + timedelta(1), config.zone(job))
+    made = select(runs.c.slot).where(chain, runs.c.slot.between(start, now), runs.c.slot < end, OF_A_SLOT)
+    return db.scalar(made.order_by(runs.c.slot.desc()).limit(1)) or start, True
 
 
 Check = Callable[[Connection, Queued], None]  # in the same transaction: if it raises, nothing is queued
@@ -129,7 +134,7 @@ class _Queue:
             if not wanted.days:
                 yield job, latest, "manual"
             for day in wanted.days:
-                slot, scheduled = slot_on(project, job, day, now)
+                slot, scheduled = slot_on(project, self.db, job, day, now)
                 if scheduled or not wanted.ranged:
                     current = not wanted.ranged and day >= project.config.date_of(job, latest)
                     yield job, slot, "manual" if current else "backfill"
@@ -148,10 +153,12 @@ class _Queue:
                 self.queued.runs.append(under_way[0].id)
             return
         by_name = asked and wanted.named and not wanted.ranged
+        # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
+        exact = slot if wanted.named or project.config.schedule(job) else None
         if (
             project.config.jobs[job].once
             and not (by_name and wanted.force)
-            and (refusal := once.refusal(db, job, slot, day))
+            and (refusal := once.refusal(db, job, exact, day))
         ):
             if by_name and len(wanted.jobs) == 1:
                 raise Refused(refusal)

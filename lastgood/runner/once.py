@@ -8,10 +8,10 @@ from lastgood.storage.ledger import Record
 from lastgood.storage.schema import runs
 
 
-def refusal(db: Connection, job: str, slot: datetime, day: date) -> str | None:
-    if db.execute(
-        select(runs.c.id).where(runs.c.job == job, runs.c.slot == slot, runs.c.attempts > 0)
-    ).first():
+def refusal(db: Connection, job: str, slot: datetime | None, day: date) -> str | None:
+    """With no slot, any of that day counts."""
+    when = runs.c.slot == slot if slot else runs.c.date == day
+    if db.execute(select(runs.c.id).where(runs.c.job == job, when, runs.c.attempts > 0)).first():
         again = f"lastgood run {job} --date {day} --force"
         return f"{job} runs only once, and its slot of {day} has already started. To repeat it: {again}"
     return None

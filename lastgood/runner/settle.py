@@ -163,7 +163,11 @@ def _classify(claim: Claim, error: Exception) -> Verdict:
 def _advice(claim: Claim) -> str:
     """What is safe, and what to do."""
     project, run = claim.project, claim.run
-    dated = run.job in project.config.jobs and (project.config.schedule(run.job) or run.trigger == "backfill")
+    dated = run.job in project.config.jobs and (
+        project.config.schedule(run.job)
+        or run.trigger == "backfill"
+        or any(len(project.config.jobs[other].after) > 1 for other in project.config.dependants[run.job])
+    )
     rerun = (
         f"Rerun: lastgood run {run.job}"
         + (f" --date {run.date}" if dated else "")
