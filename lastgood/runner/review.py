@@ -79,10 +79,11 @@ def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     for name in names:
         config.job(name)
         run, schedule = latest.get(name), config.schedule(name)
-        paused = any(rows[one].paused for one in (name, *config.upstreams[name]) if one in rows)
+        chain = [rows[one] for one in (name, *config.upstreams[name]) if one in rows]
+        paused = any(row.paused for row in chain)
         if schedule and schedule not in upcoming:
             upcoming[schedule] = schedule.next(now)
-        overdue = None if paused else _overdue(config, name, run, rows.get(name), daemon, now)
+        overdue = None if paused else _overdue(config, name, run, chain, daemon, now)
         if name in proposed and (run is None or run.status == "succeeded"):  # it never hides a failure
             run = proposed[name]
         next_at, zone = upcoming.get(schedule) if schedule else None, config.zone(name)
@@ -125,13 +126,13 @@ def _latest(
 
 
 def _overdue(
-    config: Config, name: str, run: Record | None, row: Record | None, daemon: bool, now: datetime
+    config: Config, name: str, run: Record | None, chain: Sequence[Record], daemon: bool, now: datetime
 ) -> datetime | None:
     unattended = run and run.status in ("queued", "waiting") and not (daemon or run.owner)
     if run and unattended and (run.not_before or run.created_at) < now - LATE:
         return run.slot  # type: ignore[no-any-return]
     schedule = config.schedule(name)
-    marks = [mark for mark in (run and run.slot, row and row.cursor) if mark]
+    marks = [mark for mark in (run and run.slot, *(row.cursor for row in chain)) if mark]
     if schedule is None or not marks or (run and run.status == "running"):
         return None
     slot = _next(schedule, max(marks))

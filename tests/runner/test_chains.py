@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, decisions, enqueue
+from lastgood.runner import control, decisions, enqueue, review
 from lastgood.runner.claim import claim
 from lastgood.runner.path import advance
 from lastgood.runner.survey import survey
@@ -108,3 +108,37 @@ def test_a_once_slot_starts_again_only_by_name_and_with_force(site):
     assert (bulk.runs, len(bulk.remarks), site.read("sent")) == ([], 1, "x\n")
     site.run("a", force=True)
     assert site.read("sent") == "x\nx\n"
+
+
+BY_HAND = """
+[defaults]
+retries = 0
+command = "true"
+[jobs]
+a = { command = "test -e mended; echo $LASTGOOD_RUN_ID > $LASTGOOD_OUTPUT", output = "{date}.txt" }
+b = {}
+c = { after = ["a", "b"], once = true }
+"""
+
+
+def test_with_no_schedule_a_date_means_that_days_last_run(site):
+    enqueue.request(site.configure(BY_HAND).project, enqueue.Request(["a", "b"]))
+    assert "lastgood run a --date 2027-03-02" in site.work().runs("a")[0].note
+    site.write("mended", "")
+    assert site.skip(days=1).run("a", "2027-03-02").published
+    assert [run.status for run in site.runs("c")] == ["skipped", "succeeded"]
+    assert site.run("a", "2027-03-02").published
+    with pytest.raises(Refused, match="only once"):
+        site.run("c", "2027-03-02")
+
+
+def test_a_bulk_rerun_skips_a_once_job_that_has_no_schedule(site):
+    site.configure('[jobs.a]\ncommand = "true"\nonce = true').run("a")
+    made = enqueue.request(site.skip(hours=1).project, enqueue.Request(["a"], named=False))
+    assert (made.runs, "only once" in made.remarks[0]) == ([], True)
+
+
+def test_a_dependant_is_not_overdue_for_slots_from_before_the_schedule_began(site):
+    site.configure(CHAIN).run("a", "2027-02-20")
+    assert [one.overdue for one in review.status(site.tick().project)] == [None] * 3
+    assert all(one.overdue for one in review.status(site.skip(days=1).project))
