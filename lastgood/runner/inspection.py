@@ -55,7 +55,9 @@ def pair(project: Project, job: str, old: int | None = None, new: int | None = N
     listed = versions.listing(project, job)
     waiting = {decision.version for decision in decisions.waiting(project)}
     regular = [one for one in listed if (one.accepted and one.origin != "backfill") or one.id in waiting]
-    newer = versions.named(project, job, new) if new else next(iter(regular), None)
+    made = next((one for one in regular if one.origin != "found"), None)  # an edit may be why it is held
+    latest = made if made and made.id in waiting else next(iter(regular), None)
+    newer = versions.named(project, job, new) if new else latest
     good = [one for one in regular if newer and one.accepted and one.id != newer.id]
     if newer and newer.id in waiting:  # what approval would replace
         good.sort(key=lambda one: not (one.published and one.output == newer.output))

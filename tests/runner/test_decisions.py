@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import decisions, review, versions
+from lastgood.runner import decisions, inspection, review, versions
 from tests.runner.test_outputs import COPY, night
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -145,3 +145,12 @@ def test_a_proposal_shows_in_the_status_but_hides_no_failure(site, command, show
     site.configure(f'jobs.a.command = "{command}"').run("a")
     decisions.propose(site.project, "a", "why not", {}, "ann")
     assert review.status(site.project)[0].state(site.now) == shown
+
+
+def test_diff_shows_what_approval_would_do_to_an_edit(site):
+    site.write("out.txt", "old")
+    site.configure(
+        '[jobs.a]\ncommand = "echo new > $LASTGOOD_OUTPUT; echo edit > out.txt"\noutput = "out.txt"'
+    )
+    assert site.run("a").status == "held"
+    assert list(inspection.diff(site.project, *inspection.pair(site.project, "a")))[-2:] == ["-edit", "+new"]
