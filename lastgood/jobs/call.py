@@ -56,6 +56,8 @@ def produce(reference: str, root: Path, run: Any) -> None:
     result = call(find(reference, root), run)
     if result is None or not run.wants_result or (output.exists() and output.stat().st_ctime_ns) != before:
         return
+    if isinstance(result, os.PathLike):
+        raise TypeError("a job returns its content, not a path: copy the file to run.output")
     if not isinstance(result, (str, bytes)):
         lines = output.suffix in (".jsonl", ".ndjson")
         items = result if lines and isinstance(result, list) else [result]

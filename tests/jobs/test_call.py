@@ -38,6 +38,7 @@ def test_a_function_returns_or_writes_its_output(site, body, output, expected):
     [
         ("def a(run): pass", "transient", "wrote nothing to run.output"),
         ("def a(run): return (n for n in [1])", "fatal", "not generator"),
+        ("def a(run): return run.output.with_name('mine.json')", "fatal", "not a path"),
         ("def a(run): raise lastgood.Fatal('no licence')", "fatal", "no licence"),
         ("def a(run): raise ConnectionResetError(104, 'reset')", "transient", "reset"),
         ("def b(run): pass", "fatal", "has no attribute 'a'"),
