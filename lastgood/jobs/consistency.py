@@ -1,7 +1,9 @@
 """What must hold between the keys and jobs of a configuration, beyond their types."""
 
+import functools
 import os
 import re
+import shlex
 from datetime import date
 from graphlib import CycleError
 from pathlib import Path
@@ -17,6 +19,7 @@ from lastgood.jobs.settings import Job
 _KINDS = ("command", "call", "prompt", "sql", "ask", "queries", "judge")
 _UNJOINABLE = (".json", ".xml", ".zip", ".parquet")
 _YEAR = 366 * 86400
+_TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
 _SAMPLE_DAY = date(2027, 11, 23)
 
 
@@ -27,6 +30,7 @@ class Mistake(Exception):
 
 def check(config: Config) -> None:
     _zone("timezone", config.top.timezone)
+    _home("state_dir", config.top.state_dir)
     _cron("notify.digest", config.notify.digest)
     database = config.top.database or ""
     if database and not re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///", database):
@@ -79,6 +83,8 @@ def _job(config: Config, name: str, job: Job) -> None:
         raise Mistake(key, "a job's name is up to 80 letters, digits, '_', '-' and '.', and not a number.")
     _zone(f"{key}.timezone", job.timezone)
     _cron(f"{key}.schedule", job.schedule)
+    for field in ("output", "cwd", "venv"):
+        _home(f"{key}.{field}", getattr(job, field))
     for other in job.after:
         if other not in config.jobs:
             raise Mistake(f"{key}.after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
@@ -98,6 +104,10 @@ def _job(config: Config, name: str, job: Job) -> None:
         ("after", job.after and job.schedule, "a job runs after others or on a schedule, not both."),
         ("output", not job.output and not own_code, f"a {job.kind} job needs an output."),
         ("output", job.folder_output and not own_code, "only a command or a call can fill a folder."),
+        ("output", job.output == "", "it is empty."),
+        ("output", _TIME_OF_DAY.search(job.output or ""), "{date} has no time of day. Leave the time out."),
+        ("shell", not _words(job.shell), 'expected a program and its options, such as "bash -e".'),
+        ("env", any("=" in one for one in job.env), "a variable's name cannot hold '='."),
         ("call", _misnamed(job.call), 'expected "module:function".'),
         ("validate.call", _misnamed(job.validate.call), 'expected "module:function".'),
         ("in_place", job.in_place and not (job.output and own_code), "it needs command or call, and output."),
@@ -114,6 +124,19 @@ def _job(config: Config, name: str, job: Job) -> None:
     ):  # fmt: skip
         if wrong:
             raise Mistake(f"{key}.{field}", text)
+
+
+@functools.cache
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return []
+
+
+def _home(key: str, path: str | None) -> None:
+    if path and path.startswith("~") and os.path.expanduser(path) == path:  # noqa: PTH111 (Path's raises)
+        raise Mistake(key, f"there is no home folder {path.partition('/')[0]}. Did you mean '~/{path[1:]}'?")
 
 
 def _misnamed(function: str | None) -> bool:

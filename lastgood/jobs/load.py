@@ -68,7 +68,7 @@ class _Reader:
         self.unusable: dict[str, str] = {}
         self.expanded: list[Any] = []
         named = expand(raw.get("env_file"), os.environ, "env_file")
-        path = file.parent / Path(str(named or ".env")).expanduser()
+        path = file.parent / os.path.expanduser(str(named or ".env"))  # noqa: PTH111 (Path's can raise)
         self.env_file = read_env_file(path) if named or path.is_file() else {}
         self.env = {**os.environ, **self.env_file}
 
