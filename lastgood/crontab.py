@@ -13,6 +13,7 @@ _CRON_PATH = "/usr/bin:/bin:/usr/local/bin:/usr/sbin:/sbin"  # cron's own, then 
 _VARIABLE = re.compile(r"""["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
 _ENTRY = re.compile(r"-?(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
 _REDIRECT = re.compile(r"""(?<![>\d&<=-])(?:1|&)?>(?![>&(])\s*((?:"[^"]*"|\$\([^)]*\)|`[^`]*`|[^\s;&|)])+)""")
+_DATE = re.compile(r"""(?:\$\(|`)date ["']?\+["']?([^)`"']+)["']?[)`]""")
 _WRAPPERS = re.compile(r"(cd|test|\[|sleep|source|\.|export|set|umask)\s.*|\s*")
 _PREFIXES = re.compile(
     r"nice|ionice|nohup|env|exec|timeout|flock|chronic|sudo|(ba|z)?sh|python[\d.]*|perl|php|node|ruby"
@@ -95,8 +96,8 @@ def _job(
     name = _name(command, result.jobs)
     hints = _hints(command, given)
     result.remarks += [f"Line {number} ({name}): {hint}" for hint in hints]
-    if re.search(r"(?<![&>])&\s*$", command):
-        command += "\nwait"
+    if _backgrounds(command):  # under cron, it would be left to finish
+        command += "\nwait" if command.rstrip().endswith("&") else "\nstatus=$?; wait; exit $status"
     stdin = "\n".join(given).removesuffix("\n") + "\n" if given else ""
     settings = {"schedule": schedule, "timezone": zone, "command": command, "stdin": stdin}
     settings |= {"shell": env.get("SHELL") or "/bin/sh", "cwd": _plain(env.get("HOME") or "~")}
@@ -114,22 +115,33 @@ def _job(
     result.jobs.append(name)
 
 
+def _backgrounds(command: str) -> bool:
+    unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\s#.*""", "_", command)
+    return bool(re.search(r"(?<![&<>|])&(?![&>])", unquoted))
+
+
 def _hints(command: str, given: list[str]) -> list[str]:
     hints = []
-    targets = [path.strip('"') for path in _REDIRECT.findall(re.sub(r"'[^']*'", "''", command))]
+    plain = re.sub(r"'[^']*'", "''", _DATE.sub(_date_field, command))
+    targets = [path.replace('"', "") for path in _REDIRECT.findall(plain)]
     if files := [path for path in targets if not re.search(r"^/dev/|\.log$|^/var/log/|''", path)]:
-        path = re.sub(r"(?:\$\(|`)date \+\"?([^)`\"]+)\"?[)`]", r"{date:\1}", files[-1]).replace("$HOME", "~")
-        path = path.replace("{date:%F}", "{date}").replace("{date:%Y-%m-%d}", "{date}")
+        path = files[-1].replace("${HOME}", "~").replace("$HOME", "~")
         hints.append(
             f'to protect this file, set output = {_string(path)} and redirect to "$LASTGOOD_OUTPUT".'
         )
-    if re.search(
-        r"(?<![&>|])&(?![&>])|\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d", command
+    if _backgrounds(command) or re.search(
+        r"\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d", command
     ):
         hints.append("nothing outlives its run. If this starts a server, leave it in cron or use systemctl.")
     if given and (command.count("(") > command.count(")") or command.count("`") % 2):
         hints.append("its % is not escaped, so cron cut the command there, and so does this. Mend `command`.")
     return hints
+
+
+def _date_field(call: re.Match[str]) -> str:
+    """`$(date +FORMAT)` as an output writes it, which is without the time of day."""
+    form = re.sub(r"[-_T:. ]?%[HIMSTRNs]h?", "", call[1])
+    return "{date}" if form in ("", "%F", "%Y-%m-%d") else f"{{date:{form}}}"
 
 
 def _name(command: str, taken: list[str]) -> str:

@@ -36,6 +36,8 @@ def test_variables_are_literal_and_apply_to_the_lines_below(site):
         (r"a%one%two \%", "a", "one\ntwo %\n"),
         ("a 'it'\\''s' \"é\" # kept", "a 'it'\\''s' \"é\" # kept", None),
         ("a &", "a &\nwait", None),
+        ("a & b", "a & b\nstatus=$?; wait; exit $status", None),
+        ('a "x?y=1&z" 2>&1 # b & c', 'a "x?y=1&z" 2>&1 # b & c', None),
     ],
 )
 def test_the_command_arrives_as_cron_would_pass_it(site, line, command, stdin):
@@ -62,3 +64,16 @@ def test_a_system_crontab_gives_up_no_other_users_jobs_to_this_one():
 )
 def test_no_output_is_suggested_for_what_is_not_one(command):
     assert convert(f"@daily {command}").remarks == []
+
+
+@pytest.mark.parametrize(
+    ("target", "output"),
+    [
+        (r"$HOME/a-`date +\%F`.gz", "~/a-{date}.gz"),
+        (r'"/b/$(date "+\%Y\%m\%d_\%H\%M").gz"', "/b/{date:%Y%m%d}.gz"),
+        (r"/b/$(date +'\%F \%T').gz", "/b/{date}.gz"),
+    ],
+)
+def test_a_suggested_output_is_one_that_loads(site, target, output):
+    assert f'output = "{output}"' in convert(f"@daily a > {target}").remarks[0]
+    site.configure(f'[jobs.a]\ncommand = "true"\noutput = "{output}"')
