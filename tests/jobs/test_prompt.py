@@ -51,6 +51,14 @@ def test_json_loses_its_fence_and_the_next_try_hears_the_complaint(server, tmp_p
     assert '{"required": ["a"]}' in server.prompts[0]
 
 
+@pytest.mark.parametrize("reply", ["```json [1] ```", "```json\n[1]```", "```[1]```\n"])
+def test_a_fence_need_not_have_lines_of_its_own(server, tmp_path, reply):
+    server.play(reply)
+    run = model_run(tmp_path, server.settings(), output="out.json")
+    produce(run)
+    assert run.output.read_text() == "[1]"
+
+
 def test_markdown_keeps_its_fences(server, tmp_path):
     server.play("Try:\n```sql\nSELECT 1\n```")
     run = model_run(tmp_path, server.settings())

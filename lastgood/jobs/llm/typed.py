@@ -71,7 +71,9 @@ def unfenced(text: str) -> str:
     # Text that starts as data may hold a fence of its own, as a YAML value can.
     if len(fences) == 2 and not text.lstrip().startswith(("{", "[")):
         return text[fences[0].end() : fences[1].start()].strip("\r\n")
-    return text
+    # A fence round the whole reply need not have lines of its own.
+    whole = re.fullmatch(r"(?s)```(?:[\w+-]*[ \t\r]*\n|(?i:json)\b)?(.*)```", text.strip())
+    return whole[1].strip() if whole and "```" not in whole[1] else text
 
 
 def _refuse(constant: str) -> None:

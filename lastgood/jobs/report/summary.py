@@ -43,6 +43,8 @@ class Summary:
 def summarise(run: "Run", question: str, sections: Sequence[Section]) -> Summary:
     if not any(section.rows for section in sections):
         return Summary(None, "The summary was left out: there are no rows to summarise.")
+    from lastgood.jobs.llm.typed import unfenced
+
     facts = facts_of(sections)
     facts.values["date"] = str(run.date)
     listing = "\n".join([f"{{date}} = {run.date}", *facts.listing])
@@ -59,7 +61,7 @@ def summarise(run: "Run", question: str, sections: Sequence[Section]) -> Summary
         except Failure as failure:
             run.log.warning("summary_left_out", reason=failure.verdict.reason, error=failure.verdict.message)
             return Summary(None, f"The summary was left out: the model failed ({failure.verdict.reason}).")
-        text = re.sub(_BULLET, "- ", printable(reply).replace("**", "")).strip()
+        text = re.sub(_BULLET, "- ", printable(unfenced(reply)).replace("**", "")).strip()
         if not (faults := faults_in(text, facts, vocabulary(question, sections))):
             cut = f"The model saw only {' and '.join(facts.cuts)}." if facts.cuts else ""
             return Summary(_filled(text, facts), cut)

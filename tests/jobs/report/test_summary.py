@@ -30,6 +30,11 @@ def test_code_renders_the_figures(report):
     assert len(server.requests) == 1
 
 
+def test_a_fence_round_the_summary_is_dropped(report):
+    with ModelServer("```text\nSales were {sold.total_of_rows}.\n```") as server:
+        assert json.loads(report(".json", more=ASKED + server.toml()).text)["summary"] == "Sales were 31,735."
+
+
 def test_a_figure_of_the_models_own_is_sent_back_once(report):
     with ModelServer("Sales were 774,650.", "Sales were {sold.total_of_rows}.") as server:
         assert "Sales were 31,735." in report(".md", more=ASKED + server.toml()).text
