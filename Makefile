@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-model chaos lint wheel bench constraints
+.PHONY: demo test test-slow test-install test-model chaos lint wheel bench constraints
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -17,7 +17,10 @@ test: .venv/ready
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-slow: .venv/ready
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
+
+test-install: .venv/ready
+	$(BIN)/pytest -m slow tests/test_install.py
 
 test-model: .venv/ready
 	$(BIN)/pytest -m model
