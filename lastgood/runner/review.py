@@ -179,9 +179,10 @@ def usage(project: Project, run_ids: Sequence[int]) -> dict[int, dict[str, Any]]
         for row in project.ledger.rows(query.where(attempts.c.usage.is_not(None))):
             total = totals.setdefault(row.run, {})
             for key, amount in row.usage.items():
-                total[key] = (
-                    sorted({*total.get(key, ()), *amount}) if key == "models" else total.get(key, 0) + amount
-                )
+                if key == "models":
+                    total[key] = sorted({*total.get(key, ()), *amount})
+                else:
+                    total[key] = round(total.get(key, 0) + amount, 10)
     return totals
 
 

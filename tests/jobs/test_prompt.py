@@ -84,3 +84,11 @@ def test_a_reply_that_only_repeats_the_file_is_tried_again(server, tmp_path):
     with pytest.raises(Failure, match="nothing new") as caught:
         appended(server, tmp_path, "- one\n- two")
     assert caught.value.verdict.kind == "transient"
+
+
+def test_a_run_shows_its_usage_over_all_attempts(site, server):
+    server.play("not JSON", "nor this", "[1]")
+    job = '[jobs.list]\nprompt = "List."\noutput = "out.json"\nretry_delay = 0\n'
+    site.configure(f"{server.toml()}price = {{ input = 1000, output = 0 }}\n{job}")
+    (run,) = site.json("run", "list")
+    assert (run["attempts"], run["usage"]["requests"], run["usage"]["cost"]) == (3, 3, 0.3)
