@@ -65,6 +65,11 @@ def stage(claim: Claim, target: Destination | None) -> Attempt:
     )
     if job.append and previous and copy and previous.origin == "found":
         _drop_own_piece(claim, previous, copy, doubts)
+    if job.append and target and not previous and (lost := _unjoinable(claim, target)):
+        doubts.append(
+            f"{target.output} is not valid, so nothing can be added to it, and this output would replace it. "
+            f"It is kept as version {lost.id}: mend the file and rerun"
+        )
     earlier = (
         claim.project.ledger.rows(select(attempts.c.usage).where(attempts.c.run == run.id))
         if run.failures
@@ -114,6 +119,16 @@ def _previous(claim: Claim, doubts: list[str]) -> Record | None:
                 f"version {version.id} is missing from the archive or damaged, so this one lacks its text"
             )
     return None
+
+
+def _unjoinable(claim: Claim, target: Destination) -> Record | None:
+    """What stands at the destination, if it failed validation and is more than a blank file."""
+    standing = target.standing()
+    version = versions.get(claim.project, standing.version) if standing else None
+    if version is None or version.valid:
+        return None
+    with target.path.open("rb") as file:
+        return version if file.read(4096).strip() else None
 
 
 def _drop_own_piece(claim: Claim, edited: Record, copy: Path, doubts: list[str]) -> None:

@@ -199,6 +199,13 @@ def test_append_keeps_a_hand_edit_through_reruns_without_doubling_the_night(site
         assert site.read("out.md") == f"ONE\nby hand\n{text}"
 
 
+@pytest.mark.parametrize(("found", "status"), [('{"n": 1}\n{"n":\n', "held"), ("\n", "succeeded")])
+def test_append_does_not_start_afresh_over_a_file_that_it_cannot_add_to(site, found, status):
+    site.configure(APPEND.replace("out.md", "out.jsonl")).write("out.jsonl", found)
+    assert night(site, '{"n": 2}\n').status == status
+    assert (site.read("out.jsonl") == found) == (status == "held")
+
+
 def test_append_drops_a_repeated_csv_header(site):
     site.configure(APPEND.replace("out.md", "out.csv"))
     night(site, "day,n\n3,1\n")
