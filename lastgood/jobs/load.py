@@ -131,11 +131,24 @@ class _Reader:
         for key in _MERGED:
             if isinstance(defaults.get(key), dict) and isinstance(table.get(key), dict):
                 merged[key] = defaults[key] | table[key]
-        if "after" in table and "schedule" not in table:
-            merged.pop("schedule", None)
+        own_code, output = "command" in merged or "call" in merged, merged.get("output", "")
+        for key, applies in (  # TOML has no null, so a job could not take these defaults back
+            ("schedule", "after" not in table),
+            ("venv", own_code),
+            ("keep_outputs", "{date" in str(output)),
+            ("approval", output or merged.get("approval") != "publish"),
+            ("summary", _is_report(merged)),
+            ("template", _is_report(merged)),
+        ):
+            if not applies and key not in table:
+                merged.pop(key, None)
         job = self.section(merged, Job, f"jobs.{name}")
         assert job is not None
         return job
+
+
+def _is_report(job: Mapping[str, Any]) -> bool:
+    return not job.keys().isdisjoint(("sql", "ask", "queries"))
 
 
 def _table(value: Any, key: str) -> dict[str, Any]:

@@ -106,3 +106,13 @@ def test_a_broken_env_file_names_its_line_and_not_its_content(site):
 def test_the_schema_refuses_a_wrong_key():
     with pytest.raises(jsonschema.ValidationError, match="retrys"):
         jsonschema.validate(tomllib.loads(JOB + "retrys = 1"), json_schema())
+
+
+def test_a_default_passes_over_the_jobs_that_it_cannot_apply_to(site):
+    defaults = '[defaults]\nvenv = "v"\nkeep_outputs = 7\napproval = "publish"\nsummary = "Why?"\n'
+    report = '[jobs.r]\nsql = "SELECT 1"\noutput = "{date}.md"'
+    jobs = load(site.write("lastgood.toml", defaults + JOB + report)).jobs
+    assert [(job.venv, job.keep_outputs, job.approval, job.summary) for job in jobs.values()] == [
+        ("v", None, None, None),
+        (None, 7, "publish", "Why?"),
+    ]
