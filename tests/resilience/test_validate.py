@@ -35,6 +35,11 @@ def check(tmp_path):
     return check
 
 
+def brief(value):
+    """A test id without the bytes, which hold the time: parallel runs must agree on the ids."""
+    return "" if isinstance(value, bytes) else repr(value)[:40]
+
+
 def zipped():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("a.csv", TABLE)
@@ -107,7 +112,7 @@ ORDINARY = [
 ]
 
 
-@pytest.mark.parametrize(("name", "content", "count"), ORDINARY, ids=lambda one: repr(one)[:40])
+@pytest.mark.parametrize(("name", "content", "count"), ORDINARY, ids=brief)
 def test_an_ordinary_file_passes_and_its_records_are_counted(check, name, content, count):
     assert check(name, content) == Checked(len(content), count)
 
@@ -158,7 +163,7 @@ BROKEN = [
 ]
 
 
-@pytest.mark.parametrize(("name", "content", "why"), BROKEN, ids=lambda one: repr(one)[:40])
+@pytest.mark.parametrize(("name", "content", "why"), BROKEN, ids=brief)
 def test_a_broken_file_is_invalid_and_the_message_says_why(check, name, content, why):
     with pytest.raises(Invalid, match=why) as caught:
         check(name, content)
