@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lastgood.jobs.judge.judgement import Answers, answers_to
+from lastgood.jobs.judge.judgement import Answers, answers_to, unnamed
 from lastgood.jobs.llm.client import LLM
 from lastgood.resilience.verdict import Failure, Verdict
 
@@ -71,6 +71,8 @@ class Asker:
             temperature=self.llm.settings.options.get("temperature", 0),
         )
         answers: Answers = reply.parsed or Answers(found=[])
+        if len(ids) == 1 and not answers.found:
+            answers = unnamed(reply.text, *ids.values())
         outcomes = {key: answers.judgement(ids[key], self.verdicts) for key in batch}
         model = {"model": reply.model}
         return {

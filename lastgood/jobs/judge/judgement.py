@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from lastgood.jobs.judge.settings import verdict_in
+from lastgood.jobs.llm.typed import unfenced
 
 _MAX_STARTS = 2000  # places where an answer may begin: ten times the largest batch
 
@@ -90,6 +91,15 @@ def _answers(text: str) -> Iterator[dict[str, Any]]:
         at = end if "id" in value else start.end()
         if "id" in value:
             yield value
+
+
+def unnamed(text: str, item_id: str) -> Answers:
+    """A reply that is one object and nothing else. Asked about one item, models often leave its id out."""
+    try:
+        value = json.loads(unfenced(text), strict=False, object_pairs_hook=_once)
+    except (ValueError, RecursionError):
+        value = None
+    return Answers(found=[value | {"id": item_id}] if isinstance(value, dict) and "verdict" in value else [])
 
 
 def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -106,6 +106,11 @@ def test_a_loosely_written_answer_counts(make, server):
     assert (said.verdict, said.score, said.confidence, said.notes) == ("pass", 80, 88, "")
 
 
+def test_an_answer_with_no_id_counts_only_for_an_item_that_was_asked_alone(make, server):
+    server.play(lambda request: answer(next(iter(items_in(request).values()))))
+    assert own(make()(items(2))) and sizes(server) == [2, 1, 1]
+
+
 def test_only_the_faulty_items_are_asked_again(make, server):
     server.play(lambda request: {"judgements": answers(request)[2:] + answers(request)[-1:]}, faithful)
     assert own(make()(items(10)))
