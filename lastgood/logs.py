@@ -4,7 +4,7 @@ import functools
 import re
 import sys
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from itertools import takewhile
 from operator import eq
 from typing import TYPE_CHECKING, Any
@@ -101,10 +101,10 @@ def _renderer() -> Callable[..., str]:
     )
 
 
-def readable(event: Event) -> str:
-    """One event as a line for a person, in the host's time."""
+def readable(event: Event, zone: tzinfo | None = None) -> str:
+    """One event as a line for a person, in the host's time unless a zone is given."""
     event = {key: value for key, value in event.items() if value is not None}
-    time = f"{datetime.fromisoformat(event.pop('time')).astimezone():%H:%M:%S}"
+    time = f"{datetime.fromisoformat(event.pop('time')).astimezone(zone):%H:%M:%S}"
     where = f"{event.pop('job')}#{event.pop('run')}.{event.pop('attempt', 0)} " if "run" in event else ""
     if stream := event.pop("stream", None):
         return printable(f"{time} {where}{stream} | {event['event']}")

@@ -31,7 +31,7 @@ def logs(app: App, target: str, attempt: int | None, follow: bool) -> None:
         if app.json:
             app.emit(batch[0])
         else:
-            app.say("\n".join(map(readable, batch)))
+            app.say("\n".join(readable(event, app.config.zone(run.job)) for event in batch))
     if run.attempts and not shown:
         app.say(f"The log of run {run.id} is gone: it is older than keep_logs, or could not be written.")
     if not app.json:

@@ -86,6 +86,10 @@ def _named(value: Any, name: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _named(item, key)
+            if (
+                name == "headers" and len(str(item)) >= 12 and "/" not in str(item)
+            ):  # a gateway's key, by any name
+                yield str(item)
     elif isinstance(value, list):
         for item in value:
             yield from _named(item, name)

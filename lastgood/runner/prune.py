@@ -96,8 +96,12 @@ def prune(claim: Claim) -> Pruned:
         below = project.config.dependants[run.job]
         protected = {row[0] for row in project.ledger.rows(_NEEDED, job=run.job, below=below)}
         protected |= {one.id for one in versions.before(project, run.job, run.slot)[:1]}  # for a rerun
-        if (newest := versions.newest_standing(project, run.job)) and newest.slot > run.slot:
-            protected.add(newest.version)
+        # What this run replaces may be old, if it was restored.
+        replaced, newest = (
+            versions.standing(project, run.job, run.output),
+            versions.newest_standing(project, run.job),
+        )
+        protected |= {one.version for one in (replaced, newest) if one}
         for version in surplus(kept, protected, job.keep, job.keep_size):
             with suppress(OSError):  # it stays recorded, and goes next time
                 project.archive(run.job).withdraw(names[version], claim.folder(_PRUNED))

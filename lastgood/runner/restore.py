@@ -38,9 +38,8 @@ def restore(
     deadline = time.monotonic() + patience
     with project.lease() as owner:
         with project.ledger.write() as db:
-            run = enqueue.add(
-                project, db, job, project.now(), "restore", owner=owner.token, options={"by": by}
-            )
+            slot = enqueue.default_slot(project, db, job, project.now())  # a file that it finds gets this one
+            run = enqueue.add(project, db, job, slot, "restore", owner=owner.token, options={"by": by})
         try:
             while True:
                 with claim(project, run.id) as held:

@@ -5,7 +5,7 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -140,6 +140,9 @@ def explore(root, examples, steps):
             stateful_step_count=steps,
             derandomize=True,
             deadline=None,
+            phases=[
+                Phase.generate
+            ],  # shrinking takes many minutes; the failing steps are printed as they are
             suppress_health_check=list(HealthCheck),
         ),
     )

@@ -221,3 +221,19 @@ def test_a_users_own_validator_refuses_with_its_own_words(site, rule):
     site.configure(f"{COPY}validate.{rule}")
     assert night(site, '["bad"]').error["message"].endswith(": not good")
     assert night(site, '["good"]').published
+
+
+def test_a_restored_version_is_not_pruned_by_the_run_that_replaces_it(site):
+    site.configure(COPY + "keep = 2")
+    night(site, "[1]")
+    night(site, "[2]", "2027-03-03")
+    restore(site.project, "a")
+    night(site, "[3]", "2027-03-03")
+    assert archived(site) == ["[3]", "[1]"]
+
+
+def test_a_file_that_a_restore_found_does_not_shelve_the_current_slot(site):
+    site.configure(COPY).write("out.json", "[0]")
+    with pytest.raises(Refused):
+        restore(site.project, "a")
+    assert night(site, "[1]", "2027-03-02").published

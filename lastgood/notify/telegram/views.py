@@ -77,7 +77,7 @@ def logs(project: Project, run: Record) -> Card:
     """The end of the last attempt's log."""
     events = deque(logbook.events(project, run, run.attempts or None), maxlen=LOG_LINES)
     bare = ({key: event[key] for key in event if key not in ("job", "run", "attempt")} for event in events)
-    lines = [clip(project.mask(readable(event)), 400) for event in bare]
+    lines = [clip(project.mask(readable(event, project.config.zone(run.job))), 400) for event in bare]
     while units("\n".join(lines)) > MAX_TEXT:
         lines.pop(0)
     text = "\n".join(lines) or "There is no log: the run never started, or is older than keep_logs."
