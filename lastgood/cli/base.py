@@ -1,8 +1,6 @@
 """What every command shares: --json, --config, and printing. Imports here must stay light."""
 
-import atexit
 import functools
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -74,7 +72,6 @@ def command(name: str) -> Callable[[Callable[..., int | None]], click.Command]:
         def invoke(config: str | None, json: bool, **options: Any) -> None:
             from lastgood.cli.faults import plainly
 
-            _put_off_collection()
             context = click.get_current_context()
             outer = context.find_root().params
             app = App(config or outer.get("config"), json or bool(outer.get("json")))
@@ -83,19 +80,6 @@ def command(name: str) -> Callable[[Callable[..., int | None]], click.Command]:
         return config_option(json_option(click.command(name)(invoke)))
 
     return declare
-
-
-def _put_off_collection() -> None:
-    """Imports make no garbage, yet looking for some, then and at exit, took a quarter of a short command."""
-    usual = gc.get_threshold()
-
-    def resume(*_: object) -> None:
-        gc.set_threshold(*usual)
-        gc.callbacks.remove(resume)
-
-    gc.callbacks.append(resume)
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def job_names(context: click.Context, _: click.Parameter, begun: str) -> list[str]:

@@ -60,7 +60,7 @@ def fork(body: Callable[[], object], keep: Collection[int] = ()) -> int:
     try:
         os.setsid()
         gc.freeze()
-        gc.collect(0)  # from here on it collects as usual: see cli/base.py
+        gc.collect(0)  # from here on it collects as usual: see __main__.py
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
