@@ -34,6 +34,17 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The work tree as a repository of its own, since the checkout may be shallow or have changes."""
+    folder = tmp_path_factory.mktemp("repository")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    call(*git, "init", folder)
+    for step in (["add", "."], ["commit", "--no-verify", "-m", "Copy"]):
+        call(*git, "--git-dir", folder / ".git", "--work-tree", ROOT, *step, cwd=ROOT)
+    return folder
+
+
 def test_the_wheel_holds_every_file_of_the_package(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert names >= {*call("git", "ls-files", "lastgood", cwd=ROOT).split(), "lastgood/py.typed"}
@@ -49,8 +60,9 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
         ("3.13", "uv", "git", "[embedded]"),
     ],
 )
-def test_it_installs_and_runs(tmp_path, wheel, version, installer, source, extras):
-    wanted = f"lastgood{extras} @ " + (wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}")
+def test_it_installs_and_runs(tmp_path, wheel, repository, version, installer, source, extras):
+    url = wheel.as_uri() if source == "wheel" else f"git+{repository.as_uri()}"
+    wanted = f"lastgood{extras} @ {url}" if extras else url
     pins, home = ROOT / "constraints.txt", tmp_path / "env"
     if installer == "pip":
         call(python(version), "-m", "venv", home)
