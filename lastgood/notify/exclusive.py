@@ -42,7 +42,7 @@ def exclusive(ledger: Ledger, name: str) -> Iterator[Callable[[], None] | None]:
             return
         try:
             if (db.dialect.server_version_info or ()) >= (14,):  # a frozen or vanished host must let go too
-                ask("SELECT set_config('idle_session_timeout', '5min', false)")
+                ask("SELECT set_config('idle_session_timeout', '2min', false)")
             yield confirm
         finally:
             with suppress(LedgerDown, exc.PendingRollbackError):

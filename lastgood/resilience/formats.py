@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from lastgood.resilience import records
+from lastgood.resilience import delimited, records
 from lastgood.resilience.records import Content, Documents
 from lastgood.resilience.source import CHUNK, Source
 
@@ -121,8 +121,8 @@ def _sqlite(source: Source) -> None:
 
 
 _TABLE = {
-    "csv": Format("CSV", records.csv, records.csv_documents),
-    "tsv": Format("TSV", records.tsv, records.csv_documents),
+    "csv": Format("CSV", delimited.csv, delimited.csv_documents),
+    "tsv": Format("TSV", delimited.tsv, delimited.csv_documents),
     "json geojson ipynb": Format("JSON", records.json, records.json_documents),
     "jsonl ndjson": Format("JSON Lines", records.json_lines, records.json_lines_documents),
     "yaml yml": Format("YAML", records.yaml, records.yaml_documents),

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lastgood.jobs.config import Config
 from lastgood.storage.ledger import Record
+
+_RIGHT_OF_WAY = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,9 @@ def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan
         if owner in (run.owner, runner):
             result.moving.append(run)
         if runner != owner:
+            # A command that waits for this job goes before later slots. Not for ever: it may be frozen.
+            if not owner and fresh and not (series or awaited) and now - run.created_at < _RIGHT_OF_WAY:
+                in_use |= _keys(run.job, None)
             continue
         keys = _keys(run.job, job.lock)
         due = run.status != "running" and (run.not_before is None or run.not_before <= now)

@@ -11,7 +11,7 @@ from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import OPEN, jobs, runs
 
-_NEEDED = "id job slot date trigger status attempts not_before owner lock options note".split()  # noqa: SIM905
+_NEEDED = "id job slot date trigger status attempts created_at not_before owner lock options note".split()  # noqa: SIM905
 _OPEN = select(*(runs.c[name] for name in _NEEDED)).where(runs.c.status.in_(OPEN))
 _PAUSED = select(jobs.c.name).where(jobs.c.paused)
 

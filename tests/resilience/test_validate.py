@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
-from lastgood.resilience import records, source
+from lastgood.resilience import delimited, records, source
 from lastgood.resilience.validate import Checked, Invalid, Rules, validate
 
 TABLE = b"id,name,total\n1,Ann,3\n2,Bob,4\n"
@@ -338,7 +338,7 @@ def test_the_quick_count_of_a_csv_file_agrees_with_the_parser(tmp_path_factory, 
 
     def outcome(quick_from):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(records, "EVEN_FROM", quick_from)
+            patch.setattr(delimited, "EVEN_FROM", quick_from)
             try:
                 return validate(path)
             except Invalid as error:

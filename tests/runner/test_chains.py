@@ -142,3 +142,11 @@ def test_a_dependant_is_not_overdue_for_slots_from_before_the_schedule_began(sit
     site.configure(CHAIN).run("a", "2027-02-20")
     assert [one.overdue for one in review.status(site.tick().project)] == [None] * 3
     assert all(one.overdue for one in review.status(site.skip(days=1).project))
+
+
+def test_the_daemon_lets_a_waiting_command_go_first_for_a_while(site):
+    site.configure('[jobs.a]\nschedule = "* * * * *"\ncommand = "true"')
+    with site.project.lease() as command:
+        enqueue.request(site.project, enqueue.Request(["a"]), command.token)
+        assert statuses(site.skip(minutes=1).tick()) == "a:queued a:queued"
+        assert statuses(site.skip(minutes=10).work()) == "a:queued a:succeeded"
