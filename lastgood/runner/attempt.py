@@ -164,11 +164,11 @@ class Attempt:
                     if amount is not None:
                         total[key] = total.get(key, 0) + amount
             case {"retry": {"verdict": verdict, "wait": wait}}:
-                facts = {key: verdict[key] for key in ("reason", "message", "rule")}
+                facts = {key: value for key, value in verdict.items() if key != "spent"}
                 self.log.job_event({"event": "request_retry", "level": "warning", **facts, "wait": wait})
                 self._supervisor.excuse(wait)
                 if wait >= 2:  # it shows as waiting, and holds no worker's place meanwhile
-                    claim.rest(project.now() + timedelta(seconds=wait))
+                    claim.rest(project.now() + timedelta(seconds=wait), project.mask.deep(facts))
             case {"propose": {"job": job, "why": why, "params": params}}:
                 try:
                     decisions.propose(project, job, str(why), params, by=claim.run.job)

@@ -74,11 +74,11 @@ class Claim:
     def set(self, **values: Any) -> None:
         self.change(lambda db: self.update(db, **values))
 
-    def rest(self, until: datetime) -> None:
+    def rest(self, until: datetime, error: dict[str, Any]) -> None:
         """Show the run as waiting. An outage is not waited out, since the attempt's limits need watching."""
         own = update(runs).where(runs.c.id == self.run.id, runs.c.claim == self.lease.token)
         with suppress(LedgerDown), self.project.ledger.write() as db:
-            db.execute(own.values(not_before=until))
+            db.execute(own.values(not_before=until, error=error))
 
     def begin_attempt(self, db: Connection) -> None:
         now, number = self.project.now(), self.run.attempts + 1

@@ -124,6 +124,8 @@ def fail(claim: Claim, error: Exception) -> None:
             policy, retries=max(policy.retries, run.failures + 1 if verdict.reason == "interrupted" else 2)
         )
     verdict, wait = policy.after(run.failures + 1, verdict)
+    if wait is not None and run.not_before:  # it was stopped while a request was waiting, and that wait holds
+        wait = max(wait, min((run.not_before - project.now()).total_seconds(), policy.max_wait))
     facts = project.mask.deep({key: value for key, value in asdict(verdict).items() if key != "spent"})
     facts["message"] = facts["message"][:4000]
     advice = _advice(claim)

@@ -1,6 +1,9 @@
 """Model jobs along the whole path of a run."""
 
+from datetime import datetime
+
 from tests.support.model_server import ModelServer, error
+from tests.support.site import until
 
 
 def test_a_lesson_file_grows_night_by_night_and_a_rerun_adds_nothing_twice(site):
@@ -38,3 +41,16 @@ def test_a_run_says_that_the_fallback_answered(site):
         models = f'{server.toml()}fallback = "spare"\n{server.toml("spare")}'
         run = site.configure(f'{models}[jobs.n]\nprompt = "Hi."\noutput = "n.md"\n').run("n")
     assert (run.status, run.note) == ("succeeded", "llm.spare stood in for llm.default (quota)")
+
+
+def test_a_requests_stated_wait_shows_and_outlasts_the_runner(site):
+    with ModelServer(error(429, retry_after=196)) as server:
+        runner = site.configure(f'{server.toml()}[jobs.n]\nprompt = "Hi."\noutput = "n.md"\n').start(
+            "run", "n"
+        )
+        until(lambda: any(run.not_before for run in site.runs()))
+        (before,) = site.json("runs")
+        assert (before["status"], before["error"]["retry_after"]) == ("waiting", 196)
+        runner.kill()
+        until(lambda: site.runs()[0].status == "waiting")
+    assert site.runs()[0].not_before >= datetime.fromisoformat(before["retry_at"])
