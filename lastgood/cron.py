@@ -1,5 +1,6 @@
 """Slot arithmetic: Debian cron's meaning, in an IANA zone. Every instant that comes out is in UTC."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ NICKNAMES = {
     "@midnight": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
+_NAMES = """sunday monday tuesday tues wednesday thursday thurs friday saturday january february march april june
+july august september sept october november december""".split()  # noqa: SIM905
 _TICK = timedelta(microseconds=1)
 _MINUTE = timedelta(minutes=1)
 _HORIZON = timedelta(days=366 * 30)  # 29 February falls on a given weekday every 28 years
@@ -36,7 +39,9 @@ class Schedule:
 
     def _parts(self) -> tuple[list[int], str]:
         """The seconds, and the five usual fields: given six, cronsim loses its clock-change handling."""
-        fields = NICKNAMES.get(self.expression.strip().lower(), self.expression).split()
+        line = self.expression.strip().lower()
+        line = re.sub("[a-z]{4,}", lambda word: word[0][:3] if word[0] in _NAMES else word[0], line)
+        fields = re.sub(r"(?<!sun)(?<!0)-sun", "-7", NICKNAMES.get(line, line)).split()  # as in fri-sun
         if len(fields) != 6:
             return [0], " ".join(fields)
         return sorted(CronSim(" ".join(fields), datetime.now(UTC)).seconds), " ".join(fields[1:])

@@ -136,3 +136,19 @@ def test_seconds_keep_the_clock_change_rules():
     start = datetime(2027, 10, 30, 12, tzinfo=UTC)
     slots = islice(Schedule("5,35 30 2 * * *", ZoneInfo("Europe/Warsaw")).after(start), 3)
     assert [f"{slot:%d %T}" for slot in slots] == ["31 00:30:05", "31 00:30:35", "01 01:30:05"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        ("0 2 * * Monday", "0 2 * * 1"),
+        ("0 2 * * fri-sun", "0 2 * * 5,6,0"),
+        ("0 2 * * Saturday-Sunday,Tues", "0 2 * * 6,0,2"),
+        ("0 2 * * sun-sun", "0 2 * * 0"),
+        ("0 2 1 March,June-July *", "0 2 1 3,6,7 *"),
+    ],
+)
+def test_names_are_read_as_people_type_them(typed, plain):
+    start, zone = datetime(2027, 1, 1, tzinfo=UTC), ZoneInfo("UTC")
+    found, wanted = (list(islice(Schedule(line, zone).after(start), 12)) for line in (typed, plain))
+    assert found == wanted
