@@ -237,3 +237,14 @@ def test_a_file_that_a_restore_found_does_not_shelve_the_current_slot(site):
     with pytest.raises(Refused):
         restore(site.project, "a")
     assert night(site, "[1]", "2027-03-02").published
+
+
+@pytest.mark.parametrize("schedule", ["0 2 * * *", "0 22 * * *", "0 2 * * mon"])
+@pytest.mark.parametrize("day", [None, "2027-03-02"])
+def test_a_run_by_hand_is_published_after_its_job_gets_a_schedule(site, schedule, day):
+    toml = '[jobs.a]\ncommand = \'echo $LASTGOOD_RUN_ID > "$LASTGOOD_OUTPUT"\'\noutput = "a.txt"\n'
+    first = site.configure(toml).run("a")
+    again = site.configure(f'{toml}schedule = "{schedule}"').run("a", day)
+    assert (again.published, again.slot, site.read("a.txt")) == (True, first.slot, "2\n")
+    assert not site.run("a", "2027-02-22").published
+    assert site.skip(days=7).run("a").slot.minute == 0 and site.read("a.txt") == "4\n"
