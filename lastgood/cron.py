@@ -21,8 +21,8 @@ NICKNAMES = {
     "@midnight": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
-_NAMES = """sunday monday tuesday tues wednesday thursday thurs friday saturday january february march april june
-july august september sept october november december""".split()  # noqa: SIM905
+_NAMES = """sunday monday tuesday tues wednesday thursday thurs friday saturday january february
+march april june july august september sept october november december""".split()  # noqa: SIM905
 _TICK = timedelta(microseconds=1)
 _MINUTE = timedelta(minutes=1)
 _HORIZON = timedelta(days=366 * 30)  # 29 February falls on a given weekday every 28 years
