@@ -33,12 +33,14 @@ _ECHOES = {"failed_generation", "flagged_input", "input", "content", "arguments"
 # Where a message stops speaking and starts to quote.
 _ECHO_STARTS = (
     r"(?i)\b(?:raw(?: output| response)?|(?<!standard )output|generation|generated|arguments|input_value"
-    r"|last read|got|received|at pos \d+|(?<!invalid )(?:input|prompt|content|messages))\s?[:=]"
+    r"|last read|got|received|(?<=at pos )\d+|(?<!invalid )(?:input|prompt|content|messages))\s?[:=]"
     r"|<(?:function|tool_call|\|)"
+    r"|error doing the fallback"  # LiteLLM adds what its other models said
 )
 # A gateway that flattens an upstream's error into text leaves its class, or its status, near the start.
 _CLASS = r"(?:^|litellm\.)([A-Z]\w{2,60}(?:Error|Exception))\b"
 _STATUS = r"(?:status(?: code)?|error code|http|returned|responded with)[:= ]{1,2}([45]\d\d)\b"
+_DENIAL = r"\bnot (?:an?|your|due to|because of|related to) (?:\w+ ){0,2}(?:limit|quota|billing)\w*"
 _QUOTED = r"""https?://\S+|`[^`]*`|"[^"]*"|(?<!\w)'.*?'(?!\w)|[{"].*|(?<!\w)'.*"""
 
 
@@ -68,8 +70,8 @@ class Layer:
 
 
 def own_words(message: str) -> str:
-    """A message in lower case, without its quotations, links and data."""
-    return _spoken(message).lower()
+    """A message in lower case, without its quotations, links and data, or a cause that it rules out."""
+    return re.sub(_DENIAL, " ", _spoken(message).lower())
 
 
 def _spoken(message: str) -> str:

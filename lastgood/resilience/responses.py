@@ -118,6 +118,8 @@ def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:
     quotas = " ".join(value for name, value in fields if name.startswith("quota"))
     # The window's name is often in quotes, and on a rate limit nothing else is.
     said = " ".join(layer.message for layer in accounts).lower()
+    if any(name in ("quota_limit_value", "quotavalue") and value == "0" for name, value in fields):
+        return "quota", "a limit of zero"
     if re.search(table.LONG_WINDOW, quotas):  # Google states a wait of seconds even for these
         return "quota", "a daily quota"
     sizes = re.search(r"limit:? (\d{1,12}),.{0,30}requested:? ~?(\d{1,12})", said)
@@ -129,7 +131,8 @@ def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:
         return "quota", "a daily or monthly limit with no stated wait"
     # Google words its per-minute limits as spent quota.
     google = any("resource_exhausted" in layer.codes for layer in accounts)
-    if re.search(table.ALLOWANCE, said) and not (google or re.search(table.PASSING, said)):
+    words = " ".join(layer.words for layer in accounts)
+    if re.search(table.ALLOWANCE, words) and not (google or re.search(table.PASSING, words)):
         return "quota", "a spent allowance with no stated wait"
     return None
 

@@ -19,10 +19,11 @@ _UNTIL = (
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
-# Header or body field, without its punctuation -> seconds in one of its units.
+# The names of headers and body fields that hold a wait, without their punctuation.
 _MILLISECONDS = ("retryafterms", "xmsretryafterms")
-_FIELDS = dict.fromkeys(_MILLISECONDS, 0.001) | dict.fromkeys(
-    ("retryafter", "retryafterseconds", "retrydelay", "resetsinseconds", "resetsat", "estimatedtime"), 1.0
+_FIELD = (
+    r"(?:x|xms)?(?:retry(?:after|in|delay)|resets?(?:after|in|at)|(?:retry|resets?|wait|cooldown)(?=[sm])"
+    r"|estimatedtime)(?:s|secs?|seconds|(ms|millis|milliseconds))?"
 )
 
 Pairs = Iterable[tuple[str, object]]
@@ -68,7 +69,8 @@ def _bare(name: str) -> str:
 
 def _named(pairs: Pairs, now: float) -> Iterator[float]:
     for name, value in pairs:
-        if (unit := _FIELDS.get(_bare(name))) and (wait := _seconds(str(value), now, unit)):
+        named = re.fullmatch(_FIELD, _bare(name))
+        if named and (wait := _seconds(str(value), now, 0.001 if named[1] else 1)):
             yield wait
 
 

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 # Finish reasons that mean that the text is not whole, in any provider's spelling. The first match decides.
 _BAD_ENDINGS = (
-    ("malformed|unexpected_tool|invalid|too_many_tool", "malformed_reply"),
+    ("malformed|unexpected_tool|invalid|too_many_tool|repetit", "malformed_reply"),
     ("length|max_(output_)?tokens|token_limit|context", "context_length"),
     (
         "filter|safety|prohibit|block|spii|refus|recitation|sensitive|guardrail|moderat|toxic",
@@ -105,6 +105,9 @@ class Draft:
 
     def _add(self, data: Json, whole: bool) -> None:
         self.usage = {**self.usage, **(data.get("usage") or {})}
+        for key, extension in data.items():  # x_groq says here why a reply was stopped early
+            if key.startswith("x_") and isinstance(extension, dict) and extension.get("error"):
+                raise self.error({"error": extension["error"]})
         for choice in (data.get("choices") or [])[:1]:
             if choice.get("error"):
                 raise self.error({"error": choice["error"]})
