@@ -7,6 +7,20 @@ from typing import Literal
 
 Kind = Literal["transient", "fatal"]
 
+# The rule behind a failure that lastgood raises itself, by its reason: the setting to look at, if any.
+_CHECKS = {
+    "timeout": "the job's timeout",
+    "memory": "the job's max_memory",
+    "not_ready": "the job's wait_for",
+    "budget": "max_tokens_per_run or max_cost",
+    "no_output": "a job must write its output",
+    "invalid_output": "output validation",
+    "wrote_destination": "a job must write to the staged file",
+    "interrupted": "an interrupted attempt is tried again",
+    "cancelled": "lastgood cancel",
+    "config": "configuration",
+}
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -39,14 +53,21 @@ class Transient(Failure):
         self, message: str = "", retry_after: float | str | None = None, *, reason: str = "declared"
     ) -> None:
         wait = None if retry_after is None else float(retry_after)  # it often comes straight from a header
-        super().__init__(Verdict("transient", reason, str(message), wait, "raised Transient"))
+        super().__init__(Verdict("transient", reason, str(message), wait, _rule("Transient", reason)))
 
 
 class Fatal(Failure):
     """Raise this from a job when another try cannot help."""
 
     def __init__(self, message: str = "", *, reason: str = "declared") -> None:
-        super().__init__(Verdict("fatal", reason, str(message), None, "raised Fatal"))
+        super().__init__(Verdict("fatal", reason, str(message), None, _rule("Fatal", reason)))
+
+
+def _rule(raised: str, reason: str) -> str:
+    """A job leaves the reason alone, and lastgood's own checks each give theirs."""
+    if reason == "declared":
+        return f"the job raised lastgood.{raised}"
+    return _CHECKS.get(reason, f"{reason.replace('_', ' ')} check")
 
 
 @dataclass(frozen=True)
