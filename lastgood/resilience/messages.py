@@ -8,20 +8,31 @@ from dataclasses import replace
 from lastgood.resilience.bodies import MAX_MESSAGE, own_words, wrapped
 from lastgood.resilience.reasons import decided
 from lastgood.resilience.responses import Finding, by_phrase, classify_http
-from lastgood.resilience.system_rules import CLASSES, CLICKHOUSE_CODES, ERRNOS, PHRASES
+from lastgood.resilience.system_rules import CLASSES, CLICKHOUSE_CODES, ERRNOS, PHRASES, REPLY_CODES
 from lastgood.resilience.verdict import Verdict
 from lastgood.resilience.waits import stated_wait
 
 # How openai, httpx, requests, urllib, curl, wget, Google's clients and people write a status.
 _STATUS = (
     r"(?i)(?:error code:|(?:client|server) error '|http(?:/[\d.]+| error| status)?:?|(?:returned|api) error:"
-    r"|status(?:[ _]code)?[:=]?|\berror(?= \d+: )|too many) ?([45]\d\d)\b(?![.,]\d)"
-    r"|(?:^|: )([45]\d\d)(?= (?:client error|server error|(?-i:[A-Z]\w+))|, message=)"
+    r"|status(?:[ _]code)?[:=]?|\berror(?= \d+: )|too many|error occurred \() ?([45]\d\d)\b(?![.,]\d)"
+    r"|(?:^|: )([45]\d\d(?= client error|, message=)"
+    r"|(?:40[0-489]|413|42[29]|5\d\d)(?= server error| (?-i:[A-Z]\w)))"  # any other may as well be a count
 )
 _CLICKHOUSE = r"\bcode: (\d{1,4})(?:\.? db::|, server response)"
 _LOCAL = ("bug", "permission", "missing_file", "sql")
 _CODE = r"\b[a-z]{2,20}(?:_[a-z]{2,20}){1,4}\b|(?<=occurred \()\w{1,60}(?=\) when calling)"
-_DATA_FAULT = r"NoneType|'str' object has no attribute 'choices'|(?:string|list) indices must be"
+# Python's words, then Node's.
+_DATA_FAULT = (
+    r"NoneType|'str' object has no attribute 'choices'|(?:string|list) indices must be"
+    r"|of (?:undefined|null)\b|^Unexpected token .{3,6}, |valid JSON|JSON (?:input|at position)"
+)
+_FETCH_FAULT = r"(?:fetch failed|terminated|Failed to fetch)\s*$"  # Node's fetch raises these as TypeError
+# Replies of mail and FTP servers, which must not be read as HTTP statuses.
+_REPLY_CODE = (
+    r"(?s)^(?:SMTP\w+|error_temp|error_perm): (?:\{.{0,200}?)?\(?([45]\d\d\b.{0,12})"
+    r"|\b(([45])[2-5]\d[ -]#?\3\.\d\.\d{1,3})\b"
+)
 # With no status, "insufficient funds" may be about tonight's data unless the text sounds like an API.
 _OF_A_SERVICE = r"\bapi(?:\b|_?key)|tokens|prompt|quota|credits|credit balance|context|polic|the model"
 
@@ -33,7 +44,12 @@ def by_message(names: Sequence[str], message: str) -> Verdict:
     words = own_words(head)
     if code := re.search(_CLICKHOUSE, words):
         return by_clickhouse_code(int(code[1]), shown)
+    if reply := re.search(_REPLY_CODE, shown[:MAX_MESSAGE]):
+        told = (reason for reason, fits in REPLY_CODES if re.match(fits, reply[1] or reply[2]))
+        return decided(next(told, "unknown"), shown, "mail or FTP reply code")
     name = next((name for name in names if name in CLASSES), "")
+    if name == "TypeError" and re.match(_FETCH_FAULT, head, re.MULTILINE):
+        return decided("network", shown, "a failed fetch")
     by_class = (CLASSES[name], f"exception {name}") if name else None
     if by_class and by_class[0] == "bug":
         # These are what code does with a reply that is not what it expected.
@@ -65,7 +81,7 @@ def _retold_answer(message: str) -> Verdict | None:
     if before.reason == "malformed_reply":  # whatever follows is the model's text
         return replace(before, message=decided(before.reason, message, before.rule).message)
     if status and (code := status[1] or status[2]) in own_words(lead.replace("error '", "error ")):
-        return classify_http(int(code), None, message[status.end() :].lstrip(" :-."))
+        return classify_http(int(code), None, message[status.end() :].lstrip(" :-.)"))
     if any(wrapped(message)) and (verdict := classify_http(None, None, message)).reason != "unknown":
         return verdict
     return None

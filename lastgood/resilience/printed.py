@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lastgood.resilience.bodies import wrapped
 from lastgood.resilience.messages import by_chain, by_message
 from lastgood.resilience.reasons import decided
 from lastgood.resilience.responses import classify_http
-from lastgood.resilience.verdict import UserRule, Verdict, overrule
+from lastgood.resilience.verdict import Fatal, Transient, UserRule, Verdict, overrule
 from lastgood.resilience.waits import stated_wait
 
 MAX_TEXT = 200_000
@@ -15,12 +16,17 @@ _LAST_LINES = 6  # an error further up than this was survived
 
 _HEADER = r"([A-Za-z_][\w.<>]*)(?:: (.*))?"
 _CLASS = r"((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Timeout))(?:: (.*))?"
-_ALARM = r"(?i)error|fatal|fail|exception|cannot|can't|could not|unable|denied|refused|abort|^curl: \("
+_ALARM = (
+    r"(?i)error|fatal|fail|exception|cannot|can't|could not|unable|denied|refused|abort|^curl: \("
+    r"|closed|terminated|killed|interrupted|time(?:d )?out|giving up"
+)
 _OWN_LINE = r"\w\S*(?: \S+){0,2}: "  # "tool: message", unlike the further lines of an exception's message
 # Warnings, quoted source, and tools that only sum up the error before.
 _NOISE = (
     r"(?i)^\W*(?:[\d:.,TZ/+ -]{8,40}\W*)?(?:warn|info|debug|notice|hint|detail|line \d+:)|warning:"
-    r"|^make(?:\[\d+\])?: |^rsync(?: error: unexplained|: connection unexpectedly)"
+    r"|^make(?:\[\d+\])?: |^rsync(?: error: (?:unexplained|error starting)|: connection unexpectedly)"
+    r"|^fatal: could not read from remote|^curl failed to verify|^commandexception: \d+ file"
+    r"|^\w+: (?:detail: (?!error)|hint: )|^could not (?:chdir|change directory) to"
 )
 _CAUSED = "The above exception was the direct cause"
 
@@ -66,7 +72,7 @@ def _named(header: re.Match[str]) -> Verdict:
     name, message = header[1].rpartition(".")[2], header[2] or ""
     if header[1].startswith("lastgood.") and name in ("Transient", "Fatal"):
         said, wait = message.partition("\n")[0][:500], stated_wait({}, (), message)
-        return Verdict("fatal" if name == "Fatal" else "transient", "declared", said, wait, f"raised {name}")
+        return replace((Fatal if name == "Fatal" else Transient)(said).verdict, retry_after=wait)
     return by_message([name], message)
 
 

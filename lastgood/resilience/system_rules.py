@@ -19,7 +19,7 @@ CLASSES = index(
     missing_file="FileNotFoundError",
     permission="PermissionError",
     bug="""SyntaxError IndentationError TabError NameError ImportError ModuleNotFoundError TypeError
-        AttributeError NotImplementedError IsADirectoryError NotADirectoryError""",
+        AttributeError ReferenceError NotImplementedError IsADirectoryError NotADirectoryError""",
     # Subclasses of the above that bad data or a swallowed failure raise as often as bad code does.
     unknown="UnboundLocalError ParseError",
 )
@@ -58,6 +58,9 @@ SQLSTATES = index(
     disk_full="53100",
 )
 
+# (reason, pattern) on a mail or FTP reply. Here 4xx passes, and FTP's 550 may be a file that is late.
+REPLY_CODES = (("server", r"4"), ("auth", r"53[045]"), ("bad_request", r"55\d\D+5\.1\."))
+
 # (name, reason, pattern) on a message in lower case. The first match decides.
 PHRASES = (
     (
@@ -70,28 +73,39 @@ PHRASES = (
         "login",
         "auth",
         r"(?:password|peer|ident) authentication failed|access denied for user|permission denied \(publickey"
-        r"|no pg_hba\.conf entry|no password supplied|unable to locate credentials|missing credentials",
+        r"|no pg_hba\.conf entry|no password supplied|unable to locate credentials|missing credentials"
+        r"|fatal: authentication failed|pull access denied|\((?:invalidaccesskeyid|signaturedoesnotmatch)\)",
     ),
     (
         "lock",
         "locked",
         r"database (?:table )?is locked|deadlock|lock (?:wait )?timeout|could not (?:serialize|\w+ lock)"
-        r"|resource busy",
+        r"|resource busy|conflict with recovery",
     ),
-    ("database busy", "overloaded", r"too many (?:connections|clients)|database system is|connection slots"),
+    (
+        "server busy",
+        "overloaded",
+        r"(?:too many|max) (?:connections|clients)|database system is|connection slots|system is booting",
+    ),
     (
         "name look-up",
         "network",
-        r"name resolution|could not (?:resolve|translate) host|name or service not known|nodename nor serv",
+        r"name resolution|could not (?:resolve|translate) host|name or service not known|nodename nor serv"
+        r"|dial tcp: lookup",
     ),
     (
         "connection",
         "network",
         r"connection (?:refused|reset|closed|aborted|unexpectedly closed)|no route to host|broken pipe"
         r"|(?:network|host) is (?:unreachable|down)|lost connection|empty reply from server|transfer closed"
-        r"|(?:could ?n.t|can.t|failed to|unable to) connect|server (?:has gone away|closed the connection)",
+        r"|(?:could ?n.t|can.t|cannot|failed to|unable to) connect|terminating connection|early eof"
+        r"|server (?:has gone away|closed the connection)|is the server running|ssl_error_syscall",
     ),
-    ("timed out", "timeout", r"timed out|statement timeout"),
+    (
+        "timed out",
+        "timeout",
+        r"timed out|(?:statement|connect|i/?o) timeout|timeout in data|not responding|\w timeout\.?$",
+    ),
     ("disk", "disk_full", r"no space left on device|disk quota exceeded|disk is full"),
     (
         "resources",
@@ -109,7 +123,12 @@ PHRASES = (
         "script",
         "bug",
         r"syntax error(?: near unexpected|: unexpected)|unexpected eof while looking|: unbound variable"
-        r"|: command not found|: no module named|can't open file",
+        r"|: command not found|: no module named|can't open file|error: cannot find module",
     ),
-    ("missing file", "missing_file", r"no such file or directory"),
+    (
+        "wrong name",
+        "not_found",
+        r"unknown database|fatal: (?:database|role|repository)\s+(?:does not exist|not found)|nosuchbucket",
+    ),
+    ("missing file", "missing_file", r"no such file or directory|file has vanished"),
 )
