@@ -289,9 +289,8 @@ class _Reader:
                 self._table(index, ctes)
         elif name in catalog.tables or name in ctes or re.search(r"[./*]", name):
             self._table(index, ctes)
-        elif (
-            name not in catalog.column_names and name not in self.constants and name.upper() not in _CONSTANTS
-        ):
+        # A column that is out of scope would be sought as a file, but the engine's folder has none.
+        elif name not in catalog.column_names | self.constants and tokens[index].key not in _CONSTANTS:
             self.found.object(
                 UNKNOWN_NAME, f"`{name}` after IN is no table or column. For an array, use has()."
             )

@@ -25,6 +25,15 @@ def test_repair_gives_each_file_a_status_and_changes_none(site):
     assert (site / "repaired").read_text("utf-8-sig") == CARD
 
 
+def test_a_file_named_like_another_tables_column_is_not_read(site):
+    """The guard knows that `tags` is a column, but not that it is out of scope here."""
+    (site / "tags").write_text("web\napp\n")
+    (site / "q.sql").write_text("SELECT count() FROM orders WHERE channel IN tags")
+    (record,) = site.configure(DATABASE).json("repair", "q.sql", "--no-model", status=1)
+    assert record["status"] == "unrepaired"
+    assert "Unknown expression or table expression identifier `tags`" in record["error"]
+
+
 @pytest.mark.slow
 def test_repair_asks_the_model_before_it_assumes(site):
     with ModelServer(CARD_GOLD) as model:

@@ -90,6 +90,7 @@ def test_refuses(sql, catalog):
         "SELECT functionOfTomorrow('x')",
         "SELECT * FROM notes",  # the embedded engine would read a file of that name
         "SELECT 1 IN notes",
+        "SELECT 1 IN `null`",
         "SELECT (SELECT 1 AS notes), 1 IN notes",
         "SELECT is distinct FROM notes",
         "SELECT NOT distinct FROM notes",
