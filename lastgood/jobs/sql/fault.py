@@ -20,6 +20,7 @@ TOO_COSTLY = frozenset({158, 307, 396})
 # Ours: no engine gives these.
 FORBIDDEN = -1
 DOUBTFUL = -2  # it would run, but might not mean what its writer meant
+MISREAD = -3  # it would run, but surely does not
 
 Stage = Literal["guard", "syntax", "describe", "meaning", "run"]
 

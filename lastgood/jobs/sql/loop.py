@@ -14,7 +14,7 @@ from lastgood.jobs.sql.check import Checker
 from lastgood.jobs.sql.fault import DOUBTFUL, Fault
 from lastgood.jobs.sql.guard import inspect
 from lastgood.jobs.sql.intent import dropped_filter, unbound_date
-from lastgood.jobs.sql.rules.mend import Candidate, mend
+from lastgood.jobs.sql.rules.mend import Candidate, mend, misreading
 from lastgood.jobs.sql.writer import Writer
 from lastgood.resilience.verdict import Failure
 
@@ -75,6 +75,7 @@ class Loop(Generic[T]):
         draft = Candidate(sql, self.checker.check(sql), by_model=by == "model")
         if by == "model" and not draft.fault:
             return self._record(by, self._run(mend(draft, self.checker, assume=False)))
+        draft = replace(draft, fault=draft.fault or misreading(sql, self.checker))
         draft = self._record(by, self._run(draft))
         return self._apply_rules(draft, assume=False) if draft.fault else draft
 

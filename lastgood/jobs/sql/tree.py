@@ -48,7 +48,7 @@ class _Parser(ClickHouseParser):
 
 
 _EXPRESSIONS = word_set("expression assignment disjunction conjunction equality term factor unary")
-for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte"):
+for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte ordered"):
     setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
 
 
@@ -233,18 +233,31 @@ class Tree:
         items = ", ".join(f"{self.text(one)} AS _{at}" for at, one in enumerate(nodes))
         if select is None or not select.args.get("from_"):
             return f"SELECT {items}"
+        columns = frozenset().union(*(source.columns for source in self.sources(select)))
+        named = [one for one in select.expressions if one.alias and one.alias not in columns]
+        used = {c.name for top in nodes for one in self.through_aliases(top) for c in within(one, exp.Column)}
+        source = self.sql[span(select.args["from_"])[0] : self.clause_end(select)]
+        return f"{self._with(node, [one for one in named if one.alias in used])} SELECT {items} {source}"
+
+    def beside(self, node: Node) -> str:
+        """A sort key's own SELECT, filtered and grouped but not sorted, with the key added as _0."""
+        select = node.parent_select
+        if select is None or not select.args.get("from_"):
+            return self.probe(node)
+        items = ", ".join(map(self.text, select.expressions))
+        rest = self.sql[span(select.args["from_"])[0] : self.clause_end(select, "where", "group", "having")]
+        key = f"tuple(*).{node.name}" if node.is_int and items == "*" else self.text(self.expand(node))
+        return f"{self._with(node, [])} SELECT {items}, {key} AS _0 {rest}"
+
+    def _with(self, node: Node, aliases: list[Node]) -> str:
+        """A WITH clause for the CTEs that the node can see, and these aliases."""
         ctes: list[Node] = []
-        outer: Node | None = select
+        outer: Node | None = node.parent_select
         while outer:
             visible = outer.args["with_"].expressions if outer.args.get("with_") else []
             ctes[:0] = [one for one in visible if span(one)[1] <= span(node)[0]]
             outer = outer.parent
-        columns = frozenset().union(*(source.columns for source in self.sources(select)))
-        named = [one for one in select.expressions if one.alias and one.alias not in columns]
-        used = {c.name for top in nodes for one in self.through_aliases(top) for c in within(one, exp.Column)}
-        definitions = ", ".join(map(self.text, ctes + [one for one in named if one.alias in used]))
-        source = self.sql[span(select.args["from_"])[0] : self.clause_end(select)]
-        return f"{'WITH ' if definitions else ''}{definitions} SELECT {items} {source}"
+        return f"WITH {', '.join(map(self.text, ctes + aliases))}" if ctes or aliases else ""
 
 
 def _is_lambda_argument(column: exp.Column) -> bool:

@@ -92,3 +92,50 @@ def test_checking_runs_no_scalar_subquery(shop):
     """It would fail on the data if it ran."""
     assert shop.check("SELECT (SELECT sum(toUInt8(status_message)) FROM traces)") is None
     assert shop.check("SELECT (SELECT nothing FROM traces)").code == 47
+
+
+MONTH = "TO_CHAR(created_at, 'YYYY-MM')"
+DAYS = "DATEDIFF(shipped_at, created_at)"
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubted"),
+    [
+        (f"SELECT {MONTH}, shipped_at FROM orders ORDER BY 2 DESC", True),
+        (f"SELECT {MONTH}, shipped_at FROM orders ORDER BY 2", False),
+        (f"SELECT {MONTH} FROM orders ORDER BY shipped_at DESC NULLS LAST", False),
+        (f"SELECT {MONTH}, rank() OVER (ORDER BY shipped_at DESC) FROM orders", True),
+        (f"SELECT {DAYS} AS days FROM orders ORDER BY days DESC", False),
+        (f"SELECT {DAYS} AS days FROM orders WHERE status = 'shipped' ORDER BY days", False),
+        (f"SELECT status, max({DAYS}) AS days FROM orders GROUP BY 1 ORDER BY days", True),
+        (f"SELECT status, max({DAYS}) AS days FROM orders GROUP BY 1 HAVING days > 0 ORDER BY days", False),
+        (f"WITH t AS (SELECT {DAYS} AS days FROM orders) SELECT * FROM t ORDER BY days", True),
+        (f"SELECT {DAYS} AS days FROM orders UNION ALL SELECT 1 ORDER BY 1", True),
+        (f"SELECT {DAYS} AS days FROM orders WHERE days > 0 UNION ALL SELECT 1 ORDER BY 1", False),
+        ("SELECT shipped_at FROM shop.orders ORDER BY shipped_at", False),
+    ],
+)
+def test_nulls_that_the_dialect_would_sort_first_stop_a_repair(sql, doubted, shop):
+    done = repair_query(sql, shop)
+    assert done.status == ("unrepaired" if doubted else "repaired")
+    assert not doubted or "NULLS FIRST" in done.error
+
+
+@pytest.mark.parametrize(
+    ("test", "meant"),
+    [
+        ("shipped_at - created_at > INTERVAL 2 DAY", "shipped_at - created_at > 172800"),
+        ("INTERVAL '2 hours' > (shipped_at - created_at)", "7200 > (shipped_at - created_at)"),
+        ("wait BETWEEN INTERVAL '1' HOUR AND INTERVAL 1 WEEK", "wait BETWEEN 3600 AND 604800"),
+        ("shipped_at - INTERVAL 2 DAY > created_at", None),
+        ("wait / 3600 > INTERVAL 2 HOUR", None),
+    ],
+)
+def test_a_span_is_compared_with_an_interval_in_seconds(test, meant, shop):
+    query = "SELECT shipped_at - created_at AS wait FROM orders WHERE {}"
+    assert repair_query(query.format(test), shop).sql == query.format(meant or test)
+
+
+def test_an_interval_of_no_fixed_length_stops_a_repair(shop):
+    done = repair_query("SELECT 1 FROM shop.orders WHERE shipped_at - created_at > INTERVAL 1 MONTH", shop)
+    assert "ignores the unit" in done.error

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from sqlglot import exp
+
 from lastgood.jobs.sql.rules.draft import Draft, Fix, literal
 from lastgood.jobs.sql.rules.formats import moment, sqlite_moment
+from lastgood.jobs.sql.tree import within
 
 _UNITS = "second|minute|hour|day|week|month|quarter|year"
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 
 
 def days_between(draft: Draft) -> Iterator[Fix]:
@@ -47,6 +51,27 @@ def days_of_a_span(draft: Draft) -> Iterator[Fix]:
         if tokens[call.first + 2].value.upper() == "DAY" and minus and two_times:
             earlier, later = tokens.text(range(minus + 1, span.stop)), tokens.text(range(span.start, minus))
             yield draft.rewrite(call, f"age('day', {earlier}, {later})", "postgres")
+
+
+def spans_against_intervals(draft: Draft) -> Iterator[exp.Interval]:
+    """In `later - earlier > INTERVAL 2 DAY`, ClickHouse compares a number of seconds with 2."""
+    for select in draft.tree.selects:
+        for interval in within(select, exp.Interval):
+            test = interval.parent
+            if isinstance(test, exp.Predicate):
+                spans = (one for one in draft.tree.through_aliases(test) if isinstance(one, exp.Sub))
+                ends = (one.expression for one in spans if "span" in one.expression.meta)
+                if any("DateTime" in draft.type_of(end) for end in ends):
+                    yield interval
+
+
+def interval_as_seconds(draft: Draft) -> Iterator[Fix]:
+    for interval in spans_against_intervals(draft):
+        unit = _SECONDS.get(interval.text("unit").lower().removesuffix("s"))
+        test = draft.tree.through_aliases(interval.parent or interval)
+        if unit and interval.name.isdigit() and not any(isinstance(one, exp.Div | exp.Mul) for one in test):
+            edit = draft.put(interval, str(int(interval.name) * unit))
+            yield Fix(f"wrote {draft.tree.text(interval)} as {edit.text}, as the span is in seconds", [edit])
 
 
 def date_difference(draft: Draft) -> Iterator[Fix]:
@@ -111,3 +136,15 @@ def midnight(draft: Draft) -> Iterator[Fix]:
     if found and places:
         edits = [draft.put(range(i, i + 1), f"toDateTime({found[1]})") for i in places]
         yield Fix(f"read {found[1]} as a DateTime", edits)
+
+
+def zulu_time(draft: Draft) -> Iterator[Fix]:
+    """A time cannot be compared with '2025-03-01T00:00:00Z'. All at once, as only a run finds some."""
+    tokens, edits = draft.tokens, []
+    for index in tokens.all:
+        found = re.fullmatch(r"'([-\d]{10})[T ]([:.\d]{8,12})(?:Z|\+00(?::00)?)'", tokens[index].text)
+        if found and tokens[index - 1].key in ("=", "<", "<=", ">", ">=", "BETWEEN", "AND"):
+            text = f"toDateTime64('{found[1]} {found[2]}', 3, 'UTC')"
+            edits.append(draft.put(range(index, index + 1), text))
+    if edits:
+        yield Fix("wrote times that name their zone as toDateTime64(..., 'UTC')", edits)

@@ -24,6 +24,23 @@ def json_function(draft: Draft) -> Iterator[Fix]:
             yield from _lookup(draft, range(call.first, call.last + 1), call.arguments[0], steps, postgres)
 
 
+def path_as_key(draft: Draft) -> Iterator[Fix]:
+    """JSONExtractInt(text, '$.a') looks for a key of that very name, and gives 0."""
+    for call in draft.tokens.calls():
+        for part in call.arguments[1:2] if call.name.startswith(("JSONExtract", "JSONHas")) else ():
+            if steps := _path(draft.tokens.text(part)):
+                yield draft.rewrite(part, ", ".join(steps))
+
+
+def missing_type(draft: Draft) -> Iterator[Fix]:
+    """JSONExtract(text, 'a'), whose last argument should be a type."""
+    for call in draft.tokens.calls("JSONEXTRACT"):
+        keys = draft.arguments(call)[1:]
+        if len(keys) == 1 and re.fullmatch(r"'[a-z$][^'\\]*'", keys[0]):
+            whole = range(call.first, call.last + 1)
+            yield from _lookup(draft, whole, call.arguments[0], _path(keys[0]) or keys, postgres=False)
+
+
 def json_arrow(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:

@@ -84,6 +84,8 @@ _FUNCTIONS: dict[tuple[str, int | None], tuple[Dialect | None, str | Translate]]
     ("ARRAY_LENGTH", 1): (None, "CARDINALITY({0})"),
     ("ARRAY_LENGTH", 2): ("postgres", lambda items, axis: f"CARDINALITY({items})" if axis == "1" else None),
     ("ARRAY_CONTAINS", 2): (None, "has({0}, {1})"),
+    ("ARRAYCONTAINS", 2): (None, "has({0}, {1})"),
+    ("ARRAYLENGTH", 1): (None, "CARDINALITY({0})"),
     ("EVERY", 1): ("postgres", "min({0})"),
     ("LOG", 2): (None, "(ln({1}) / ln({0}))"),
     ("STRFTIME", None): ("sqlite", _strftime),

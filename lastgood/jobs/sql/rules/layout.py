@@ -95,6 +95,14 @@ def stray_comma(draft: Draft) -> Iterator[Fix]:
             )
 
 
+def repeated_with(draft: Draft) -> Iterator[Fix]:
+    """`WITH a AS (...) WITH b AS (...)`."""
+    tokens = draft.tokens
+    for index in tokens.all:
+        if tokens.follows(index - 1, ")", "WITH") and tokens.follows(index + 2, "AS", "("):
+            yield Fix("joined two WITH clauses", [Edit(tokens[index - 1].end, tokens[index].end, ",")])
+
+
 def quoted_alias(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:

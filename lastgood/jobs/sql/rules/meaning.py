@@ -9,9 +9,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from lastgood.jobs.sql.rules.dates import spans_against_intervals
 from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix, literal, plain_type
+from lastgood.jobs.sql.rules.nulls import null_order
 from lastgood.jobs.sql.rules.syntax import operand_before
-from lastgood.jobs.sql.tree import Node, called, within
+from lastgood.jobs.sql.tree import Node, Unplaced, called, within
 
 _ALL: tuple[Dialect, ...] = ("mysql", "postgres", "sqlite")
 # Name and number of arguments -> in which dialects it means something else, and what that is.
@@ -36,16 +38,16 @@ _FALSE_FRIENDS: dict[tuple[str, int], tuple[tuple[Dialect, ...], str]] = {
     ("SUBSTRING", 2): (_ALL, "substringUTF8({0}, {1})"),
     ("SUBSTRING", 3): (_ALL, "substringUTF8({0}, {1}, {2})"),
 }
-
-
+_MYSQL_SPELLINGS = ("GROUP_CONCAT", "TIMESTAMPDIFF", "DAYOFWEEK")  # these need no other sign of a dialect
 _INTEGERS = ("INT", "INTEGER", "BIGINT", "SMALLINT", "SIGNED", "UNSIGNED")
+_UNUSUAL = "The query is for another database, and too unusual to check for a change of meaning."
 
 
 def false_friend(draft: Draft) -> Iterator[Fix]:
     for call in draft.tokens.calls():
         key, arguments = call.name.upper(), draft.arguments(call)
         dialects, template = _FALSE_FRIENDS.get((key, len(arguments)), ((), ""))
-        if draft.dialects & {*dialects} or (call.name == "GROUP_CONCAT" and template):
+        if draft.dialects & {*dialects} or (call.name in _MYSQL_SPELLINGS and template):
             if key == "TIMESTAMPDIFF":
                 arguments[0] = arguments[0].strip("'").lower()
             text = template.format(*arguments)
@@ -71,7 +73,7 @@ def like_ignores_case(draft: Draft) -> Iterator[Fix]:
 
 def lag_gives_null(draft: Draft) -> Iterator[Fix]:
     """Here the row before the first is zero."""
-    for call in draft.tokens.calls("LAG", "LEAD") if draft.dialects else ():
+    for call in draft.tokens.calls("LAG", "LEAD"):
         arguments = draft.arguments(call)
         if 0 < len(arguments) < 3 and not arguments[0].startswith("toNullable("):
             edit = draft.put(call.arguments[0], f"toNullable({arguments[0]})")
@@ -118,9 +120,16 @@ def decimal_division(draft: Draft) -> Iterator[Fix]:
 
 def doubt(draft: Draft) -> str | None:
     """A difference of meaning that no rule can settle."""
+    try:
+        return _difference(draft) or null_order(draft)
+    except (Unplaced, RecursionError):
+        return _UNUSUAL if draft.dialects else None
+
+
+def _difference(draft: Draft) -> str | None:
     tree = draft.tree
     if draft.dialects and not tree.selects and any(one.key in ("/", "JOIN") for one in draft.tokens.items):
-        return "The query is for another database, and too unusual to check for a change of meaning."
+        return _UNUSUAL
     for select in tree.selects if draft.dialects & {"postgres", "sqlite"} else ():
         for division in within(select, exp.Div):
             if _is_whole(draft, division.this) and _is_whole(draft, division.expression):
@@ -131,6 +140,8 @@ def doubt(draft: Draft) -> str | None:
     for call in draft.tokens.calls("DATE_FORMAT") if "mysql" in draft.dialects else ():
         if odd := re.search(r"%[cDuUvVxX]", literal(draft.arguments(call)[-1]) or ""):
             return f"{odd[0]} in DATE_FORMAT means something else in ClickHouse than in MySQL."
+    if any(spans_against_intervals(draft)):
+        return "ClickHouse ignores the unit when it compares a span with an INTERVAL. Write a > b + INTERVAL."
     return None
 
 

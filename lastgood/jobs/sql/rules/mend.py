@@ -1,12 +1,13 @@
 """Apply one rule at a time, and ask the engine again after each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from lastgood.jobs.sql.check import Checker
-from lastgood.jobs.sql.fault import DOUBTFUL, Fault
+from lastgood.jobs.sql.fault import DOUBTFUL, MISREAD, Fault
 from lastgood.jobs.sql.rules.draft import Dialect, Draft, Fix
 from lastgood.jobs.sql.rules.meaning import doubt
-from lastgood.jobs.sql.rules.table import AFTER, RULES, Rule
+from lastgood.jobs.sql.rules.table import AFTER, MISREADINGS, RULES, Rule
 from lastgood.jobs.sql.tokens import Unreadable
 from lastgood.jobs.sql.tree import Unplaced
 
@@ -28,7 +29,7 @@ def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
     seen = {candidate.sql}
     for _ in range(MAX_FIXES):
         draft = Draft(candidate.sql, candidate.fault, checker, candidate.dialects)
-        found = _first_fix(draft, assume, seen)
+        found = _first_fix(draft, _rules_for(draft.fault, assume), seen)
         if found is None:
             reason = None if candidate.fault else doubt(draft)
             return replace(candidate, fault=Fault("meaning", DOUBTFUL, reason)) if reason else candidate
@@ -45,11 +46,19 @@ def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
     return replace(candidate, fault=Fault("meaning", DOUBTFUL, f"It needs more than {MAX_FIXES} fixes."))
 
 
-def _first_fix(draft: Draft, assume: bool, seen: set[str]) -> tuple[Rule, Fix, str] | None:
-    fault = draft.fault
-    rules = (
-        [one for one in RULES if fault.code in one.codes and (assume or not one.assumes)] if fault else AFTER
-    )
+def misreading(sql: str, checker: Checker) -> Fault | None:
+    """For a query that the engine accepts."""
+    found = _first_fix(Draft(sql, None, checker), MISREADINGS, {sql})
+    return found and Fault("meaning", MISREAD, f"ClickHouse would misread it. The rules {found[1].what}.")
+
+
+def _rules_for(fault: Fault | None, assume: bool) -> Iterable[Rule]:
+    if fault is None:
+        return AFTER
+    return (one for one in RULES if fault.code in one.codes and (assume or not one.assumes))
+
+
+def _first_fix(draft: Draft, rules: Iterable[Rule], seen: set[str]) -> tuple[Rule, Fix, str] | None:
     for rule in rules:
         try:
             for fix in rule.mend(draft):

@@ -116,6 +116,17 @@ def map_key(draft: Draft) -> Iterator[Fix]:
                 yield Fix(f"read {column.table}.{name.name} as {column.table}{edit.text}", [edit])
 
 
+def wrong_qualifier(draft: Draft) -> Iterator[Fix]:
+    """`o.country`, where just one of the joined tables has a country."""
+    for select, name in _unknown(draft):
+        column, sources = name.parent, draft.tree.sources(select)
+        if isinstance(column, exp.Column) and any(column.table == one.name for one in sources if one.table):
+            homes = [one for one in sources if name.name in one.columns]
+            if len(homes) == 1 and homes[0].name not in ("", column.table):
+                edit = draft.put(column.args["table"], quote(homes[0].name))
+                yield Fix(f"read {column.table}.{name.name} as {edit.text}.{name.name}", [edit])
+
+
 def double_quoted_text(draft: Draft) -> Iterator[Fix]:
     """MySQL and SQLite take "shipped" for a string."""
     for _, name in _unknown(draft):

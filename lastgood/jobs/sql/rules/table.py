@@ -8,6 +8,7 @@ from lastgood.jobs.sql.fault import (
     BARE_UNION,
     FORBIDDEN,
     ILLEGAL_AGGREGATION,
+    MISREAD,
     NOT_AN_AGGREGATE,
     SYNTAX,
     UNKNOWN_DATABASE,
@@ -60,7 +61,14 @@ class Rule:
     assumes: bool = False  # about what the writer meant
 
 
+# What ClickHouse runs, with a result that nobody can have meant. These hold for a person's query too.
+MISREADINGS = tuple(
+    Rule(mend, {MISREAD})
+    for mend in (functions.date_modifiers, dates.interval_as_seconds, documents.path_as_key)
+)
+
 RULES = (
+    *MISREADINGS,
     Rule(wrapping.unwrap, {SYNTAX, FORBIDDEN, UNKNOWN_FUNCTION, UNKNOWN_TABLE, UNKNOWN_DATABASE}),
     Rule(wrapping.drop_format, {SYNTAX}),
     Rule(names.database_prefix, {UNKNOWN_DATABASE, UNKNOWN_TABLE}),
@@ -70,6 +78,7 @@ RULES = (
     Rule(names.map_key, {UNKNOWN_NAME}),
     Rule(layout.bare_union, {BARE_UNION}),
     Rule(layout.stray_comma, {SYNTAX}),
+    Rule(layout.repeated_with, {SYNTAX}),
     Rule(layout.quoted_alias, {SYNTAX}),
     Rule(layout.clause_order, {SYNTAX}),
     Rule(layout.order_of_a_union, {SYNTAX, UNKNOWN_NAME}),
@@ -86,6 +95,7 @@ RULES = (
     Rule(syntax.double_ampersand, {SYNTAX}),
     Rule(syntax.unnest_join, {SYNTAX}),
     Rule(documents.json_function, _FOREIGN),
+    Rule(documents.missing_type, _FOREIGN),
     Rule(documents.json_arrow, _FOREIGN),
     Rule(dates.days_between, _FOREIGN),
     Rule(dates.date_difference, _FOREIGN),
@@ -94,6 +104,7 @@ RULES = (
     Rule(dates.trimmed_name, _FOREIGN),
     Rule(dates.text_of_a_date, WRONG_TYPE),
     Rule(dates.midnight, WRONG_TYPE),
+    Rule(dates.zulu_time, WRONG_TYPE),
     Rule(functions.foreign_function, _FOREIGN),
     Rule(arguments.parameters_as_arguments, _FOREIGN),
     Rule(arguments.parameters_swapped, _FOREIGN | {UNKNOWN_NAME}),
@@ -109,6 +120,7 @@ RULES = (
     Rule(names.table_spelling, {UNKNOWN_TABLE}, assumes=True),
     Rule(names.double_quoted_text, {UNKNOWN_NAME}, assumes=True),
     Rule(names.column_spelling, {UNKNOWN_NAME}, assumes=True),
+    Rule(names.wrong_qualifier, {UNKNOWN_NAME}, assumes=True),
     Rule(names.function_spelling, {UNKNOWN_FUNCTION}, assumes=True),
     Rule(dates.unit_last, _FOREIGN | {UNKNOWN_NAME}, assumes=True),
     Rule(arguments.level_in_percent, {12}, assumes=True),
@@ -126,10 +138,9 @@ def _standard_aliases(draft: Draft) -> Iterator[Fix]:
 
 
 # For a query that the engine accepts, once a rule has changed it or if a model wrote it.
-AFTER = tuple(
+AFTER = MISREADINGS + tuple(
     Rule(mend, ())
     for mend in (
-        functions.date_modifiers,
         meaning.false_friend,
         meaning.narrow_cast,
         meaning.decimal_division,

@@ -8,8 +8,12 @@ from sqlglot import exp
 from lastgood.jobs.sql.rules.draft import Draft, Fix
 from lastgood.jobs.sql.rules.spelling import parts
 from lastgood.jobs.sql.tree import Node, called
+from lastgood.jobs.sql.words import word_set
 
-_NOT_A_TOTAL = {"avg", "average", "mean", "median", "min", "max", "per"}
+_NOT_A_TOTAL = word_set(
+    "avg average mean median typical per min max minimum maximum peak best worst highest lowest longest "
+    "shortest largest smallest"
+)
 
 
 def count_times_column(draft: Draft) -> Iterator[Fix]:
@@ -47,6 +51,8 @@ def _factors(node: Node, above: bool) -> Iterator[tuple[Node, bool]]:
     if isinstance(inner, exp.Mul | exp.Div):
         yield from _factors(inner.this, above)
         yield from _factors(inner.expression, above == isinstance(inner, exp.Mul))
+    elif called(inner) == "toFloat64" and [called(one).lower() for one in inner.expressions] == ["count"]:
+        yield inner.expressions[0], above
     else:
         yield node, above
 

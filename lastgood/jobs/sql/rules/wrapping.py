@@ -82,6 +82,8 @@ def _from_json(text: str) -> tuple[str | None, str] | None:
         data = {"sql": data}
     if not isinstance(data, dict):
         return None
+    if isinstance(data.get("arguments"), dict):  # a tool call
+        data = data["arguments"]
     fields = {key.lower(): value for key, value in data.items() if isinstance(value, str)}
     queries = [fields.pop(key) for key in _KEYS if key in fields]
     if len(queries) != 1:
