@@ -64,6 +64,8 @@ def rules() -> None:
     for corpus, file in (
         ("corpus", "cases.jsonl"),
         ("corpus", "more.jsonl"),
+        ("corpus", "typical.jsonl"),
+        ("corpus", "varied.jsonl"),
         ("second_corpus", "cases.jsonl"),
     ):
         with engine(corpus) as clickhouse:

@@ -10,12 +10,25 @@ def test_case(case, shop):
 
 # Rules could mend these, and do not. They must at least leave them alone.
 MISSES = {
-    "database_prefix-03": "refused",
-    "wrapped_in_text-04": "unrepaired",
-    "wrapped_in_text-06": "unrepaired",
+    "more/database_prefix-03": "refused",
+    "more/wrapped_in_text-04": "unrepaired",
+    "more/wrapped_in_text-06": "unrepaired",
+    "varied/clickhouse_syntax-08": "unrepaired",
+    "varied/dialect_mysql-07": "unrepaired",
+    "varied/wrapped_in_text-02": "unrepaired",
+    "varied/wrapped_in_text-04": "unrepaired",
 }
+# `typical` mostly takes the same rules as the first cases.
+BATCHES = {"more": (), "varied": (), "typical": pytest.mark.slow}
 
 
-@pytest.mark.parametrize("case", cases("corpus", "more.jsonl"), ids=lambda case: case["id"])
-def test_further_case(case, shop):
-    assert outcome(case, shop) == MISSES.get(case["id"], EXPECTED[case["expect"]])
+@pytest.mark.parametrize(
+    ("batch", "case"),
+    [
+        pytest.param(batch, case, id=f"{batch}/{case['id']}", marks=marks)
+        for batch, marks in BATCHES.items()
+        for case in cases("corpus", f"{batch}.jsonl")
+    ],
+)
+def test_further_case(batch, case, shop):
+    assert outcome(case, shop) == MISSES.get(f"{batch}/{case['id']}", EXPECTED[case["expect"]])
