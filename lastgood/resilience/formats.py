@@ -111,7 +111,10 @@ def _parquet(source: Source) -> Content | None:
 def _sqlite(source: Source) -> None:
     head = source.head
     if not head.startswith(b"SQLite format 3\0"):
-        return  # .db names other formats too, and an encrypted database has no header
+        # .db names other formats too, and an encrypted database has no header, but it does have whole pages.
+        if source.suffix != "db" and len(head) % 512:
+            raise ValueError(f"it starts with {head[:40]!r}")
+        return
     page = int.from_bytes(head[16:18])
     stated = (65536 if page == 1 else page) * int.from_bytes(head[28:32])
     with source.binary() as file:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, update
 from lastgood.resilience.verdict import Fatal
 from lastgood.runner import versions
 from lastgood.runner.claim import Claim
-from lastgood.storage import content, schema
+from lastgood.storage import content, databases, schema
 from lastgood.storage.archive import Stored
 from lastgood.storage.ledger import Record
 
@@ -35,6 +35,7 @@ class Destination:
 
     def safeguard(self) -> Record | None:
         """Archive what is there, unless it already is. Returns the version, if lastgood did not write it."""
+        databases.make_whole(self.path)
         project, signature = self.project, content.signature(self.path)
         if signature and signature == self.safe:
             return None
@@ -138,6 +139,7 @@ class Destination:
         """Undo what an in-place job did. What it wrote is kept."""
         claim = self.claim
         while claim.run.dirty:
+            databases.make_whole(self.path)
             standing, signature = self.standing(), content.signature(self.path)
             base = standing and versions.get(self.project, standing.version)
             if (signature and content.digest(self.path)[0]) == (standing and standing.sha256):

@@ -13,7 +13,7 @@ from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.suspicion import suspicious
-from lastgood.storage import content
+from lastgood.storage import content, databases
 from lastgood.storage.ledger import Record
 
 
@@ -70,6 +70,7 @@ def safeguard(held: Claim, target: Destination | None) -> None:
 def validate(attempt: Attempt, target: Destination) -> Path:
     job, made = attempt.job, attempt.run.output
     content.require_room(made.parent)  # many programs take no notice when a write fails
+    databases.make_whole(made)
     if job.in_place and made.exists():
         target.sync()  # before its version is recorded, or a power cut would pass for an edit
         attempt.signature = content.signature(made)

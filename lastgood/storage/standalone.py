@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lastgood.resilience.validate import Rules, validate
-from lastgood.storage import content
+from lastgood.storage import content, databases
 from lastgood.storage.archive import Archive, parse_name
 from lastgood.storage.publish import Replacement
 
@@ -38,6 +38,7 @@ def publish(path: str | os.PathLike[str], *, keep: int = 30, **rules: Any) -> It
                 staged.mkdir()
             _safeguard(destination, archive, work)
             yield staged
+            databases.make_whole(staged)
             validate(staged, checks)
             _safeguard(destination, archive, work)
             replacement.prepare(archive.folder / archive.add(staged, datetime.now(UTC)).name)
@@ -50,6 +51,7 @@ def publish(path: str | os.PathLike[str], *, keep: int = 30, **rules: Any) -> It
 
 
 def _safeguard(destination: Path, archive: Archive, work: Path) -> None:
+    databases.make_whole(destination)
     if destination.exists():
         sha256 = content.digest(destination)[0]
         if not any(
