@@ -44,6 +44,7 @@ class Daemon:
             project.log("daemon_started", role=self.role, jobs=len(project.config.jobs), **facts)
             try:
                 while not signals.received:
+                    self._require_home()
                     self._turn(signals)
                 self.dispatcher.drain(signals)
             finally:
@@ -68,6 +69,17 @@ class Daemon:
                 yield
             finally:
                 os.close(self._bell)
+
+    def _require_home(self) -> None:
+        """To carry on would be to make a second project, with no history, at the old path."""
+        config = self.project.config
+        # A cluster's shared folder may only be away for a while.
+        if config.cluster is not None or os.access(config.file, os.F_OK):
+            return
+        if self._presence.revoked() or not config.root.exists():
+            raise Refused(
+                f"{config.root} was moved or deleted, so the daemon stops. Start it in the new place."
+            )
 
     def _announce(self) -> None:
         self._presence.note(digest=self.project.config.digest)

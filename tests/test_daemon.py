@@ -40,3 +40,11 @@ def test_the_daemon_checks_at_start_and_check_compares_its_configuration(site):
     assert "No module named 'absent'" in daemon.log.read_text()
     site.write("other.toml", 'jobs.a.command = "true"')
     assert "has another configuration" in site.cli("check", "--config", "other.toml", status=1).stdout
+
+
+def test_a_daemon_whose_project_is_moved_stops_and_makes_no_second_one(site):
+    daemon = site.configure('[jobs.a]\ncommand = "true"').serve()
+    until(lambda: "preflight_passed" in daemon.log.read_text())
+    site.root.rename(site.root.with_name("moved"))
+    assert daemon.wait(30) == 1
+    assert "was moved or deleted" in daemon.log.read_text() and not site.root.exists()
