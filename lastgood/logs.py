@@ -78,7 +78,7 @@ def logger(sink: Callable[[Event], None], **bound: Any) -> "FilteringBoundLogger
     import structlog
 
     def deliver(_: Any, level: str, event: Any) -> Any:
-        sink({"time": stamp(), **event})
+        sink(event)
         raise structlog.DropEvent
 
     # format_exc_info gives a plain traceback; the richer ones print local variables, secrets included.

@@ -19,6 +19,7 @@ _SECRET_NAME = re.compile(
     r"|(^|[-_])(key|pass|auth|dsn)$|[-_]pwd$|token($|[-_])|^(heartbeat|urls)$"
 )
 _PLAIN_NAME = re.compile(r"(?i)[-_](file|path|dir|sock)$|^(path|home|tz|lang|lc_\w+|shell|user)$")
+_PLAIN_VALUE = r"[~.]?/|\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?$"  # a path or a date
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 _URL_TOKEN = re.compile(r"://([^\s/:@]{20,})@")  # too long for a user's name
 _URL_PARAMETER = re.compile(r"[?&;]([\w-]+)=([^\s&;#\"'$]{8,})")
@@ -67,11 +68,18 @@ def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> 
     return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
 
 
-def find_secrets(settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str]) -> frozenset[str]:
-    """Values under a secret's name, passwords in URLs, and all in the env file that is not plainly safe."""
+def find_secrets(
+    settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str], shown: str = ""
+) -> frozenset[str]:
+    """Values under a secret's name, passwords in URLs, and all in the env file that is not plainly safe.
+
+    `shown` is what anyone sees anyway, and needs to: the names of jobs and outputs.
+    """
     found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file))}
     for name, value in env_file.items():
-        if len(value) >= 8 and not _PLAIN_NAME.search(name) and not value.startswith(("/", "~/", "./")):
+        if len(value) >= 8 and not (
+            _PLAIN_NAME.search(name) or re.match(_PLAIN_VALUE, value) or value in shown
+        ):
             found.add(value)
     # Output is masked line by line, and a secret may be printed from inside a URL or a repr.
     lines = {line.strip().removeprefix("Bearer ") for value in found for line in value.splitlines()}

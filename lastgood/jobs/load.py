@@ -78,6 +78,7 @@ class _Reader:
         rules = _convert(raw.get("errors", []), tuple[UserRule, ...], "errors")
         defaults = _table(raw.get("defaults", {}), "defaults")
         self.section(defaults, Job, "defaults")
+        shown = [f"{name} {table.get('output')}" for name, table in self.tables("jobs").items()]
         return Config(
             file=self.file,
             top=_convert(top, Top, ""),
@@ -90,7 +91,7 @@ class _Reader:
             cluster=_convert(raw["cluster"], Cluster, "cluster") if "cluster" in raw else None,
             env=self.env_file,
             unusable=self.unusable,
-            secrets=find_secrets([top, self.expanded], os.environ, self.env_file),
+            secrets=find_secrets([top, self.expanded], os.environ, self.env_file, " ".join(shown)),
             digest=digest,
         )
 

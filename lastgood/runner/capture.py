@@ -13,6 +13,7 @@ LINE = 16_384  # a longer line is kept as several events
 _UNBROKEN = 1_000_000  # how much of a line is gathered before it is masked
 _TAIL = 65_536
 _TAIL_LINES = 200
+_TAKEN = ("time", "stream", "job", "run", "attempt")  # a job's own field of such a name gets a "_"
 
 
 class AttemptLog:
@@ -35,11 +36,12 @@ class AttemptLog:
 
     def event(self, event: str, level: str = "info", **fields: Any) -> None:
         """One of the runner's own, which are few and always kept."""
-        self._write(self._mask.deep({"time": stamp(), "level": level, "event": event, **fields}))
+        self._write({"time": stamp(), "level": level, "event": event, **self._mask.deep(fields)})
         self._flush()
 
     def job_event(self, event: Event) -> None:
-        event = {"time": stamp(), "level": "info", "event": "", **self._mask.deep(event)}
+        own = {f"{key}_" if key in _TAKEN else key: value for key, value in self._mask.deep(event).items()}
+        event = {"time": stamp(), "level": "info", "event": "", **own}
         if len(text := json.dumps(event)) > 4 * LINE:
             event = {"time": event["time"], "level": event["level"], "event": text[:LINE] + " [cut]"}
         if self._room > 0:

@@ -43,7 +43,7 @@ class Project:
         return found
 
     def log(self, event: str, level: str = "info", **fields: Any) -> None:
-        self.sink(self.mask.deep({"time": stamp(), "level": level, "event": event, **fields}))
+        self.sink({"time": stamp(), "level": level, "event": event, **self.mask.deep(fields)})
 
     # The rest is what a cluster does differently. On one host, a process is alive while its file is locked.
 

@@ -112,3 +112,13 @@ def test_a_message_keeps_its_words_and_hosts_but_no_end_of_a_secret():
     mask = Masker(["Zq81LmvT0aXw55KdrP", "https://hooks.example.com/T0123/B4567abcdefg"])
     said = "'Zq81LmvT0aX… and ...T0aXw55KdrP' from https://hooks.example.com/T0123/B456"
     assert mask.deep({"message": said})["message"] == "'***… and ...***' from https://hooks.example.com***"
+
+
+def test_dates_and_job_names_in_the_env_file_stay_readable_and_no_field_spoils_a_log(site):
+    site.write(".env", "SINCE=2027-03-02\nSTAGE=production\nPIN_SECRET=+00:00\n")
+    site.write(
+        "jobs.py", "def job(run):\n    run.log.info('took', time=3, stream='b')\n    raise SystemExit(65)\n"
+    )
+    site.configure('[jobs.production-db]\nschedule = "@daily"\ncall = "jobs:job"').run("production-db")
+    shown = site.cli("logs", "production-db").stdout
+    assert "lastgood run production-db --date 2027-03-02" in shown and "time_=3" in shown
