@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import takewhile
+from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -106,3 +106,9 @@ class Schedule:
         """The day's last slot that is due."""
         end = min(now, day_start(day + timedelta(1), self.zone) - _TICK)
         return next(iter(self.newest(1, end, day_start(day, self.zone) - _TICK)), None)
+
+    def alone(self, slot: datetime) -> bool:
+        """Whether the schedule has no other slot on that day."""
+        day = slot.astimezone(self.zone).date()
+        start, end = (day_start(one, self.zone) - _TICK for one in (day, day + timedelta(1)))
+        return len(list(islice(takewhile(lambda one: one <= end, self.after(start)), 2))) < 2

@@ -123,6 +123,7 @@ def _backgrounds(command: str) -> bool:
 def _hints(command: str, given: list[str]) -> list[str]:
     hints = []
     plain = re.sub(r"'[^']*'", "''", _DATE.sub(_date_field, command))
+    plain = re.sub(r'"[^"]*"', lambda quoted: "''" if ">" in quoted[0] else quoted[0], plain)
     targets = [path.replace('"', "") for path in _REDIRECT.findall(plain)]
     if files := [path for path in targets if not re.search(r"^/dev/|\.log$|^/var/log/|''", path)]:
         path = files[-1].replace("${HOME}", "~").replace("$HOME", "~")
@@ -132,7 +133,10 @@ def _hints(command: str, given: list[str]) -> list[str]:
     if _backgrounds(command) or re.search(
         r"\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d", command
     ):
-        hints.append("nothing outlives its run. If this starts a server, leave it in cron or use systemctl.")
+        hints.append(
+            "nothing outlives its run. If this starts a server, or leaves work behind in the background, "
+            "have it wait, leave it in cron or use systemctl."
+        )
     if given and (command.count("(") > command.count(")") or command.count("`") % 2):
         hints.append("its % is not escaped, so cron cut the command there, and so does this. Mend `command`.")
     return hints

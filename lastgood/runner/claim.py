@@ -141,7 +141,7 @@ def claim(project: Project, run_id: int, lifeline: int | None = None) -> Iterato
             return None
         if db.execute(_RIVAL, {"job": run.job, "name": lock}).first() or not project.may_claim(db):
             return None
-        if taken.job.once and (spent := once.bars(db, run)):
+        if taken.job.once and (spent := once.bars(db, project.config, run)):
             taken.update(db, status="skipped", note=spent, finished_at=project.now())
             return None
         output = run.output if run.version else project.config.destination(run.job, run.date)

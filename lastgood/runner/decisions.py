@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import enqueue, once, outbox
+from lastgood.runner import enqueue, once, outbox, slots
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import decisions, runs
@@ -79,7 +79,7 @@ def propose(project: Project, job: str, why: str, params: dict[str, Any], by: st
         if len(others) >= MAX_PROPOSALS:
             raise Refused(f"{MAX_PROPOSALS} proposals for {job} are waiting already.")
         options = {"params": json.loads(shown), "retries": retries}
-        slot = enqueue.default_slot(project, db, job, project.now())
+        slot = slots.default_slot(project, db, job, project.now())
         run = enqueue.add(project, db, job, slot, "proposal", status="held", options=options)
         return ask(project, db, run, "proposal", text)
 
@@ -121,9 +121,9 @@ def _release(project: Project, db: Connection, asked: Record, owner: str | None)
     leave = {"may_publish" if asked.kind == "publish" else "may_run": True}
     _set_run(db, run.id, status="queued", note=None, owner=owner, options=run.options | leave)
     if asked.kind == "proposal":
-        slot = enqueue.default_slot(project, db, run.job, project.now())
+        slot = slots.default_slot(project, db, run.job, project.now())
         day = project.config.date_of(run.job, slot)
-        if job.once and (refusal := once.refusal(db, run.job, slot, day)):
+        if job.once and (refusal := once.refusal(db, project.config, run.job, slot)):
             raise Refused(refusal)
         _set_run(db, run.id, slot=slot, date=day)
     elif owner:

@@ -1,27 +1,21 @@
-"""Requests by hand become runs: which slots they mean, and how far down the chain they carry on."""
+"""Requests by hand become runs, and carry on down the chain."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from lastgood.cron import day_start
 from lastgood.errors import Refused, UsageError
 from lastgood.runner import once
 from lastgood.runner.project import Project
+from lastgood.runner.slots import OF_A_SLOT, default_slot, slot_on
 from lastgood.storage.ledger import Record
-from lastgood.storage.schema import OPEN, destinations, runs
+from lastgood.storage.schema import OPEN, runs
 
 MAX_RUNS = 50_000  # in one request
-OF_A_SLOT = runs.c.trigger.not_in(("proposal", "restore"))  # the runs that can settle a slot
 _AT = select(runs).where(runs.c.job == bindparam("job"), runs.c.slot == bindparam("slot"), OF_A_SLOT)
-_LATER = select(destinations.c.slot).where(
-    destinations.c.job == bindparam("job"),
-    destinations.c.output == bindparam("output"),
-    destinations.c.slot.between(bindparam("start"), bindparam("end")),
-)
 _ADD = insert(runs).returning(runs)
 
 
@@ -51,48 +45,6 @@ def new_run(project: Project, job: str, slot: datetime, trigger: str) -> dict[st
     day = project.config.date_of(job, slot)
     known = {"job": job, "slot": slot, "date": day, "output": project.config.destination(job, day)}
     return known | {"trigger": trigger, "status": "queued", "created_at": project.now()}
-
-
-def default_slot(project: Project, db: Connection, job: str, now: datetime) -> datetime:
-    """The latest due slot. With no schedule it is now, or for a dependant its upstream's latest."""
-    if schedule := project.config.schedule(job):
-        return _or_later(project, db, job, next(iter(schedule.newest(1, now)), now), now)
-    if after := project.config.jobs[job].after:
-        query = select(runs.c.slot).where(runs.c.job == after[0], runs.c.slot <= now, OF_A_SLOT)
-        return db.scalar(query.order_by(runs.c.slot.desc()).limit(1)) or now
-    return now
-
-
-def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime) -> tuple[datetime, bool]:
-    """The slot whose run has this date: that day's last, or its start. And whether the schedule has one."""
-    config = project.config
-    if not 1900 <= day.year <= 9000:
-        raise UsageError(f"{day} is not a date that a job can have.")
-    day_of_slot = day - timedelta(config.jobs[job].date_offset)
-    if (start := day_start(day_of_slot, config.zone(job))) > now:
-        raise UsageError(f"{day} is in the future: the latest date of {job} is {config.date_of(job, now)}.")
-    end = day_start(day_of_slot + timedelta(1), config.zone(job))
-    if schedule := config.schedule(job):
-        last = schedule.last_on(day_of_slot, now)
-        return _or_later(project, db, job, last or start, min(now, end)), bool(last)
-    # With no schedule, the day's slots are those that runs by hand made for its chain.
-    chain = runs.c.job.in_((job, *config.upstreams[job], *config.dependants[job]))
-    made = select(runs.c.slot).where(chain, runs.c.slot.between(start, now), runs.c.slot < end, OF_A_SLOT)
-    return db.scalar(made.order_by(runs.c.slot.desc()).limit(1)) or start, True
-
-
-def _or_later(project: Project, db: Connection, job: str, slot: datetime, end: datetime) -> datetime:
-    """A run from before the schedule was added or changed may have left a later slot's file in the way.
-
-    Then that is the slot meant: one of the new schedule could not replace the file.
-    """
-    config, found = project.config, [slot]
-    for name in (job, *config.dependants[job]):
-        output, zone = config.destination(name, config.date_of(name, slot)), config.zone(name)
-        for later in db.scalars(_LATER, {"job": name, "output": output, "start": slot, "end": end}):
-            if later != day_start(later.astimezone(zone).date(), zone):  # else --date asked for it
-                found.append(later)
-    return max(found)
 
 
 Check = Callable[[Connection, Queued], None]  # in the same transaction: if it raises, nothing is queued
@@ -162,7 +114,7 @@ class _Queue:
         project, db, wanted = self.project, self.db, self.wanted
         if (job, slot) in self._done:
             return
-        earlier, day = db.execute(_AT, {"job": job, "slot": slot}).all(), project.config.date_of(job, slot)
+        earlier = db.execute(_AT, {"job": job, "slot": slot}).all()
         if (not asked or wanted.gaps_only) and any(run.status == "succeeded" for run in earlier):
             return
         self._done.add((job, slot))
@@ -173,11 +125,11 @@ class _Queue:
             return
         by_name = asked and wanted.named and not wanted.ranged
         # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
-        exact = slot if wanted.named or project.config.schedule(job) else None
+        whole_day = not (wanted.named or project.config.schedule(job))
         if (
             project.config.jobs[job].once
             and not (by_name and wanted.force)
-            and (refusal := once.refusal(db, job, exact, day))
+            and (refusal := once.refusal(db, project.config, job, slot, whole_day))
         ):
             if by_name and len(wanted.jobs) == 1:
                 raise Refused(refusal)

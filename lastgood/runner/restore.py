@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import select
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, enqueue, path, staging, versions
+from lastgood.runner import control, enqueue, path, slots, staging, versions
 from lastgood.runner.claim import Claim, claim
 from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
@@ -38,7 +38,7 @@ def restore(
     deadline = time.monotonic() + patience
     with project.lease() as owner:
         with project.ledger.write() as db:
-            slot = enqueue.default_slot(project, db, job, project.now())  # a file that it finds gets this one
+            slot = slots.default_slot(project, db, job, project.now())  # a file that it finds gets this one
             run = enqueue.add(project, db, job, slot, "restore", owner=owner.token, options={"by": by})
         try:
             while True:

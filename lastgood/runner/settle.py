@@ -35,9 +35,11 @@ def succeed(
     project, run = claim.project, claim.run
     note = None
     if version and not target:
-        note = (
-            f"{run.output} holds a newer slot's file and was left alone. "
-            f"To publish this one: lastgood restore {run.job} {version.id}"
+        note = f"{run.output} holds a newer slot's file and was left alone. " + (
+            # Restoring it would drop every later night.
+            f"To add this night, copy it in from the end of {versions.path(project, version)}"
+            if claim.job.append
+            else f"To publish this one: lastgood restore {run.job} {version.id}"
         )
 
     def change(db: Connection) -> None:
@@ -173,7 +175,7 @@ def _advice(claim: Claim) -> str:
     rerun = (
         f"Rerun: lastgood run {run.job}"
         + (f" --date {run.date}" if dated else "")
-        + " --force" * claim.job.once
+        + " --force" * bool(claim.job.once and run.attempts)
     )
     good = versions.newest_standing(project, run.job)
     version = good and versions.get(project, good.version)

@@ -1,5 +1,6 @@
 """What an attempt starts from: a place to write, and private copies of the versions that it may read."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -134,6 +135,8 @@ def _unjoinable(claim: Claim, target: Destination) -> Record | None:
 def _drop_own_piece(claim: Claim, edited: Record, copy: Path, doubts: list[str]) -> None:
     """A rerun after a hand edit: the text holds this night's first piece, which must not stay twice."""
     own = versions.of_slot(claim.project, claim.run.job, claim.run.slot)
+    if own is None and (other := versions.maker(claim.project, claim.run.output, claim.run.slot)):
+        doubts.append(f"the job {other} has added this night already, so it may now be in the file twice")
     if own is None or edited.slot != own.slot:
         return
     first = [one for one in versions.listing(claim.project, own.job) if one.slot == own.slot and one.accepted]
@@ -158,10 +161,24 @@ def _inputs(claim: Claim) -> dict[str, Path]:
     for upstream in claim.job.after:
         if not project.config.jobs[upstream].output:
             continue
-        version = versions.of_slot(project, upstream, run.slot)
+        version = versions.handed_on(project, upstream, run.slot)
         if version is None or not _intact(claim, version):
             day = project.config.date_of(upstream, run.slot)
             text = f"the archive has no whole version of {upstream} for {day}; run that first"
             raise Fatal(text, reason="upstream")
         found[upstream] = _copy(claim, version, "inputs", upstream)
+        if _edited(claim, version):
+            text = f"{version.output} was edited by hand. This run gets the version without the edit"
+            claim.log.event("input_edited", "warning", message=text)
     return found
+
+
+def _edited(claim: Claim, version: Record) -> bool:
+    standing = versions.standing(claim.project, version.job, version.output)
+    if not standing or standing.version != version.id:
+        return False
+    with suppress(OSError, Failure):
+        path = claim.project.config.path(version.output)
+        if content.signature(path) != standing.signature:
+            return bool(content.digest(path)[0] != version.sha256)
+    return False

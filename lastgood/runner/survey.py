@@ -5,9 +5,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Executable, and_, select, update
 
-from lastgood.runner.enqueue import OF_A_SLOT
 from lastgood.runner.plan import Facts, Plan, plan
 from lastgood.runner.project import Project
+from lastgood.runner.slots import OF_A_SLOT
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import OPEN, jobs, runs
 

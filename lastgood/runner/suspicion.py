@@ -1,6 +1,7 @@
 """Whether a valid output is so unlike the recent ones that a person should look first."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from lastgood.jobs.settings import Validate
@@ -11,6 +12,8 @@ _WORTH_COMPARING = 1024
 
 class Measured(Protocol):
     @property
+    def name(self) -> str: ...
+    @property
     def size(self) -> int: ...
     @property
     def records(self) -> int | None: ...
@@ -20,7 +23,9 @@ def suspicious(new: Measured, recent: Sequence[Measured], rules: Validate) -> st
     if not recent or (rules.allow_empty and (new.records == 0 or new.size == 0)):
         return None
     last = "the last good version" if len(recent) == 1 else f"the last {len(recent)} good versions"
-    if new.records == 0 and all(old.records for old in recent):
+    # An object such as {"error": "unauthorized"} has no count, where a list of the same format had one.
+    uncounted = new.records is None and Path(new.name).suffix == Path(recent[0].name).suffix == ".json"
+    if (new.records == 0 or uncounted) and all(old.records for old in recent):
         return (
             f"the output has no records, and {last} had at least {min(old.records or 0 for old in recent):,}"
         )

@@ -61,8 +61,11 @@ _PREVIOUS = _GOOD.where(
     ~_OWN,
 ).limit(3)
 _OF_SLOT = _GOOD.where(history.c.slot == _SLOT, _OWN).limit(1)
+_HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
 _RECENT = (
-    _GOOD.with_only_columns(versions.c.size, versions.c.records).where(history.c.event != "restored").limit(7)
+    _GOOD.with_only_columns(versions.c.name, versions.c.size, versions.c.records)
+    .where(history.c.event != "restored")
+    .limit(7)
 )
 
 
@@ -111,6 +114,18 @@ def before(project: Project, job: str, slot: datetime) -> Sequence[Record]:
 
 def of_slot(project: Project, job: str, slot: datetime) -> Record | None:
     return project.ledger.one(_OF_SLOT, job=job, slot=slot)
+
+
+def maker(project: Project, output: str, slot: datetime) -> str | None:
+    """The job that published this slot at this path, under the name that it had then."""
+    made = select(history.c.job).where(history.c.output == output, history.c.slot == slot)
+    row = project.ledger.one(made.where(history.c.event == "published"))
+    return row.job if row else None
+
+
+def handed_on(project: Project, job: str, slot: datetime) -> Record | None:
+    """For a dependant: the slot's own version, or the restored or edited one that took its place."""
+    return project.ledger.one(_HANDED_ON, job=job, slot=slot)
 
 
 def recent(project: Project, job: str) -> Sequence[Record]:

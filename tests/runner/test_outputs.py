@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import inspection, versions
+from lastgood.runner import enqueue, inspection, versions
 from lastgood.runner.restore import restore
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -248,3 +248,59 @@ def test_a_run_by_hand_is_published_after_its_job_gets_a_schedule(site, schedule
     assert (again.published, again.slot, site.read("a.txt")) == (True, first.slot, "2\n")
     assert not site.run("a", "2027-02-22").published
     assert site.skip(days=7).run("a").slot.minute == 0 and site.read("a.txt") == "4\n"
+
+
+NIGHTLY = """
+    [jobs.{name}]
+    schedule = "{hour} * * *"
+    command = 'echo $LASTGOOD_DATE > "$LASTGOOD_OUTPUT"'
+    output = "a.txt"
+    {more}
+"""
+
+
+@pytest.mark.parametrize("hour", ["0 3", "30 5"])
+def test_a_night_stays_one_night_when_its_hour_changes(site, hour):
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
+    site.configure(NIGHTLY.format(name="a", hour=hour, more="append = true"))
+    assert site.run("a").published and site.read("a.txt") == "2027-03-02\n"
+    gaps = enqueue.Request(["a"], [site.now.date()], ranged=True, gaps_only=True)
+    assert enqueue.request(site.project, gaps).runs == []
+
+
+def test_a_once_job_does_not_repeat_its_date_when_its_hour_changes(site):
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more="once = true")).at("2027-03-02T04:00Z").tick()
+    site.configure(NIGHTLY.format(name="a", hour="0 5", more="once = true")).at("2027-03-02T05:00Z").tick()
+    site.at("2027-03-03T05:00Z").tick()
+    assert [run.status for run in site.runs()] == ["succeeded", "skipped", "succeeded"]
+
+
+def test_a_renamed_append_job_does_not_add_tonight_again_unasked(site):
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
+    site.configure(NIGHTLY.format(name="b", hour="0 4", more="append = true"))
+    assert site.run("b").status == "held"
+    assert site.skip(days=1).run("b").published and site.read("a.txt") == "2027-03-02\n2027-03-03\n"
+
+
+def test_a_late_night_of_an_append_job_is_not_told_to_replace_the_later_ones(site):
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
+    note = site.run("a", "2027-03-01").note
+    assert "restore" not in note and Path(note.split()[-1]).read_text() == "2027-03-01\n"
+
+
+def test_a_dependant_gets_the_restored_version_and_is_told_of_an_edit(site):
+    more = """[jobs.b]\n    after = ["a"]\n    command = 'cp "$LASTGOOD_INPUT_A" "$LASTGOOD_OUTPUT"'"""
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more=more + '\n    output = "b.txt"')).run("a")
+    site.skip(days=1).run("a")
+    restore(site.project, "a")
+    assert site.run("b").published and site.read("b.txt") == "2027-03-02\n"
+    site.write("a.txt", "mended\n")
+    site.run("b")
+    assert [event["event"] for event in site.events].count("input_edited") == 1
+
+
+def test_an_error_object_in_place_of_a_list_is_held(site):
+    site.configure("""[jobs.a]\ncommand = 'cp next "$LASTGOOD_OUTPUT"'\noutput = "a.json" """)
+    for text, status in (('[{"id": 1}]', "succeeded"), ('{"error": "unauthorized"}', "held")):
+        site.write("next", text)
+        assert site.run("a").status == status

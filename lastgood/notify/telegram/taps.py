@@ -11,7 +11,7 @@ from lastgood.notify.message import Attachment, outcome
 from lastgood.notify.telegram import notices, views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
-from lastgood.runner import control, decisions, enqueue, restore, versions
+from lastgood.runner import control, decisions, enqueue, restore, slots, versions
 from lastgood.runner.project import Project
 from lastgood.storage import content
 from lastgood.storage.ledger import Record
@@ -53,7 +53,7 @@ class Tap:
         failed = self._project.run(run)
         alike = (runs.c.date == failed.date) | (runs.c.output.is_not(None) & (runs.c.output == failed.output))
         query = select(runs).where(
-            runs.c.job == failed.job, runs.c.slot >= failed.slot, alike, enqueue.OF_A_SLOT
+            runs.c.job == failed.job, runs.c.slot >= failed.slot, alike, slots.OF_A_SLOT
         )
         query = query.where(runs.c.status.in_((*OPEN, "succeeded", "failed")))
         latest = (
