@@ -224,7 +224,9 @@ def _clients(project: Project, name: str) -> str:
     wanted += [job.summary_llm or job.llm] if job.summary else []
     wanted += [judge.llm or job.llm for judge in (job.judge, job.validate.judge) if judge]
     for model in wanted:
-        config.model(model)
+        from lastgood.jobs.llm.budget import Budget
+
+        Budget(max_cost=job.max_cost).allow(model, config.model(model))
     if job.prompt:
         from lastgood.jobs.prompt import template_faults
 

@@ -38,6 +38,7 @@ def test_each_fault_is_named(site):
             errors = [{{ match = "quota", kind = "fatal", example = "no such word" }}]
             clickhouse.default.tables.t = "t.csv"
             jobs.imports.call = "jobs:a"
+            jobs.priceless = {{ prompt = "Hello", output = "p.md", max_cost = 1 }}
             jobs.syntax.command = "if true; then"
             jobs.program.command = "./gone.sh --all"
             jobs.place = {{ command = "true", output = "file/out.txt" }}
@@ -51,6 +52,7 @@ def test_each_fault_is_named(site):
         "errors[0]": "example",
         "llm.default": "API key",
         "jobs.imports": "not_installed",
+        "jobs.priceless": "without a price",
         "jobs.syntax": "syntax error",
         "jobs.program": "./gone.sh was not found",
         "jobs.place": "cannot be written",

@@ -27,6 +27,8 @@ def classify(error: BaseException | str, rules: Sequence[UserRule] = ()) -> Verd
     """The verdict on an exception and its causes, or on the text of an error."""
     if isinstance(error, str):
         return classify_text(error, rules)
+    if not isinstance(error, BaseException):
+        raise TypeError(f"classify takes an exception or text, not {type(error).__name__}")
     if isinstance(known := _get(error, "lastgood_verdict"), Verdict):  # left by a retry loop that gave up
         return known
     if isinstance(error, Failure):

@@ -13,6 +13,7 @@ from lastgood.resilience.formats import FORMATS, UNKNOWN, Format
 from lastgood.resilience.records import Content, json_documents
 from lastgood.resilience.source import Source
 from lastgood.resilience.verdict import Transient
+from lastgood.units import Size
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
 
@@ -35,6 +36,10 @@ class Rules:
     format: str | None = None  # a suffix to check the file as, in place of its own
 
     def __post_init__(self) -> None:
+        # As they may be written in lastgood.toml.
+        object.__setattr__(self, "min_bytes", Size.parse(self.min_bytes))
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", (self.columns,))
         if self.format and _suffix(self.format) not in FORMATS:
             raise UsageError(f"validate.format cannot be {self.format!r}.{suggest(self.format, FORMATS)}")
         if self.schema is not None:

@@ -51,6 +51,9 @@ class Attempt:
             )
         else:
             self._python(child.produce)
+        if self.doubts and not job.output:
+            text = f"run.hold({self.doubts[0]!r}) has no output to hold. For an action, use run.propose"
+            raise Fatal(text, reason="config")
 
     def validate(self, piece: Path | None = None, gated: bool = True) -> None:
         """Raise Invalid unless the output passes every check. `piece` is what an `append` job made."""

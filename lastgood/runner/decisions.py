@@ -57,7 +57,7 @@ def ask(project: Project, db: Connection, run: Record, kind: str, why: str) -> i
 
 def propose(project: Project, job: str, why: str, params: dict[str, Any], by: str, retries: int = 0) -> int:
     """Ask whether a configured job should run once, with these parameters. A repeat adds nothing."""
-    project.config.job(job)
+    replaces = project.config.job(job).append and project.config.schedule(job)
     shown = json.dumps(params, ensure_ascii=False, default=str)
     if not why.strip() or not isinstance(params, dict) or len(shown) > MAX_PARAMS:
         raise UsageError(
@@ -68,9 +68,8 @@ def propose(project: Project, job: str, why: str, params: dict[str, Any], by: st
             "The parameters hold a secret, which may not be stored or shown. Have the job read it itself."
         )
     # The parameters come first, so that no reason, however long or however worded, can hide them.
-    text = project.mask(
-        f"{by} proposes to run {job}" + (f" with {shown}" if params else "") + f": {why[:10_000]}"
-    )
+    what = (f" with {shown}" if params else "") + (", to replace the latest night's part" if replaces else "")
+    text = project.mask(f"{by} proposes to run {job}{what}: {why[:10_000]}")
 
     def change(db: Connection) -> int:
         others = db.execute(_OPEN.where(decisions.c.job == job, decisions.c.kind == "proposal")).all()

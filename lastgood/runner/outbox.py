@@ -53,7 +53,8 @@ def post(
 
     if settings and row and kind in ("started", "succeeded", "shelved", "failed"):
         backfill = row.trigger == "backfill"
-        if settings.heartbeat and not backfill:  # an old date's success says nothing about the schedule
+        # Neither an old date nor a proposal says anything about the schedule.
+        if settings.heartbeat and not backfill and not _aside(config, row):
             add("heartbeat", kind)
         current = kind == "succeeded" and not backfill
         if settings.deliver and kind in ("succeeded", "shelved") and (current or settings.deliver.backfills):
@@ -70,11 +71,15 @@ def post(
         add("people", kind, told)
 
 
+def _aside(config: Config, run: Record) -> bool:
+    return bool(run.trigger == "proposal" and run.job in config.jobs and config.schedule(run.job))
+
+
 def _good_news(project: Project, db: Connection, run: Record) -> tuple[str, str] | None:
     """A success is told after a failure that was, and to whoever asked for the run from a chat."""
     trouble = _trouble(db, run.job, "failed")
     text = f"{run.job} ({run.date}): succeeded" + (f", published {run.output}" if run.published else "")
-    if trouble and run.slot >= trouble.slot:
+    if trouble and run.slot >= trouble.slot and not _aside(project.config, run):
         _mended(db, run.job, "failed")
         since = _moment(project, trouble.since)
         return (

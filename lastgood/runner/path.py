@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from lastgood.resilience.verdict import Fatal, Transient
-from lastgood.runner import readiness, settle, staging, versions
+from lastgood.runner import append, readiness, settle, staging, versions
 from lastgood.runner.attempt import Attempt
 from lastgood.runner.claim import Claim, claim, needs_approval
 from lastgood.runner.destination import Destination
@@ -40,6 +40,9 @@ def follow(held: Claim, target: Destination | None) -> None:
             return settle.succeed(held)
         staged = validate(attempt, target)
         archive(attempt, staged, target)
+    elif target and (old := append.outdated(held)):
+        append.carry_over(old, attempt := staging.stage(held, target))
+        archive(attempt, validate(attempt, target), target)
     assert target
     publish_or_hold(held, target)
 
@@ -134,7 +137,7 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
         target.safeguard()
         standing = target.standing()
         shelved = bool(standing and run.trigger != "restore" and run.slot < standing.slot <= project.now())
-        if why := _doubt(held, version) or (None if shelved else _edit(held, target)):
+        if why := "; ".join(filter(None, (_doubt(held, version), None if shelved else _edit(held, target)))):
             target.roll_back()
             held.seen = versions.last_id(held.project)
             return settle.hold(held, "publish", why)
@@ -152,7 +155,11 @@ def _doubt(held: Claim, version: Record) -> str | None:
     if held.run.options.get("may_publish"):
         return None
     odd = suspicious(version, versions.recent(held.project, version.job), held.job.validate)
-    asked = f"{held.run.job} needs approval to publish" if held.job.approval == "publish" else None
+    asked = (
+        f"{held.run.job} needs approval to publish for {held.run.date}"
+        if held.job.approval == "publish"
+        else None
+    )
     return "; ".join(filter(None, [*version.notes.get("doubts", ()), odd])) or asked
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import CTE, Text, and_, column, func, select, text
+from sqlalchemy import CTE, ColumnElement, Text, and_, column, func, select, text
 
 from lastgood.cron import Schedule
 from lastgood.errors import UsageError
@@ -14,6 +14,7 @@ from lastgood.jobs.config import Config
 from lastgood.runner import decisions
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
+from lastgood.runner.slots import OF_A_SLOT
 from lastgood.storage.ledger import Record
 from lastgood.storage.schema import attempts, destinations, jobs, runs
 
@@ -69,15 +70,20 @@ def cause(run: Record) -> str | None:
 def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     stalled, config, now = recover(project), project.config, project.now()
     decisions.expire(project)
-    names = names or list(config.jobs)
+    for name in (names := names or list(config.jobs)):
+        config.job(name)
     rows = {row.name: row for row in project.ledger.rows(select(jobs))}
     latest, standing = _latest(project, names, now)
+    # A proposal has parameters of its own, so it says nothing of how the schedule's night went.
+    hiding = [name for name, run in latest.items() if run.trigger == "proposal" and config.schedule(name)]
+    for name, night in _latest(project, hiding, now, OF_A_SLOT)[0].items():
+        if latest[name].status == "succeeded" or night.status != "succeeded":
+            latest[name] = night
     under_way = project.ledger.rows(select(runs).where(runs.c.status.in_(("running", "waiting")), _COUNTS))
     latest |= {run.job: run for run in under_way if run.job in latest and latest[run.job].status == "queued"}
     proposed = {run.job: run for run in project.ledger.rows(_PROPOSED)}
     daemon, found, upcoming = bool(project.daemons()), [], {}
     for name in names:
-        config.job(name)
         run, schedule = latest.get(name), config.schedule(name)
         chain = [rows[one] for one in (name, *config.upstreams[name]) if one in rows]
         paused = any(row.paused for row in chain)
@@ -102,7 +108,7 @@ def table_of(names: tuple[str, ...]) -> CTE:
 
 
 def _latest(
-    project: Project, names: Sequence[str], now: datetime
+    project: Project, names: Sequence[str], now: datetime, which: ColumnElement[bool] = _COUNTS
 ) -> tuple[dict[str, Record], dict[str, Record]]:
     """One index look-up for each job, however long the history."""
     found: list[Record] = []
@@ -112,7 +118,7 @@ def _latest(
         # Slots beyond now come from a clock that was wrong.
         newest = (
             select(runs.c.id)
-            .where(runs.c.job == page.c.job, runs.c.slot <= now + LATE, _COUNTS)
+            .where(runs.c.job == page.c.job, runs.c.slot <= now + LATE, which)
             .correlate(page)
         )
         ids = select(

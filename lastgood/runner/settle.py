@@ -1,5 +1,7 @@
 """How a claim ends: the run succeeds, is held, waits or fails. Each is one transaction, notices included."""
 
+import json
+import shlex
 import traceback
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -177,6 +179,9 @@ def _advice(claim: Claim) -> str:
         + (f" --date {run.date}" if dated else "")
         + " --force" * bool(claim.job.once and run.attempts)
     )
+    if run.trigger == "proposal":  # a plain rerun would lose the parameters that were approved
+        params = shlex.quote(json.dumps(run.options.get("params", {})))
+        rerun = f"To ask again: lastgood propose {run.job} --why retry --params {params}"
     good = versions.newest_standing(project, run.job)
     version = good and versions.get(project, good.version)
     if not good or not version or run.job not in project.config.jobs:

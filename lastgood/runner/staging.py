@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from lastgood.jobs.context import Run
 from lastgood.resilience.verdict import Failure, Fatal
-from lastgood.runner import versions
+from lastgood.runner import append, versions
 from lastgood.runner.attempt import Attempt
 from lastgood.runner.claim import Claim
 from lastgood.runner.destination import Destination
@@ -64,13 +64,6 @@ def stage(claim: Claim, target: Destination | None) -> Attempt:
         if job.append or job.kind not in ("report", "judge")
         else None
     )
-    if job.append and previous and copy and previous.origin == "found":
-        _drop_own_piece(claim, previous, copy, doubts)
-    if job.append and target and not previous and (lost := _unjoinable(claim, target)):
-        doubts.append(
-            f"{target.output} is not valid, so nothing can be added to it, and this output would replace it. "
-            f"It is kept as version {lost.id}: mend the file and rerun"
-        )
     earlier = (
         claim.project.ledger.rows(select(attempts.c.usage).where(attempts.c.run == run.id))
         if run.failures
@@ -91,11 +84,9 @@ def stage(claim: Claim, target: Destination | None) -> Attempt:
         content.make_folder(target.path if job.folder_output else target.path.parent)
     attempt = Attempt(claim, given)
     attempt.doubts += doubts
+    if job.append and target:
+        append.prepare(attempt, target, previous)
     return attempt
-
-
-def _intact(claim: Claim, version: Record) -> bool:
-    return claim.project.archive(version.job).seems_intact(version.name, version.sha256, version.size)
 
 
 def _copy(claim: Claim, version: Record, *folder: str) -> Path:
@@ -112,7 +103,7 @@ def _previous(claim: Claim, doubts: list[str]) -> Record | None:
         if standing and standing.version == candidates[0].id and destination(claim, output).safeguard():
             candidates = versions.before(project, run.job, run.slot)
     for version in candidates:
-        if _intact(claim, current := versions.get(project, version.id) or version):
+        if versions.seems_intact(claim.project, current := versions.get(project, version.id) or version):
             return current
         claim.log.event("version_damaged", "warning", version=version.id)
         if claim.job.append:
@@ -122,47 +113,13 @@ def _previous(claim: Claim, doubts: list[str]) -> Record | None:
     return None
 
 
-def _unjoinable(claim: Claim, target: Destination) -> Record | None:
-    """What stands at the destination, if it failed validation and is more than a blank file."""
-    standing = target.standing()
-    version = versions.get(claim.project, standing.version) if standing else None
-    if version is None or version.valid:
-        return None
-    with target.path.open("rb") as file:
-        return version if file.read(4096).strip() else None
-
-
-def _drop_own_piece(claim: Claim, edited: Record, copy: Path, doubts: list[str]) -> None:
-    """A rerun after a hand edit: the text holds this night's first piece, which must not stay twice."""
-    own = versions.of_slot(claim.project, claim.run.job, claim.run.slot)
-    if own is None and (other := versions.maker(claim.project, claim.run.output, claim.run.slot)):
-        doubts.append(f"the job {other} has added this night already, so it may now be in the file twice")
-    if own is None or edited.slot != own.slot:
-        return
-    first = [one for one in versions.listing(claim.project, own.job) if one.slot == own.slot and one.accepted]
-    edited_one = next((one for one in first if one.id < edited.id and one.origin != "found"), None)
-    source = versions.get(claim.project, edited_one.id) if edited_one else None
-    if source is None or not _intact(claim, source):
-        return
-    piece, text = (
-        versions.path(claim.project, source).read_bytes()[source.notes.get("appended_at", 0) :],
-        copy.read_bytes(),
-    )
-    if text.count(piece) == 1:
-        copy.write_bytes(text.replace(piece, b""))
-    else:
-        doubts.append(
-            "the file was edited after this night was added to it, so the night may now be in it twice"
-        )
-
-
 def _inputs(claim: Claim) -> dict[str, Path]:
     project, run, found = claim.project, claim.run, {}
     for upstream in claim.job.after:
         if not project.config.jobs[upstream].output:
             continue
         version = versions.handed_on(project, upstream, run.slot)
-        if version is None or not _intact(claim, version):
+        if version is None or not versions.seems_intact(claim.project, version):
             day = project.config.date_of(upstream, run.slot)
             text = f"the archive has no whole version of {upstream} for {day}; run that first"
             raise Fatal(text, reason="upstream")

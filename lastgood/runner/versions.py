@@ -84,6 +84,10 @@ def path(project: Project, version: Record) -> Path:
     return project.archive(version.job).folder.joinpath(version.name)
 
 
+def seems_intact(project: Project, version: Record) -> bool:
+    return project.archive(version.job).seems_intact(version.name, version.sha256, version.size)
+
+
 def listing(project: Project, job: str) -> Sequence[Record]:
     """Newest first. `accepted`: it was ever good enough to stand; `published`: it stands now."""
     return project.ledger.rows(_ALL, job=job)

@@ -18,7 +18,8 @@ from lastgood.storage.publish import Replacement
 def publish(path: str | os.PathLike[str], *, keep: int = 30, **rules: Any) -> Iterator[Path]:
     """Yield a path to write to. If the block ends well and the output is valid, it replaces `path`.
 
-    `rules` are those of a job's `validate`, such as `min_rows=1`. A path that ends in "/" is a folder.
+    `rules` are `min_bytes`, `min_rows`, `columns`, `contains`, `schema`, `allow_empty` and `format`, as in a
+    job's `validate`. A path that ends in "/" is a folder.
     Versions are kept in `.lastgood/published/<name>/` beside `path`. Callers for one path take turns.
     """
     destination, checks = Path(path).expanduser().absolute(), Rules(**rules)

@@ -154,3 +154,42 @@ def test_diff_shows_what_approval_would_do_to_an_edit(site):
     )
     assert site.run("a").status == "held"
     assert list(inspection.diff(site.project, *inspection.pair(site.project, "a")))[-2:] == ["-edit", "+new"]
+
+
+def test_held_nights_of_an_append_job_that_are_approved_in_order_all_stay(site):
+    site.configure("""
+        [jobs.a]
+        schedule = "0 2 * * *"
+        command = 'echo ran >> ran; printf "day,n\\n$LASTGOOD_DATE,1\\n" > "$LASTGOOD_OUTPUT"'
+        output = "a.csv"
+        append = true
+        approval = "publish"
+    """)
+    for _ in range(3):
+        site.skip(days=1).run("a")
+    while waiting := decisions.waiting(site.project):
+        first = min(waiting, key=lambda decision: decision.run)
+        shown = versions.path(site.project, versions.get(site.project, first.version)).read_text()
+        before = (site / "a.csv").exists() and site.read("a.csv")
+        decisions.decide(site.project, first.id, True, "me")
+        site.work()
+        assert site.read("a.csv") in (before, shown)
+    assert site.read("a.csv") == "day,n\n2027-03-03,1\n2027-03-04,1\n2027-03-05,1\n"
+    assert site.read("ran") == "ran\n" * 3
+
+
+def test_a_proposal_neither_hides_a_failed_night_nor_is_rerun_without_its_parameters(site):
+    site.configure("""[jobs.a]\nschedule = "0 2 * * *"\ncommand = 'exit ${LASTGOOD_PARAM_CODE:-64}' """)
+    night = site.run("a")
+    for code in (0, 65):
+        decisions.decide(
+            site.project, decisions.propose(site.project, "a", "why", {"code": code}, "me"), True, "me"
+        )
+        site.work()
+        assert review.status(site.project)[0].latest.id == night.id
+    assert site.runs()[-1].note.endswith("""lastgood propose a --why retry --params '{"code": 65}'""")
+
+
+def test_a_job_with_no_output_cannot_ask_for_a_hold_in_vain(site):
+    site.write("jobs.py", "def a(run):\n    run.hold('look')\n")
+    assert "no output to hold" in site.configure('[jobs.a]\ncall = "jobs:a"').run("a").error["message"]

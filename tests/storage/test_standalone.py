@@ -44,3 +44,9 @@ def test_the_library_loads_nothing_heavy():
     code = "import sys, lastgood; lastgood.publish, lastgood.retry, lastgood.classify; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "openai", "pydantic", "structlog", "clickhouse_connect", "click"} & set(loaded)
+
+
+def test_rules_are_written_as_in_the_configuration(tmp_path):
+    with lastgood.publish(tmp_path / "a.csv", min_bytes="5B", columns="id") as staged:
+        staged.write_text("id,x\n1,2\n")
+    assert (tmp_path / "a.csv").read_text() == "id,x\n1,2\n"

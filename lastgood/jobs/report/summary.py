@@ -32,6 +32,7 @@ _NUMBER_WORD = re.compile(
 _FRACTION = r"(?i)\b(?:a|one)[ -](?:third|quarter|fifth|tenth|percent|per cent)\b"
 # Two facts run together, or a fact with a multiplier, read as a figure that is in no table.
 _ALTERED = rf"{_NAME}(?:[.,]?\{{|\s?(?:[kKMB]|bn)\b)"
+_CLAUSE = r"[^}]*\}.*?(?:[,;] | and | but | while | whereas |$)"  # it goes on until it has had a fact
 
 
 @dataclass(frozen=True)
@@ -109,14 +110,17 @@ def faults_in(text: str, facts: Facts, names: set[str]) -> list[str]:
 
 
 def _misplaced(text: str, facts: Facts) -> Iterator[str]:
-    """One row's figure in a sentence that names only other rows."""
+    """One row's figure in a sentence, or a clause, that names only other rows."""
     labels = set(facts.subjects.values())
-    for sentence in re.split(r"(?<=[.!?])\s+|\n", text):
+    sentences = re.split(r"(?<=[.!?])\s+|\n", text)
+    for sentence in dict.fromkeys(
+        sentences + [part for one in sentences for part in re.findall(_CLAUSE, one)]
+    ):
         said = f" {' '.join(_words(_filled(sentence, facts)))} "
         named = {label for label in labels if f" {' '.join(_words(label))} " in said}
         for name in re.findall(_NAME, sentence):
             if named and name in facts.subjects and facts.subjects[name] not in named:
-                yield f"{{{name}}} is about {facts.subjects[name]}, which its sentence does not name"
+                yield f"{{{name}}} is about {facts.subjects[name]}, but stands beside another name"
 
 
 def _is_numeral(character: str) -> bool:

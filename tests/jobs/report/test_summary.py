@@ -90,6 +90,7 @@ def faults(text):
         "It served {ec2.requests}0.",
         "It served {ec2.requests * 2}.",
         "EC2 served {up_900.requests}.",  # another row's
+        "EC2 served {up_900.requests} and {up_900.service} served {ec2.requests}.",  # swapped
         "The sum is {p95_ms.total_of_rows}.",  # percentiles have none
     ],
 )
@@ -99,6 +100,17 @@ def test_what_counts_as_a_figure(text):
 
 def test_names_are_not_figures():
     assert not faults("EC2 is the one to watch: its p95 (95th percentile) is {{ ec2.p95_ms }} ms, as often.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "EC2 served {ec2.requests} requests, while {up_900.service} served {up_900.requests}.",
+        "EC2 and {up_900.service} served {ec2.requests} and {up_900.requests}.",
+    ],
+)
+def test_a_comparison_may_name_two_rows(text):
+    assert not faults(text)
 
 
 def test_a_tie_names_every_row():
