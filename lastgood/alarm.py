@@ -47,8 +47,8 @@ class Alarm:
         """Whether a slot has come since the last call."""
         self._rang = False
         if not self.seconds_left():
-            wait = self._scheduler._process_jobs()
-            self._next = time.time() + (math.inf if wait is None else wait)
+            start, wait = time.time(), self._scheduler._process_jobs()  # it counts from when it began
+            self._next = start + (math.inf if wait is None else wait)
         return self._rang
 
     def seconds_left(self) -> float:

@@ -22,6 +22,7 @@ from lastgood.scheduler import reconcile
 from lastgood.storage import lease
 
 TICK = 3.0  # seconds; the alarm is exact, and the tick catches clock jumps, edits and dead processes
+_LEAD = 0.3  # seconds before a slot at which a worker is got ready
 
 
 class Daemon:
@@ -104,7 +105,9 @@ class Daemon:
             self.dispatcher.dispatch(replan=rang or woken)
             if ticked or rang or woken:
                 self.sidecars.tend()
-            limit = min(self._alarm.seconds_left(), self._next_tick - time.monotonic())
+            if (left := self._alarm.seconds_left()) <= _LEAD:
+                self.dispatcher.stand_by()
+            limit = min(left if left <= _LEAD else left - _LEAD, self._next_tick - time.monotonic())
             self.dispatcher.wait(limit, signals.descriptor, self._bell)
             if ticked and self._trouble:
                 self._trouble = None

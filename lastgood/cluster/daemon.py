@@ -67,6 +67,9 @@ class Exchange(Dispatcher):
                 self.plan_soon()
         return True
 
+    def stand_by(self) -> None:
+        """Which host will get the run is not known."""
+
     def plan_soon(self) -> None:
         self._replan_at = 0
 

@@ -36,6 +36,10 @@ class Dispatcher:
                 self.pool.start(run)
                 busy.add(run)
 
+    def stand_by(self) -> None:
+        if len(self.pool.busy) == len(self.pool.workers) < self.project.config.top.workers:
+            self.pool.hire(early=True)
+
     def wait(self, limit: float, *others: int) -> None:
         """Until a worker is done, a run's wait ends, one of `others` is readable, or `limit` seconds pass."""
         now, busy = self.project.now(), self.pool.busy

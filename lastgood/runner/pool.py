@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lastgood.errors import Refused
-from lastgood.runner import processes
+from lastgood.runner import processes, versions
 from lastgood.runner.path import advance
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import PATIENCE
@@ -38,16 +38,16 @@ class Pool:
         return {worker.run for worker in self.workers if worker.run}
 
     def start(self, run: int) -> None:
-        worker = next((one for one in self.workers if not one.run), None) or self._hire()
+        worker = next((one for one in self.workers if not one.run), None) or self.hire()
         worker.run = run
         with suppress(OSError):  # if it has died, collect() finds out
             worker.line.sendall(run.to_bytes(8))
 
-    def _hire(self) -> Worker:
+    def hire(self, early: bool = False) -> Worker:
         ours, theirs = socket.socketpair()
         with theirs:
-            worker = Worker(processes.fork(lambda: _work(self.project, theirs), keep=[theirs.fileno()]), ours)
-        self.workers.append(worker)
+            pid = processes.fork(lambda: _work(self.project, theirs, early), keep=[theirs.fileno()])
+        self.workers.append(worker := Worker(pid, ours, until=time.monotonic() + IDLE))
         return worker
 
     def collect(self, timeout: float, *others: int) -> dict[int, bytes]:
@@ -96,11 +96,14 @@ class Pool:
             self._dismiss(worker)
 
 
-def _work(project: Project, line: socket.socket) -> None:
+def _work(project: Project, line: socket.socket, early: bool) -> None:
     # A signal to every lastgood process is the parent's to act on. Not SIG_IGN, which jobs would inherit.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     processes.adopt_orphans()
+    if early:
+        with suppress(Refused, OSError):  # the run will meet the same fault, and report it
+            _warm_up(project)
     project.ledger.patience = PATIENCE  # after that it gives its run up to recovery
     with suppress(ConnectionError):
         while order := line.recv(8, socket.MSG_WAITALL):
@@ -112,3 +115,10 @@ def _work(project: Project, line: socket.socket) -> None:
                 project.log("run_stalled", "error", run_id=run, message=text)
                 answer = BROKEN
             line.sendall(answer)
+
+
+def _warm_up(project: Project) -> None:
+    """Open the ledger, and have SQLAlchemy compile what a run asks first. That is half of a slot's delay."""
+    versions.standing(project, "", "")
+    versions.last_id(project)
+    versions.before(project, "", project.now())
