@@ -8,6 +8,8 @@ from lastgood.resilience.records import Content
 from lastgood.resilience.source import CHUNK, Source
 
 EVEN_FROM = 60_000  # bytes; a smaller CSV file is simply parsed
+_VALUE = rb'"?[\w.+-]'
+_NO_VALUE = re.compile(rb'\n(?![\w.+-]|"[\w.+-])')  # a line that does not start with one
 _FOOTER = (
     r"(?i)# |```|\W*(((grand |sub)?totals?|sum|end|eof|copyright|confidential)\b"
     r"|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
@@ -88,7 +90,7 @@ def _even_lines(source: Source, separator: str, width: int) -> int | None:
                 or (end != b"\n" and block.count(end) != lines)
             ):
                 return None
-            if re.search(rb'\n(?!"?[\w.+-])', b"\n" + block[:-1]):
+            if not re.match(_VALUE, block) or _NO_VALUE.search(block, 0, len(block) - 1):
                 return None
             count += lines
     return count

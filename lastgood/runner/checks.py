@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +14,10 @@ from lastgood.jobs.context import Run
 from lastgood.jobs.settings import Validate
 from lastgood.resilience.validate import Invalid, Rules, validate
 from lastgood.resilience.verdict import Failure
+from lastgood.storage import content
 
 _PLAIN = ("", ".txt", ".md", ".csv", ".tsv", ".json", ".jsonl")
-_SLIGHT = 100_000  # bytes
+_SLIGHT, _LARGE = 100_000, 10_000_000  # bytes
 
 
 def slight(run: Run) -> bool:
@@ -40,7 +43,8 @@ def rules(config: Config, wanted: Validate) -> Rules:
 
 def check(run: Run, records: int | None = None) -> None:
     """The built-in checks, then the user's function."""
-    run.note("records", validate(run.output, rules(run.config, run.settings.validate), records).records)
+    with _hashing(run):
+        run.note("records", validate(run.output, rules(run.config, run.settings.validate), records).records)
     if reference := run.settings.validate.call:
         function = call.find(reference, run.config.root)
         try:
@@ -51,6 +55,23 @@ def check(run: Run, records: int | None = None) -> None:
             raise Invalid(f"{reference} refused it: {str(error) or type(error).__name__}") from error
         if complaint is False or (complaint and isinstance(complaint, str)):
             raise Invalid(f"{reference} refused it" + (f": {complaint}" if complaint else ""))
+
+
+@contextmanager
+def _hashing(run: Run) -> Iterator[None]:
+    """Flush and hash a large file for the archive meanwhile, unless a user's check may yet rewrite it."""
+    wanted, path = run.settings.validate, run.output
+    if wanted.call or wanted.command or not path.is_file() or path.stat().st_size < _LARGE:
+        yield
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as pool:
+        signature = content.signature(path)
+        flushed, hashed = pool.submit(content.sync, path), pool.submit(content.digest, path)
+        yield
+        flushed.result()
+        run.note("digests", {signature: hashed.result()})
 
 
 def gate(run: Run) -> None:

@@ -104,7 +104,8 @@ def validate(attempt: Attempt, target: Destination) -> Path:
 
 def archive(attempt: Attempt, staged: Path, target: Destination) -> None:
     held, project, run = attempt.claim, attempt.claim.project, attempt.claim.run
-    stored, held.unaccepted = target.archive.add(staged, project.now()), None
+    stored = target.archive.add(staged, project.now(), attempt.notes.pop("digests", None))
+    held.unaccepted = None
     newest = versions.newest_standing(project, run.job)
     origin = "backfill" if newest and run.slot < newest.slot <= project.now() else "run"
     notes = {

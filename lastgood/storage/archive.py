@@ -12,6 +12,7 @@ from pathlib import Path
 from lastgood.storage import content
 
 _NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)-([0-9a-f]{12})(\..*)?", re.DOTALL)
+Digests = dict[str | None, tuple[str, int]]  # those that are known already, by the signature of their file
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ class Archive:
         found = self.folder.iterdir() if self.folder.is_dir() else ()
         return sorted(path.name for path in found if _NAME.fullmatch(path.name))
 
-    def add(self, source: Path, now: datetime) -> Stored:
+    def add(self, source: Path, now: datetime, digests: Digests | None = None) -> Stored:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""
         for path in _files(source):
             _unshare(path)
-        sha256, size = content.digest(source)
+        sha256, size = (digests and digests.get(content.signature(source))) or content.digest(source)
         content.make_folder(self.folder)
         names = self.names()
         for folder in () if names else self.folder.parents[:3]:  # up to the entry for the state folder

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -304,3 +305,12 @@ def test_an_error_object_in_place_of_a_list_is_held(site):
     for text, status in (('[{"id": 1}]', "succeeded"), ('{"error": "unauthorized"}', "held")):
         site.write("next", text)
         assert site.run("a").status == status
+
+
+@pytest.mark.parametrize("rule", ["{}", """{ command = 'echo more >> "$1"' }"""])
+def test_a_large_output_is_recorded_with_the_hash_of_what_is_published(site, rule):
+    site.configure(
+        f"""[jobs.a]\ncommand = 'seq 2000000 > "$LASTGOOD_OUTPUT"'\noutput = "a.txt"\nvalidate = {rule}"""
+    )
+    version = versions.get(site.project, site.run("a").version)
+    assert version.sha256 == hashlib.sha256((site / "a.txt").read_bytes()).hexdigest()
