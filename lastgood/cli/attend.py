@@ -11,7 +11,7 @@ from lastgood.cli import show
 from lastgood.cli.base import App
 from lastgood.cli.sending import sending
 from lastgood.runner import decisions, foreground, retention, review
-from lastgood.storage.ledger import Record
+from lastgood.runner.plan import Plan
 from lastgood.storage.schema import runs
 
 
@@ -24,9 +24,9 @@ def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] 
 def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]) -> int:
     project, terminal = app.project, sys.stderr.isatty()
 
-    def progress(moving: Sequence[Record]) -> None:
+    def progress(plan: Plan) -> None:
         if terminal:
-            line = progress_line(len(run_ids), moving, project.now())
+            line = progress_line(len(run_ids), plan, project.now())
             sys.stderr.write(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}")
             sys.stderr.flush()
 
@@ -63,8 +63,9 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
     return int(any(run["status"] not in fine for run in results) or not lacking.isdisjoint(named))
 
 
-def progress_line(total: int, moving: Sequence[Record], now: datetime) -> str:
-    done = max(0, total - len(moving))
+def progress_line(total: int, plan: Plan, now: datetime) -> str:
+    moving = plan.moving
+    done = max(0, total - len(moving) - plan.later)
     bar = f"[{'#' * (20 * done // total):-<20}] {done}/{total}  " if total > 1 else ""
     doing = [
         f"{run.job}: next try in {(run.not_before - now).total_seconds():.0f} s"

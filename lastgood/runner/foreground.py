@@ -2,21 +2,21 @@
 
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from sqlalchemy import select, update
 
 from lastgood.errors import Refused
 from lastgood.runner import control
 from lastgood.runner.dispatch import Dispatcher
+from lastgood.runner.plan import Plan
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.runner.signals import Signals
 from lastgood.runner.survey import survey_in
-from lastgood.storage.ledger import Record
 from lastgood.storage.schema import OPEN, runs
 
-Progress = Callable[[Sequence[Record]], None]  # given the runs that are still to come
+Progress = Callable[[Plan], None]
 
 
 def reserve_all(project: Project, owner: str) -> list[int]:
@@ -37,7 +37,7 @@ def reserved(project: Project, owner: str) -> list[int]:
     return [run.id for run in project.ledger.rows(query.order_by(runs.c.id))]
 
 
-def drive(project: Project, owner: str, progress: Progress = lambda runs: None) -> None:
+def drive(project: Project, owner: str, progress: Progress = lambda plan: None) -> None:
     """Returns when each of the owner's runs has an outcome or needs a person. Ctrl-C cancels them."""
     dispatcher, looked = Dispatcher(project, owner), time.monotonic()
     with Signals() as signals, project.ledger.riding_out(lambda: bool(signals.received)):
@@ -46,7 +46,7 @@ def drive(project: Project, owner: str, progress: Progress = lambda runs: None) 
                 dispatcher.dispatch()
                 if not dispatcher.plan.moving and not dispatcher.pool.busy:
                     break
-                progress(dispatcher.plan.moving)
+                progress(dispatcher.plan)
                 dispatcher.wait(0.5, signals.descriptor)
                 if time.monotonic() - looked > 1:  # another process may have died with a lock that these need
                     looked, stuck = time.monotonic(), recover(project)

@@ -24,6 +24,7 @@ class Plan:
     ready: list[Record] = field(default_factory=list)
     skips: list[tuple[Record, str | None]] = field(default_factory=list)  # with the upstream; None if paused
     moving: list[Record] = field(default_factory=list)  # the owner's runs that will go on with nobody's help
+    later: int = 0  # how many more of them were not looked at
 
 
 def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan:

@@ -24,7 +24,12 @@ from lastgood.units import count
 KEEP_REJECTED = 10
 _NOT_THE_OUTPUT = ("cancelled", "interrupted", "disk_full")
 _END_ATTEMPT = update(attempts).where(attempts.c.run == bindparam("of"), attempts.c.finished_at.is_(None))
-_OTHERS = select(runs).where(runs.c.status.in_(("queued", "waiting", "held")), runs.c.job == bindparam("job"))
+_OTHERS = select(runs).where(
+    runs.c.status.in_(("queued", "waiting", "held")),
+    runs.c.job == bindparam("job"),
+    # Not the rest of a backfill, which can be long.
+    (runs.c.slot == bindparam("slot")) | (runs.c.status == "held") | (runs.c.trigger == "manual"),
+)
 
 
 def succeed(
@@ -70,7 +75,7 @@ def _satisfy(claim: Claim, db: Connection) -> None:
     project, run = claim.project, claim.run
     why = f"run {run.id} succeeded in its place"
     unscheduled = run.job in project.config.jobs and not project.config.schedule(run.job)
-    for other in db.execute(_OTHERS, {"job": run.job}).all():
+    for other in db.execute(_OTHERS, {"job": run.job, "slot": run.slot}).all():
         same_slot = other.slot == run.slot and "proposal" not in (run.trigger, other.trigger)
         replaced = other.version and other.output == run.output and other.slot <= run.slot
         if other.status == "held":

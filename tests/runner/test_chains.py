@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -150,3 +150,17 @@ def test_the_daemon_lets_a_waiting_command_go_first_for_a_while(site):
         enqueue.request(site.project, enqueue.Request(["a"]), command.token)
         assert statuses(site.skip(minutes=1).tick()) == "a:queued a:queued"
         assert statuses(site.skip(minutes=10).work()) == "a:queued a:succeeded"
+
+
+def test_a_long_range_is_planned_in_stretches_and_gets_past_runs_that_cannot_move(site):
+    site.configure("""
+        jobs.a = { schedule = "@daily", command = "true", approval = "run" }
+        jobs.b = { after = ["a"], command = "true" }
+    """)
+    days = [site.now.date() - timedelta(n) for n in range(60, 0, -1)]
+    enqueue.request(site.project, enqueue.Request(["a"], days, ranged=True), "me")
+    first = survey(site.project, "me")
+    assert first.later and first.later + len(first.moving) == 120
+    while ready := survey(site.project, "me").ready:
+        advance(site.project, ready[0].id)
+    assert [run.status for run in site.runs("a")] == ["held"] * 60
