@@ -1,6 +1,8 @@
 """`append`: what a night's piece is added to, so that no night is lost or there twice."""
 
+import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from lastgood.runner import versions
@@ -12,7 +14,6 @@ from lastgood.storage.ledger import Record
 
 def prepare(attempt: Attempt, target: Destination, previous: Record | None) -> None:
     claim = attempt.claim
-    attempt.notes["base"] = getattr(_base(claim), "id", None)
     if previous and attempt.run.previous and previous.origin == "found":
         _drop_own_piece(claim, previous, attempt.run.previous, attempt.doubts)
     if not previous and (lost := _unjoinable(claim, target)):
@@ -22,19 +23,20 @@ def prepare(attempt: Attempt, target: Destination, previous: Record | None) -> N
         )
 
 
-def _base(claim: Claim) -> Record | None:
-    return next(iter(versions.before(claim.project, claim.run.job, claim.run.slot)), None)
-
-
 def outdated(claim: Claim) -> Record | None:
-    """The run's version, if an earlier night was published while it waited: it lacks that night."""
-    version = versions.get(claim.project, claim.run.version)
-    if not (version and claim.job.append and "base" in version.notes) or claim.run.trigger == "restore":
+    """The run's version, if it lacks a night and can be joined to the file anew."""
+    version = versions.get(claim.project, claim.run.version) if claim.job.append else None
+    if version and "appended_at" in version.notes and overtaken(claim, version):
+        return version if versions.seems_intact(claim.project, version) else None
+    return None
+
+
+def overtaken(claim: Claim, version: Record) -> Record | None:
+    """An earlier night that was published since the version was made, and that nobody was told of."""
+    if "base" not in version.notes or claim.run.trigger == "restore":
         return None
-    base = _base(claim)
-    # A hand edit has a decision of its own.
-    behind = base and base.id != version.notes["base"] and base.origin != "found"
-    return version if behind and versions.seems_intact(claim.project, version) else None
+    base = versions.published_before(claim.project, version.job, claim.run.slot)
+    return base if base and base.id not in (version.notes["base"], claim.run.options.get("base")) else None
 
 
 def carry_over(old: Record, attempt: Attempt) -> None:
@@ -67,18 +69,35 @@ def _drop_own_piece(claim: Claim, edited: Record, copy: Path, doubts: list[str])
         doubts.append(f"the job {other} has added this night already, so it may now be in the file twice")
     if own is None or edited.slot != own.slot:
         return
-    first = [one for one in versions.listing(claim.project, own.job) if one.slot == own.slot and one.accepted]
-    edited_one = next((one for one in first if one.id < edited.id and one.origin != "found"), None)
-    source = versions.get(claim.project, edited_one.id) if edited_one else None
-    if source is None or not versions.seems_intact(claim.project, source):
+    source = versions.get(claim.project, before_edit(versions.listing(claim.project, own.job), edited))
+    if source is None:
         return
-    piece, text = (
-        versions.path(claim.project, source).read_bytes()[source.notes.get("appended_at", 0) :],
-        copy.read_bytes(),
-    )
-    if text.count(piece) == 1:
-        copy.write_bytes(text.replace(piece, b""))
-    else:
+    text = None
+    if versions.seems_intact(claim.project, source):
+        whole = versions.path(claim.project, source).read_bytes()
+        text = without_piece(copy.read_bytes(), whole, source.notes.get("appended_at", 0))
+    if text is None:
         doubts.append(
             "the file was edited after this night was added to it, so the night may now be in it twice"
         )
+    else:
+        copy.write_bytes(text)
+
+
+def before_edit(listing: Sequence[Record], edited: Record) -> int | None:
+    """The version that someone edited, if it is of the same slot."""
+    made = (one for one in listing if one.slot == edited.slot and one.accepted and one.origin != "found")
+    return next((one.id for one in made if one.id < edited.id), None)
+
+
+def without_piece(edited: bytes, whole: bytes, start: int) -> bytes | None:
+    """`edited` less the lines that `whole` has from `start` on. None unless it is clear which those are."""
+    piece = re.compile(rb"(?m)^%s$\n?" % re.escape(whole[start:].removesuffix(b"\n")))
+    if edited == whole[:start] or not whole[start:]:
+        return edited
+    if not edited.startswith(whole[:start]):
+        if len(piece.findall(whole)) > 1:  # an earlier night has the same lines
+            return None
+        start = 0
+    rest, found = piece.subn(b"", edited[start:])
+    return edited[:start] + rest if found == 1 else None

@@ -121,6 +121,7 @@ class Destination:
             replacement.prepare(versions.path(self.project, version) if version else None)
             # Asked after the copy exists: whoever takes the run over later removes it, and the rename fails.
             self.claim.change(lambda db: None)
+            databases.make_whole(self.path)
             if self.changed():
                 return False
             replacement.commit()

@@ -16,6 +16,8 @@ from lastgood.runner.suspicion import suspicious
 from lastgood.storage import content, databases
 from lastgood.storage.ledger import Record
 
+_LACKS = "it lacks a night that was published since. To keep that night, reject this one and rerun it"
+
 
 def advance(project: Project, run_id: int, lifeline: int | None = None) -> bool:
     """Take a run as far as one attempt takes it. False if it could not be claimed."""
@@ -138,10 +140,15 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
         target.safeguard()
         standing = target.standing()
         shelved = bool(standing and run.trigger != "restore" and run.slot < standing.slot <= project.now())
-        if why := "; ".join(filter(None, (_doubt(held, version), None if shelved else _edit(held, target)))):
+        base = append.overtaken(held, version) if held.job.in_place else None
+        reasons = [
+            _doubt(held, version),
+            *([] if shelved else [_edit(held, target), _LACKS if base else None]),
+        ]
+        if why := "; ".join(filter(None, reasons)):
             target.roll_back()
             held.seen = versions.last_id(held.project)
-            return settle.hold(held, "publish", why)
+            return settle.hold(held, "publish", why, **({"base": base.id} if base else {}))
         if shelved:
             target.roll_back()
             return settle.succeed(held, version, None, prune(held))

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection, and_, bindparam, delete, select, union
 
-from lastgood.runner import versions
+from lastgood.resilience.verdict import Failure
+from lastgood.runner import append, versions
 from lastgood.runner.claim import Claim
 from lastgood.runner.project import Project
-from lastgood.storage import content, schema
+from lastgood.storage import content, databases, schema
 from lastgood.storage.schema import OPEN, destinations, history, runs
 
 _PRUNED = "pruned"
@@ -95,7 +96,8 @@ def prune(claim: Claim) -> Pruned:
     if surplus(kept, {run.version}, job.keep, job.keep_size):
         below = project.config.dependants[run.job]
         protected = {row[0] for row in project.ledger.rows(_NEEDED, job=run.job, below=below)}
-        protected |= {one.id for one in versions.before(project, run.job, run.slot)[:1]}  # for a rerun
+        for previous in versions.before(project, run.job, run.slot)[:1]:  # for a rerun
+            protected |= {previous.id, append.before_edit(known, previous) if job.append else None}
         # What this run replaces may be old, if it was restored.
         replaced, newest = (
             versions.standing(project, run.job, run.output),
@@ -126,7 +128,8 @@ def _old_outputs(claim: Claim) -> list[str]:
         path, version = project.config.path(old.output), versions.get(project, old.version)
         if old.slot > run.slot or (version and version.origin == "found"):
             continue
-        with suppress(OSError):
+        with suppress(OSError, Failure):
+            databases.make_whole(path)
             removal = claim.replacement(path)
             if path.exists() and content.digest(path)[0] == old.sha256:
                 removal.prepare(None)

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import select
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, enqueue, path, slots, staging, versions
+from lastgood.runner import control, decisions, enqueue, path, slots, staging, versions
 from lastgood.runner.claim import Claim, claim
 from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
@@ -61,10 +61,16 @@ def _restore(held: Claim, wanted: int | None) -> Restored:
     try:
         version = versions.named(project, job, wanted) if wanted is not None else None
         target = staging.destination(held, _output(held, version))
+        if version and target.output != held.run.output:  # a file that it finds there is of that date
+            held.set(slot=min(version.slot, project.now()))
         target.safeguard()
         standing = target.standing()
         version, back_to = (version, None) if version else step_back(project, job, target.output, standing)
         _require_sound(held, target, version)
+        if asked := [one.id for one in decisions.waiting(project) if one.version == version.id]:
+            raise Refused(
+                f"Version {version.id} awaits a decision. To publish it: lastgood approve {asked[0]}"
+            )
         slot = (
             min(standing.slot, project.now())
             if standing

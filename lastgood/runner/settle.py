@@ -40,14 +40,7 @@ def succeed(
 ) -> None:
     """With a version but no target, a newer slot's file stays at the destination."""
     project, run = claim.project, claim.run
-    note = None
-    if version and not target:
-        note = f"{run.output} holds a newer slot's file and was left alone. " + (
-            # Restoring it would drop every later night.
-            f"To add this night, copy it in from the end of {versions.path(project, version)}"
-            if claim.job.append
-            else f"To publish this one: lastgood restore {run.job} {version.id}"
-        )
+    note = _left_out(claim, version, target) if version and run.trigger != "restore" else None
 
     def change(db: Connection) -> None:
         restoring = run.trigger == "restore"
@@ -64,10 +57,30 @@ def succeed(
         _close(claim, db, "succeeded", published=target is not None, error=None, note=note or fallback)
         if not restoring:
             _satisfy(claim, db)
-            outbox.post(project, db, "shelved" if note else "succeeded", note or "", run.job, run.id)
+            outbox.post(
+                project, db, "shelved" if version and not target else "succeeded", note or "", run.job, run.id
+            )
 
     claim.change(change)
     claim.log.event("succeeded", published=run.output if target else None, message=note)
+
+
+def _left_out(claim: Claim, version: Record, target: Destination | None) -> str | None:
+    """What to say if newer slots came first."""
+    project, run = claim.project, claim.run
+    shelved = f"{run.output} holds a newer slot's file and was left alone. "
+    if not claim.job.append:
+        return None if target else f"{shelved}To publish this one: lastgood restore {run.job} {version.id}"
+    # Restoring it would drop every later night.
+    advice = f"If this night is missing there, copy it in from the end of {versions.path(project, version)}"
+    if not target:
+        return shelved + advice
+    newest = versions.newest_standing(project, run.job)
+    return (
+        f"{newest.output} was made before it. {advice}"
+        if newest and run.slot < newest.slot <= project.now()
+        else None
+    )
 
 
 def _satisfy(claim: Claim, db: Connection) -> None:
@@ -95,9 +108,9 @@ def _satisfy(claim: Claim, db: Connection) -> None:
             db.execute(update(runs).where(runs.c.id == other.id).values(closed))
 
 
-def hold(claim: Claim, kind: str, why: str) -> None:
+def hold(claim: Claim, kind: str, why: str, **options: Any) -> None:
     def change(db: Connection) -> int:
-        _close(claim, db, "held", finished_at=None, error=None)
+        _close(claim, db, "held", finished_at=None, error=None, options=claim.run.options | options)
         decision = decisions.ask(claim.project, db, claim.run, kind, why)
         if claim.run.cancel:
             decisions.withdraw(claim.project, db, claim.run.id, "cancelled", "cancelled")

@@ -11,7 +11,7 @@ from lastgood.storage.schema import destinations, runs
 
 OF_A_SLOT = runs.c.trigger.not_in(("proposal", "restore"))  # the runs that can settle a slot
 _THAT_DAY = select(runs.c.slot, runs.c.trigger, runs.c.status).where(
-    runs.c.job == bindparam("job"),
+    runs.c.job.in_(bindparam("chain", expanding=True)),
     runs.c.slot >= bindparam("start"),
     runs.c.slot < bindparam("end"),
     OF_A_SLOT,
@@ -26,7 +26,7 @@ _LATER = select(destinations.c.slot).where(
 def default_slot(project: Project, db: Connection, job: str, now: datetime) -> datetime:
     """The latest due slot. With no schedule it is now, or for a dependant its upstream's latest."""
     if schedule := project.config.schedule(job):
-        slot = _same_night(db, job, schedule, next(iter(schedule.newest(1, now)), now), now)
+        slot = _same_night(project, db, job, schedule, next(iter(schedule.newest(1, now)), now), now)
         return _in_the_way(project, db, job, slot, now)
     if after := project.config.jobs[job].after:
         query = select(runs.c.slot).where(runs.c.job == after[0], runs.c.slot <= now, OF_A_SLOT)
@@ -45,7 +45,7 @@ def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime
     end = day_start(day_of_slot + timedelta(1), config.zone(job))
     if schedule := config.schedule(job):
         last = schedule.last_on(day_of_slot, now)
-        slot = _same_night(db, job, schedule, last or start, now)
+        slot = _same_night(project, db, job, schedule, last or start, now)
         return _in_the_way(project, db, job, slot, min(now, end)), bool(last)
     # With no schedule, the day's slots are those that runs by hand made for its chain.
     chain = runs.c.job.in_((job, *config.upstreams[job], *config.dependants[job]))
@@ -56,11 +56,14 @@ def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime
 # The next two matter once a schedule has been added, or its hour or its zone has changed.
 
 
-def _same_night(db: Connection, job: str, schedule: Schedule, slot: datetime, now: datetime) -> datetime:
+def _same_night(
+    project: Project, db: Connection, job: str, schedule: Schedule, slot: datetime, now: datetime
+) -> datetime:
     """A day's only slot may have run at another hour. It is then no gap, and a rerun replaces that run."""
     day = slot.astimezone(schedule.zone).date()
     start, end = day_start(day, schedule.zone), day_start(day + timedelta(1), schedule.zone)
-    made = db.execute(_THAT_DAY, {"job": job, "start": start, "end": end}).all()
+    chain = [job, *project.config.upstreams[job]]
+    made = db.execute(_THAT_DAY, {"chain": chain, "start": start, "end": end}).all()
     others = [
         run.slot
         for run in made

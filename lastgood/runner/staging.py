@@ -84,6 +84,9 @@ def stage(claim: Claim, target: Destination | None) -> Attempt:
         content.make_folder(target.path if job.folder_output else target.path.parent)
     attempt = Attempt(claim, given)
     attempt.doubts += doubts
+    if job.append or job.in_place:  # its output carries earlier nights on
+        base = versions.published_before(claim.project, run.job, run.slot)
+        attempt.notes["base"] = base and base.id
     if job.append and target:
         append.prepare(attempt, target, previous)
     return attempt

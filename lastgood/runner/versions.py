@@ -60,6 +60,7 @@ _PREVIOUS = _GOOD.where(
     or_(history.c.slot < _SLOT, and_(history.c.slot == _SLOT, history.c.event.in_(("found", "restored")))),
     ~_OWN,
 ).limit(3)
+_PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
 _OF_SLOT = _GOOD.where(history.c.slot == _SLOT, _OWN).limit(1)
 _HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
 _RECENT = (
@@ -114,6 +115,10 @@ def edit(project: Project, job: str, output: str, since: int) -> Record | None:
 def before(project: Project, job: str, slot: datetime) -> Sequence[Record]:
     """The candidates for `previous`, best first."""
     return project.ledger.rows(_PREVIOUS, job=job, slot=slot)
+
+
+def published_before(project: Project, job: str, slot: datetime) -> Record | None:
+    return project.ledger.one(_PUBLISHED, job=job, slot=slot)
 
 
 def of_slot(project: Project, job: str, slot: datetime) -> Record | None:

@@ -33,6 +33,15 @@ def make_whole(path: Path) -> None:
         raise Transient(f"the database {path} cannot be archived while it is in use", reason="storage")
 
 
+def disown_log(path: Path) -> None:
+    """Before a database is replaced. A program that has it open must not share a log with the new one."""
+    log, index = Path(f"{path}-wal"), Path(f"{path}-shm")
+    with suppress(FileNotFoundError):
+        if index.exists() and not log.stat().st_size:
+            index.unlink()
+            log.unlink()
+
+
 def _starts(name: str, start: bytes) -> bool:
     with suppress(OSError), Path(name).open("rb") as file:
         return file.read(len(start)) == start

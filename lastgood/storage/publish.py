@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from lastgood.storage import content
+from lastgood.storage import content, databases
 
 
 class Replacement:
@@ -38,6 +38,7 @@ class Replacement:
 
     def commit(self) -> None:
         before = None if self._removing else content.signature(self.copy)
+        databases.disown_log(self.target)
         if self._removing:
             self.target.rename(self.copy)
         elif self.copy.is_dir() and self.target.exists():

@@ -4,6 +4,7 @@ import pytest
 
 from lastgood.errors import Refused
 from lastgood.runner import decisions, inspection, review, versions
+from lastgood.runner.restore import restore
 from tests.runner.test_outputs import COPY, night
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -193,3 +194,11 @@ def test_a_proposal_neither_hides_a_failed_night_nor_is_rerun_without_its_parame
 def test_a_job_with_no_output_cannot_ask_for_a_hold_in_vain(site):
     site.write("jobs.py", "def a(run):\n    run.hold('look')\n")
     assert "no output to hold" in site.configure('[jobs.a]\ncall = "jobs:a"').run("a").error["message"]
+
+
+def test_a_held_version_is_not_restored_past_its_decision(site):
+    site.configure(f'{COPY}approval = "publish"')
+    held = night(site, "[1]")
+    with pytest.raises(Refused, match="lastgood approve"):
+        restore(site.project, "a", held.version)
+    assert not (site / "out.json").exists()

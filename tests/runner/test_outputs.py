@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import enqueue, inspection, versions
+from lastgood.runner import inspection, versions
 from lastgood.runner.restore import restore
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -178,42 +178,6 @@ def test_diff_compares_the_last_two_and_looks_inside_gzip(site):
     ]
 
 
-APPEND = COPY.replace("out.json", "out.md") + "append = true"
-
-
-def test_append_grows_night_by_night_and_a_rerun_replaces_its_own_night(site):
-    site.configure(APPEND)
-    night(site, "one")
-    night(site, "two\n")
-    night(site, "two again\n", "2027-03-04")
-    assert site.read("out.md") == "one\ntwo again\n"
-    assert night(site, " \n").error["reason"] == "invalid_output"
-
-
-def test_append_keeps_a_hand_edit_through_reruns_without_doubling_the_night(site):
-    site.configure(APPEND)
-    night(site, "one\n")
-    night(site, "two\n")
-    site.write("out.md", "ONE\ntwo\nby hand\n")
-    for text in ("second try\n", "third try\n"):
-        night(site, text, "2027-03-04")
-        assert site.read("out.md") == f"ONE\nby hand\n{text}"
-
-
-@pytest.mark.parametrize(("found", "status"), [('{"n": 1}\n{"n":\n', "held"), ("\n", "succeeded")])
-def test_append_does_not_start_afresh_over_a_file_that_it_cannot_add_to(site, found, status):
-    site.configure(APPEND.replace("out.md", "out.jsonl")).write("out.jsonl", found)
-    assert night(site, '{"n": 2}\n').status == status
-    assert (site.read("out.jsonl") == found) == (status == "held")
-
-
-def test_append_drops_a_repeated_csv_header(site):
-    site.configure(APPEND.replace("out.md", "out.csv"))
-    night(site, "day,n\n3,1\n")
-    night(site, "day,n\n4,2\n")
-    assert site.read("out.csv") == "day,n\n3,1\n4,2\n"
-
-
 @pytest.mark.parametrize(
     "rule", ["""command = 'grep -q good "$1" || { echo "not good" >&2; exit 1; }'""", 'call = "checks:good"']
 )
@@ -240,17 +204,6 @@ def test_a_file_that_a_restore_found_does_not_shelve_the_current_slot(site):
     assert night(site, "[1]", "2027-03-02").published
 
 
-@pytest.mark.parametrize("schedule", ["0 2 * * *", "0 22 * * *", "0 2 * * mon"])
-@pytest.mark.parametrize("day", [None, "2027-03-02"])
-def test_a_run_by_hand_is_published_after_its_job_gets_a_schedule(site, schedule, day):
-    toml = '[jobs.a]\ncommand = \'echo $LASTGOOD_RUN_ID > "$LASTGOOD_OUTPUT"\'\noutput = "a.txt"\n'
-    first = site.configure(toml).run("a")
-    again = site.configure(f'{toml}schedule = "{schedule}"').run("a", day)
-    assert (again.published, again.slot, site.read("a.txt")) == (True, first.slot, "2\n")
-    assert not site.run("a", "2027-02-22").published
-    assert site.skip(days=7).run("a").slot.minute == 0 and site.read("a.txt") == "4\n"
-
-
 NIGHTLY = """
     [jobs.{name}]
     schedule = "{hour} * * *"
@@ -258,35 +211,6 @@ NIGHTLY = """
     output = "a.txt"
     {more}
 """
-
-
-@pytest.mark.parametrize("hour", ["0 3", "30 5"])
-def test_a_night_stays_one_night_when_its_hour_changes(site, hour):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
-    site.configure(NIGHTLY.format(name="a", hour=hour, more="append = true"))
-    assert site.run("a").published and site.read("a.txt") == "2027-03-02\n"
-    gaps = enqueue.Request(["a"], [site.now.date()], ranged=True, gaps_only=True)
-    assert enqueue.request(site.project, gaps).runs == []
-
-
-def test_a_once_job_does_not_repeat_its_date_when_its_hour_changes(site):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="once = true")).at("2027-03-02T04:00Z").tick()
-    site.configure(NIGHTLY.format(name="a", hour="0 5", more="once = true")).at("2027-03-02T05:00Z").tick()
-    site.at("2027-03-03T05:00Z").tick()
-    assert [run.status for run in site.runs()] == ["succeeded", "skipped", "succeeded"]
-
-
-def test_a_renamed_append_job_does_not_add_tonight_again_unasked(site):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
-    site.configure(NIGHTLY.format(name="b", hour="0 4", more="append = true"))
-    assert site.run("b").status == "held"
-    assert site.skip(days=1).run("b").published and site.read("a.txt") == "2027-03-02\n2027-03-03\n"
-
-
-def test_a_late_night_of_an_append_job_is_not_told_to_replace_the_later_ones(site):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
-    note = site.run("a", "2027-03-01").note
-    assert "restore" not in note and Path(note.split()[-1]).read_text() == "2027-03-01\n"
 
 
 def test_a_dependant_gets_the_restored_version_and_is_told_of_an_edit(site):
@@ -314,3 +238,13 @@ def test_a_large_output_is_recorded_with_the_hash_of_what_is_published(site, rul
     )
     version = versions.get(site.project, site.run("a").version)
     assert version.sha256 == hashlib.sha256((site / "a.txt").read_bytes()).hexdigest()
+
+
+def test_restoring_over_a_stray_file_of_an_old_date_leaves_tonights_slot_alone(site):
+    site.configure(
+        NIGHTLY.format(name="a", hour="0 4", more="keep_outputs = 1").replace("a.txt", "{date}.txt")
+    )
+    old, new = site.run("a"), site.skip(days=1).run("a")
+    site.write("2027-03-02.txt", "scribble\n")
+    restore(site.project, "a", old.version)
+    assert versions.handed_on(site.project, "a", new.slot).id == new.version

@@ -52,3 +52,13 @@ def test_a_file_that_only_has_the_name_of_a_log_is_left_alone(site):
     site.write("s.db-journal", "Dear diary")
     site.configure("""[jobs.a]\ncommand = 'echo a > "$LASTGOOD_OUTPUT"'\noutput = "s.db" """)
     assert site.run("a").published and site.read("s.db-journal") == "Dear diary"
+
+
+def test_a_program_that_has_the_old_database_open_cannot_spoil_the_new_one(site):
+    night(site, f"PRAGMA journal_mode = WAL; {FILL}", in_place="false")
+    with closing(sqlite3.connect(site / "s.db", isolation_level=None)) as old:
+        old.execute("SELECT count(*) FROM t").fetchall()
+        assert site.cli("run", "a").returncode == 0  # in another process, or it would share this one's locks
+        old.execute("DELETE FROM t WHERE i > 1")
+        assert rows(site / "s.db") == 9000
+    assert rows(site / "s.db") == 9000
