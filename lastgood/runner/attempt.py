@@ -95,7 +95,7 @@ class Attempt:
                 os.dup2(pipes.stderr, 2)
                 child.perform(task, pipes.messages)
 
-            return processes.fork(body, keep=(pipes.stdout, pipes.stderr, pipes.messages))
+            return processes.fork(body, keep=vars(pipes).values())
 
         self.require(self._watch(start))
 
@@ -113,7 +113,7 @@ class Attempt:
                 stdin=source,
                 stdout=pipes.stdout,
                 stderr=pipes.stderr,
-                pass_fds=[pipes.messages] if talks else [],
+                pass_fds=[pipes.tether, pipes.messages] if talks else [pipes.tether],
                 cwd=cwd,
                 env=env,
                 start_new_session=True,

@@ -1,5 +1,6 @@
 """Starting processes cleanly, and finding and ending every one that an attempt started."""
 
+import fcntl
 import gc
 import hashlib
 import os
@@ -75,6 +76,15 @@ def fork(body: Callable[[], object], keep: Collection[int] = ()) -> int:
         sys.excepthook(*sys.exc_info())
     finally:
         os._exit(status)
+
+
+def tie(tether: int, group: int) -> None:
+    """On Linux, have the kernel kill a process group once the worker's end of this pipe closes."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(tether, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(tether, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(tether, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def adopt_orphans() -> None:

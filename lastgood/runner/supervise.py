@@ -27,11 +27,12 @@ GRACE = 2.0  # seconds from SIGTERM to SIGKILL, and for background children to f
 
 @dataclass(frozen=True)
 class Pipes:
-    """The ends that the process writes to."""
+    """The process's ends."""
 
     stdout: int
     stderr: int
     messages: int
+    tether: int  # only to be kept open
 
 
 Start = Callable[[Pipes], int]  # starts a process in a session of its own, and returns its id
@@ -58,8 +59,12 @@ class Supervisor:
                     self._reading[source] = name
                     reading.callback(os.close, source)
                     writing.callback(os.close, ends[name])
+                tether, held = os.pipe()
+                reading.callback(os.close, held)
+                writing.callback(os.close, tether)
                 with processes.marking(self.claim.lease.token):
-                    self._pid = start(Pipes(**ends))
+                    self._pid = start(Pipes(**ends, tether=tether))
+                processes.tie(tether, self._pid)
             self._deadline = time.monotonic() + self.timeout
             self._next_look = time.monotonic() + 0.25
             try:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -95,6 +96,17 @@ def test_status_with_no_daemon_ends_the_orphans_and_never_says_running(site, pid
     assert not any(map(alive, pids())) and bystander.poll() is None
     assert site.read("out/a.txt") == "yesterday"
     settled(site)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can signal the owner of a pipe so")
+@pytest.mark.parametrize("job", ['call = "job:main"', "command = 'sh job.sh'"])
+def test_a_job_dies_with_its_runner_and_worker_though_no_command_follows(site, pids, job):
+    site.write("job.sh", 'sleep 120 & echo ready >&2; echo "$$ $!" > new; mv new pids; wait')
+    site.write("job.py", "import subprocess\ndef main(run): subprocess.run(['sh', 'job.sh'])")
+    runner = site.configure(f"[jobs.job]\n{job}").start("run", "job")
+    until(lambda: pids() and '"ready"' in runner.log.read_text())
+    kill([runner.pid, *(worker.pid for worker in psutil.Process(runner.pid).children())])
+    until(lambda: not any(map(alive, pids())))
 
 
 @pytest.mark.parametrize(("victim", "reason"), [("$$", "killed"), ("$PPID", "interrupted")])
