@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from zoneinfo import ZoneInfo
 
+from clickhouse_connect.datatypes.registry import get_from_name
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
@@ -18,7 +19,8 @@ from lastgood.jobs.clickhouse import server
 from lastgood.jobs.clickhouse.embedded import Engine
 from lastgood.jobs.clickhouse.errors import READONLY, TOO_MANY_ROWS, QueryError, as_fatal
 from lastgood.jobs.clickhouse.limits import restrict
-from lastgood.jobs.clickhouse.transfer import copy
+from lastgood.jobs.clickhouse.transfer import copy, drop_totals
+from lastgood.jobs.clickhouse.values import FORMATS, tidy
 from lastgood.jobs.config import Config
 from lastgood.resilience.retry import Policy, Retrier
 from lastgood.resilience.verdict import Fatal
@@ -119,7 +121,7 @@ class ClickHouse:
 
         def fetch(client: Client) -> Result:
             rows: list[tuple[Any, ...]] = []
-            with client.query_row_block_stream(sql, _bound(sql, parameters)) as blocks:
+            with client.query_row_block_stream(sql, _bound(sql, parameters), query_formats=FORMATS) as blocks:
                 source: Any = blocks.source
                 for block in blocks:
                     rows += map(tuple, block)
@@ -132,12 +134,14 @@ class ClickHouse:
             return Result(source.column_names, tuple(kind.name for kind in source.column_types), rows)
 
         result = self._request(fetch, sql)
-        if result.rows and not any("DateTime" in kind for kind in result.types):
-            return result
+        names, types = result.columns, result.types
         # An empty result may come without its columns, and a time without its zone.
-        columns = self.describe(sql, parameters)
-        types = tuple(column.type for column in columns)
-        return Result(tuple(column.name for column in columns), types, self._zoned(result.rows, types))
+        if not result.rows or any("DateTime" in kind for kind in types):
+            columns = self.describe(sql, parameters)
+            names, types = tuple(one.name for one in columns), tuple(one.type for one in columns)
+        zone = self._zone if self._engine else self._client(1).server_tz
+        kinds, zones = list(map(get_from_name, types)), [zone] * len(types)
+        return Result(names, types, [tuple(map(tidy, row, kinds, zones)) for row in result.rows])
 
     def stream(self, sql: str, parameters: Parameters, into: Path) -> None:
         """Add any number of rows to a file, as CSV with no header. A retry writes over the last try."""
@@ -154,6 +158,7 @@ class ClickHouse:
                 copy(source, file)
 
         self._request(fetch, sql)
+        drop_totals(into, start)
 
     def describe(self, sql: str, parameters: Parameters = None) -> list[Column]:
         """The columns that a SELECT would give. This checks its names and types without a scan."""
@@ -228,6 +233,8 @@ class ClickHouse:
         if self.settings.url is None:
             self._client(readonly)  # A missing extra or file is no request to retry.
         outcome = self._retrier.call(once)
+        if self._engine:
+            outcome = self._engine.without_blanks(sql, outcome, lambda: self._retrier.call(once))
         if isinstance(outcome, QueryError) and self._engine:
             raise QueryError(f"{outcome}{self._engine.remark(sql, str(outcome))}", outcome.code)
         if isinstance(outcome, Fatal):
@@ -247,15 +254,3 @@ class ClickHouse:
                 restrict(client, readonly, self._timeout)
             self._clients[readonly] = client
         return self._clients[readonly]
-
-    def _zoned(self, rows: list[tuple[Any, ...]], types: Sequence[str]) -> list[tuple[Any, ...]]:
-        """Each time in its column's zone, or else the session's."""
-        if not rows:
-            return rows
-        session = self._zone if self._engine else self._client(1).server_tz
-        columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-        for at, kind in enumerate(types):
-            if match := re.fullmatch(r"(?:\w+\()*?DateTime(?:64)?(?:\([\d, ]*(?:'(.+)')?)?\)*", kind):
-                zone = ZoneInfo(match[1]) if match[1] else session
-                columns[at] = [v.astimezone(zone) if isinstance(v, datetime) else v for v in columns[at]]
-        return list(zip(*columns, strict=True))

@@ -13,18 +13,18 @@ from typing import Any
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
-from lastgood.jobs.clickhouse.names import quoted
+from lastgood.jobs.clickhouse.names import FILES, quoted
 from lastgood.jobs.clickhouse.spellings import MISSING, expressions
+from lastgood.jobs.clickhouse.totals import refuse_total
 from lastgood.resilience.tabular import Malformed, Table, column_key, encoding_of
 
-_TEXT = "lastgood_files"  # a database of its own keeps these tables out of the schema
 DIRECT_FROM = 5_000_000  # bytes. A larger file that needs no tidying is read where it lies.
 _SAMPLE = 500
-_TOTAL = r"(?i)\s*(grand )?(totals?|sum):?\s*"
 
 
 def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> dict[str, str]:
-    """Returns a telling cell of each column that looks like numbers or dates but had to stay text.
+    """Returns a telling cell of each column that looks like numbers or dates but had to stay text,
+    and "" for each that has no value.
 
     Raises ValueError, with the cause, for a file that cannot be read one way only.
     """
@@ -35,13 +35,13 @@ def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> d
     tidy = utf8 and not (layout.skip or layout.padded or len(files) > 1)
     if tidy and files[0].stat().st_size >= DIRECT_FROM:
         source.symlink_to(files[0].absolute())
-        _refuse_total(_last_row(source, layout.separator), sample)
+        separators = {layout.separator}
+        refuse_total(_last_row(source, layout.separator), sample, _rows(files[0]))
     else:
-        _rewrite(files, header, layout.separator, source)
+        separators, sample = _rewrite(files, header, layout.separator, source)
 
     cells = [f"c{at}" for at in range(len(header))]
-    text = f"{_TEXT}.{quoted(name)}"
-    client.command(f"CREATE DATABASE IF NOT EXISTS {_TEXT}")
+    text = f"{FILES}.{quoted(name)}"
     client.command(
         f"CREATE TABLE {text} ({', '.join(f'{cell} String' for cell in [*cells, 'extra'])}) "
         f"ENGINE = File(CSV, {format_str(str(source))}) SETTINGS input_format_csv_skip_first_lines = 1, "
@@ -55,9 +55,7 @@ def attach_csv(client: Client, name: str, files: list[Path], scratch: Path) -> d
     rows = f"FROM {text} AS t WHERE {' OR '.join(f'notEmpty({cell})' for cell in trimmed)}"
     columns = [[row[at].strip() for row in sample if at < len(row)] for at in range(len(header))]
     _refuse_units(columns)
-    typed, odd = expressions(
-        client, header, columns, [f"trimBoth(t.{c})" for c in cells], rows, layout.separator
-    )
+    typed, odd = expressions(client, header, columns, [f"trimBoth(t.{c})" for c in cells], rows, separators)
     # The inner query keeps a user's column called c0 from hiding ours.
     inner = ", ".join(f"{one} AS v{at}" for at, one in enumerate(typed))
     outer = ", ".join(f"v.v{at} AS {quoted(column)}" for at, column in enumerate(header))
@@ -81,6 +79,11 @@ def _opened(file: Path) -> Iterator[tuple[Table, bool]]:
         raise ValueError(f"{file.name} {error}") from None
 
 
+def _rows(file: Path) -> Iterator[list[str]]:
+    with _opened(file) as (table, _):
+        yield from table
+
+
 def _header(table: Table) -> list[str]:
     if not table.header:
         raise Malformed("is empty")
@@ -92,9 +95,16 @@ def _header(table: Table) -> list[str]:
     return names
 
 
-def _rewrite(files: list[Path], header: list[str], separator: str, into: Path) -> None:
-    """One UTF-8 file with the header first, and every file's columns in the order of the first."""
+def _rewrite(
+    files: list[Path], header: list[str], separator: str, into: Path
+) -> tuple[set[str], list[list[str]]]:
+    """One UTF-8 file with the header first, and every file's columns in the order of the first.
+
+    Returns the separators of the files that have rows, and the first rows of the first of those.
+    """
     width, keys = len(header), list(map(column_key, header))
+    separators: set[str] = set()
+    sample: list[list[str]] = []
     with into.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, delimiter=separator, quoting=csv.QUOTE_ALL)
         writer.writerow(range(width))
@@ -113,7 +123,11 @@ def _rewrite(files: list[Path], header: list[str], separator: str, into: Path) -
                         raise Malformed(f"has more cells on line {table.line:,} than its header has")
                     row += [""] * (width - len(row))
                     writer.writerow([row[at] for at in order])
-                _refuse_total(row, first)
+                refuse_total(row, first, _rows(file))
+            if first:
+                separators.add(table.layout.separator)
+                sample = sample or [[row[at] for at in order] for row in first]
+    return separators, sample
 
 
 def _refuse_slipped(client: Client, text: str) -> None:
@@ -128,14 +142,6 @@ def _last_row(file: Path, separator: str) -> list[str]:
         lines = binary.read().decode(errors="replace").splitlines()
     last = next((line for line in reversed(lines) if line.strip(f"{separator} ")), "")
     return next(csv.reader([last], delimiter=separator), [])
-
-
-def _refuse_total(last: list[str], first_rows: list[list[str]]) -> None:
-    """A closing row of totals would double every sum. A label that other rows have too is data."""
-    at, label = next(((at, cell) for at, cell in enumerate(last) if cell.strip()), (0, ""))
-    others = [row for row in first_rows if row != last]
-    if re.fullmatch(_TOTAL, label) and others and not any(row[at : at + 1] == [label] for row in others):
-        raise Malformed(f"has a last row of totals ({', '.join(last)[:100]}): remove that row")
 
 
 def _refuse_units(columns: list[list[str]]) -> None:

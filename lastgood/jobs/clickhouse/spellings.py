@@ -10,6 +10,9 @@ from clickhouse_connect.driver.binding import format_str
 MISSING = ("", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
 _WHOLE = r"[-+]?(0|[1-9]\d{0,17})"  # Leading zeros and longer runs of digits are codes, and stay text.
 _EXPONENT = r"([eE][-+]?\d{1,3})?"
+# These read as numbers, but programs write an exponent with a point or a sign, or else as 1e21.
+_CODE, _PHONE = r"^(\d+E|\d\d+e)\d+$", r"^\+[1-9]( ?\d){7,14}$"
+_EITHER_MARK = r"^\D?[1-9]\d{0,2}[.,]\d{3}\D?$"
 _GAPS = " \u00a0\u202f'\u2019"
 _MINUS = "\u2212"
 _NEGATIVE, _NEGATED = rf"^(?:\((.*)\)|(.*)-|{_MINUS}(.*))$", r"-\1\2\3"
@@ -62,18 +65,19 @@ _POINT = Spelling(rf"({_WHOLE}(\.\d*)?|[-+]?\.\d+){_EXPONENT}", "toFloat64OrNull
 _COMMA = Spelling(
     rf"{_grouped('.' + _GAPS)}(,\d+)?{_EXPONENT}",
     f"toFloat64OrNull(replaceOne({_without('.' + _GAPS)}, ',', '.'))",
+    doubt=_MARK,
 )
 
 
-def _candidates(separator: str) -> list[Spelling]:
+def _candidates(separators: set[str]) -> list[Spelling]:
     """In order of preference. Files with decimal commas use another separator, mostly the semicolon."""
-    rival = None if separator == "," else _COMMA
+    rival = None if separators == {","} else _COMMA
     digits = _without("," + _GAPS)
     numbers = [
         Spelling(_WHOLE, "toInt64OrNull({0})"),
-        Spelling(_POINT.pattern, _POINT.parse, _COMMA if separator == ";" else None, _MARK),
+        Spelling(_POINT.pattern, _POINT.parse, _COMMA if ";" in separators else None, _MARK),
         Spelling(_grouped("," + _GAPS), f"toInt64OrNull({digits})", rival, _MARK),
-        Spelling(rf"{_grouped(',' + _GAPS)}(\.\d+)?", f"toFloat64OrNull({digits})"),
+        Spelling(rf"{_grouped(',' + _GAPS)}(\.\d+)?", f"toFloat64OrNull({digits})", doubt=_MARK),
         _COMMA,
     ]
     return [
@@ -92,33 +96,39 @@ def expressions(
     samples: Sequence[Sequence[str]],
     cells: Sequence[str],
     rows: str,
-    separator: str,
+    separators: set[str],
 ) -> tuple[list[str], dict[str, str]]:
     """SQL that gives each of `cells` its type, and for columns left as text, a cell that made them so.
+    That is "" for a column with no value.
 
     `rows` is the cells' FROM clause. The samples narrow the choice of spellings, and the engine tries the
     first that is left on every row, which mostly takes one pass.
     """
     if not any(samples):  # With no rows there are no types, and NULL suits every query.
         return ["NULL"] * len(cells), {}
-    candidates, missing = _candidates(separator), f"({', '.join(map(format_str, MISSING))})"
+    candidates, missing = _candidates(separators), f"({', '.join(map(format_str, MISSING))})"
     left, odd = {}, {}
     for at, sample in enumerate(samples):
         values = set(sample).difference(MISSING)
         left[at] = [one for one in candidates if all(re.fullmatch(one.pattern, v, re.ASCII) for v in values)]
         if not left[at]:
             odd[at] = _odd_one(sorted(values), candidates)
-    typed = list(cells)
+    typed, blank, mixed = list(cells), {}, len(separators) > 1
     while left := {at: spellings for at, spellings in left.items() if spellings}:
-        tallies = ", ".join(_tally(spellings[0], cells[at], missing) for at, spellings in left.items())
+        tallies = ", ".join(_tally(spellings[0], cells[at], missing, mixed) for at, spellings in left.items())
         found = client.query(f"SELECT {tallies} {rows}").result_rows[0]
-        for at, (present, absent, misfit, rival_misfits, disputed) in zip(list(left), found, strict=True):
+        for at, tally in zip(list(left), found, strict=True):
+            present, absent, misfit, code, rival_misfits, disputed = tally
             spelling = left[at].pop(0)
             odd[at] = misfit if any(samples[at]) else ""
             if misfit:
                 continue
             left[at] = []
-            if not present:
+            if code:
+                odd[at] = code
+                continue
+            if not present:  # Nullable, so that toDate() and the like give NULL and no error.
+                typed[at], blank[names[at]] = f"toNullable({cells[at]})", ""
                 continue
             value = spelling.parse.format(cells[at])
             typed[at] = (
@@ -127,7 +137,7 @@ def expressions(
             if disputed and not rival_misfits:  # Only a query that uses the column has to fail.
                 message = format_str(f"In the column {names[at]!r}, {disputed!r} {spelling.doubt}")
                 typed[at] = f"if(throwIf(length({cells[at]}) >= 0, {message}), {value}, {value})"
-    return typed, {names[at]: cell for at, cell in odd.items() if cell}
+    return typed, {names[at]: cell for at, cell in odd.items() if cell} | blank
 
 
 def _odd_one(values: list[str], candidates: list[Spelling]) -> str:
@@ -137,11 +147,22 @@ def _odd_one(values: list[str], candidates: list[Spelling]) -> str:
     return fewest[0] if any(re.search(r"^\W*\d|\d\W*$", value) for value in values) else ""
 
 
-def _tally(spelling: Spelling, cell: str, missing: str) -> str:
+def _tally(spelling: Spelling, cell: str, missing: str, mixed: bool) -> str:
     present = f"{cell} NOT IN {missing}"
     rivalry = "1, ''"
-    if rival := spelling.rival:
+    if (
+        mixed and spelling.doubt == _MARK
+    ):  # One file's cells say nothing of the marks in a file saved otherwise.
+        rivalry = f"0, anyIf({cell}, match({cell}, {format_str(_EITHER_MARK)}))"
+    elif rival := spelling.rival:
         differ = f"ifNull({spelling.parse.format(cell)} != {rival.parse.format(cell)}, 0)"
         rivalry = f"countIf({present} AND NOT {rival.fits(cell)}), anyIf({cell}, {differ})"
     misfit = f"anyIf({cell}, {present} AND NOT {spelling.fits(cell)})"
-    return f"(countIf({present}), countIf({cell} IN {missing}), {misfit}, {rivalry})"
+    return f"(countIf({present}), countIf({cell} IN {missing}), {misfit}, {_code(cell, present)}, {rivalry})"
+
+
+def _code(cell: str, present: str) -> str:
+    """SQL for a cell that shows a column to hold identifiers. Beside negative numbers, a plus is a sign."""
+    code = f"anyIf({cell}, multiSearchAny({cell}, ['e', 'E']) AND match({cell}, {format_str(_CODE)}))"
+    phone = f"anyIf({cell}, startsWith({cell}, '+') AND match({cell}, {format_str(_PHONE)}))"
+    return f"if(countIf(startsWith({cell}, '-') AND {present}) OR empty({phone}), {code}, {phone})"

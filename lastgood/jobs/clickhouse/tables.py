@@ -9,7 +9,7 @@ from clickhouse_connect.driver.binding import format_str
 from clickhouse_connect.driver.exceptions import DatabaseError
 
 from lastgood.jobs.clickhouse.errors import plain
-from lastgood.jobs.clickhouse.names import quoted
+from lastgood.jobs.clickhouse.names import FILES, quoted
 from lastgood.resilience.verdict import Fatal, Transient
 
 _FORMATS = {"csv": "CSV", "tsv": "CSV", "txt": "CSV", "parquet": "Parquet"}
@@ -18,8 +18,13 @@ _FORMATS |= dict.fromkeys(("jsonl", "ndjson", "json"), "JSONEachRow")
 _WHOLE_FILE = (
     "input_format_max_rows_to_read_for_schema_inference = 1000000000000, "
     "input_format_max_bytes_to_read_for_schema_inference = 1000000000000000, "
-    "input_format_try_infer_datetimes_only_datetime64 = 1, schema_inference_mode = 'union'"
+    "input_format_try_infer_datetimes_only_datetime64 = 1, schema_inference_mode = 'union', "
+    "input_format_parquet_local_time_as_utc = 0"
 )
+_NO_ZONE = r"DateTime64\((\d)\)"
+_HALF_ZONED = """
+SELECT c.path FROM file({source:String}, ParquetMetadata) ARRAY JOIN columns AS c
+WHERE c.logical_type LIKE 'Timestamp%' GROUP BY 1 HAVING uniq(c.logical_type LIKE '%UTC=true%') > 1"""
 
 
 def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -> dict[str, str]:
@@ -40,8 +45,7 @@ def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -
             from lastgood.jobs.clickhouse.sheets import attach_csv
 
             return attach_csv(client, name, files, scratch)
-        _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
-        return {}
+        return _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
     except (DatabaseError, ValueError, EOFError) as error:
         what = re.sub(r"\s*\(in file/uri .*?\):?", "", " ".join(plain(error).split()))
         what = re.sub(rf"{re.escape(str(scratch))}/(\d+)[\w.]*", lambda at: str(files[int(at[1])]), what)
@@ -50,11 +54,34 @@ def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -
 
 def _attach_typed(
     client: Client, name: str, files: list[Path], scratch: Path, kind: str, suffix: str
-) -> None:
+) -> dict[str, str]:
     # Links with plain names, because the engine reads *, ? and {} anywhere in a path as a pattern.
     for n, file in enumerate(files):
         (scratch / f"{n:06}{suffix}").symlink_to(file.absolute())
     source = format_str(f"{scratch}/*")
     described = client.query(f"DESCRIBE file({source}, {kind}) SETTINGS {_WHOLE_FILE}").result_rows
-    columns = ", ".join(f"{quoted(row[0])} {row[1]}" for row in described)
-    client.command(f"CREATE TABLE {quoted(name)} ({columns}) ENGINE = File({kind}, {source})")
+    stored, shown = {row[0]: row[1] for row in described}, {row[0]: quoted(row[0]) for row in described}
+    if kind == "Parquet":
+        if mixed := client.query(_HALF_ZONED, {"source": f"{scratch}/*"}).result_rows:
+            raise ValueError(f"the times in {mixed[0][0]!r} have a zone in some files and none in others")
+        for column, type_ in stored.items():
+            stored[column], shown[column] = _in_the_jobs_zone(shown[column], type_)
+    table = f"{FILES}.{quoted(name)}"
+    columns = ", ".join(f"{quoted(column)} {type_}" for column, type_ in stored.items())
+    client.command(f"CREATE TABLE {table} ({columns}) ENGINE = File({kind}, {source})")
+    values = ", ".join(f"{value} AS {quoted(column)}" for column, value in shown.items())
+    client.command(f"CREATE VIEW {quoted(name)} AS SELECT {values} FROM {table}")
+    texts = [column for column, type_ in stored.items() if kind != "Parquet" and type_ == "Nullable(String)"]
+    counts = ", ".join(f"count({quoted(column)})" for column in texts)
+    filled = client.query(f"SELECT {counts} FROM {table}").result_rows[0] if texts else ()
+    return {column: "" for column, count in zip(texts, filled, strict=True) if not count}
+
+
+def _in_the_jobs_zone(column: str, type_: str) -> tuple[str, str]:
+    """The type to read a Parquet column as, and SQL for its value. With no zone, a type has the job's."""
+    local = re.sub(r"(DateTime64\(\d), '[^']*'", r"\1", type_)
+    if not re.search(_NO_ZONE, type_):
+        return local, column
+    # A time with no zone is stored as if it were in UTC, so its text in UTC is what the clock showed.
+    clock = f"CAST({column}, {format_str(re.sub(_NO_ZONE, 'String', type_))})"
+    return re.sub(_NO_ZONE, r"DateTime64(\1, 'UTC')", type_), f"CAST({clock}, {format_str(local)})"

@@ -1,6 +1,8 @@
-"""Copying a streamed result, and noticing when it ends in an error."""
+"""Copying a streamed result, and noticing when it ends in an error or in totals."""
 
+import mmap
 import re
+from pathlib import Path
 from typing import BinaryIO
 
 import urllib3
@@ -27,3 +29,19 @@ def copy(source: urllib3.HTTPResponse, into: BinaryIO) -> None:
         raise StreamFailureError(tail[found[-1].start() :].decode(errors="replace"), code=int(found[-1][1]))
     if broken:
         raise ConnectionError(f"ClickHouse's reply was cut short: {broken}") from broken
+
+
+def drop_totals(csv: Path, start: int) -> None:
+    """The engine adds totals and extremes after a blank line, also those of a view that the query reads."""
+    if (end := csv.stat().st_size) == start:
+        return
+    with csv.open("r+b") as file:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            at, quotes, rows = end, 0, 0
+            while at > start and rows < 5:  # a blank line and the totals, a blank line and two extremes
+                line = max(start, data.rfind(b"\n", start, at - 1) + 1)
+                quotes += data[line:at].count(b'"')
+                if quotes % 2 == 0:  # not inside a cell
+                    rows, end = rows + 1, line if data[line:at] == b"\n" else end
+                at = line
+        file.truncate(end)

@@ -12,8 +12,9 @@ from lastgood.jobs.clickhouse.client import ClickHouse, Column
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = "^(?:[\t\r\n]|[ \t\r\n]*[-=+@\uff0d\uff1d\uff0b\uff20])"
+_GUARDED = r"'\0"
 _FIRST_BYTES = "(9, 10, 13, 32, 43, 45, 61, 64, 239, -17)"  # a cheap test that spares most cells the pattern
-_NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv|Array|Map)"
+_NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv)"
 
 
 def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into: Path) -> None:
@@ -33,6 +34,7 @@ def _cell(cell: str, column: Column) -> str:
     if text or re.match(r"(LowCardinality\()?Nullable", column.type):
         cell = f"ifNull(toString({cell}), '')"
     if text:
-        risky = f"ascii({cell}) IN {_FIRST_BYTES} AND match({cell}, {format_str(_FORMULA)})"
-        cell = f"if({risky}, concat('\\'', {cell}), {cell})"
+        risky = f"ascii({cell}) IN {_FIRST_BYTES} OR NOT isValidUTF8({cell})"
+        mended = f"replaceRegexpOne(toValidUTF8({cell}), {format_str(_FORMULA)}, {format_str(_GUARDED)})"
+        cell = f"if({risky}, {mended}, {cell})"
     return cell

@@ -95,6 +95,32 @@ def test_a_stream_has_no_row_limit_and_adds_to_the_file(clickhouse, tmp_path):
     assert len(file.read_text().split()) == 502 and file.read_text().startswith("n\n")
 
 
+@pytest.mark.parametrize(("count", "rows"), [(3, '"a\n\n""",3\n'), (0, "")])
+def test_totals_are_no_row_of_a_stream(clickhouse, tmp_path, count, rows):
+    sql = f"SELECT 'a\\n\\n\"' AS k, count() AS n FROM numbers({count}) GROUP BY k, number > 9 WITH TOTALS"
+    export(clickhouse, sql, {}, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == f"k,n\n{rows}"
+
+
+def test_a_stray_byte_costs_one_character(clickhouse, tmp_path):
+    sql = "SELECT substring('Kraków', 1, 5) AS s, [s] AS a, map(s, s) AS m"
+    cut = "Krak\ufffd"
+    assert clickhouse.query(sql).rows == [(cut, [cut], {cut: cut})]
+    export(clickhouse, sql, {}, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().count(cut) == 4
+
+
+def test_a_float32_has_the_fewest_digits_that_are_exact(clickhouse):
+    sql = "SELECT toFloat32(12345678), toFloat32(123456.78), toFloat32(0.1) AS f, [(f, 0.123456789012)]"
+    assert clickhouse.query(sql).rows == [(12345678, 123456.78, 0.1, [(0.1, 0.123456789012)])]
+
+
+def test_a_nested_time_is_in_the_zone_of_a_plain_one(clickhouse):
+    sql = "SELECT toDateTime(0) AS t, [t], (t, toDateTime(0, 'UTC')), map('k', toDateTime64(0, 3, 'Japan'))"
+    ((plain, array, pair, mapping),) = clickhouse.query(sql).rows
+    assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour, plain.hour, 0, 9]
+
+
 def test_a_settings_clause_works(connect, tmp_path):
     clickhouse = connect(Database())
     sql = "SELECT b FROM (SELECT 1 a) x LEFT JOIN (SELECT 2 b) y ON a = b SETTINGS join_use_nulls = 1"

@@ -1,7 +1,7 @@
 """Files as people save them give the same table, or a message that names the cause."""
 
 import gzip
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -61,6 +61,10 @@ def test_a_csv_file_reads_the_same_however_it_was_saved(table, any_size, way):
         ("a,a\n1,2\n", "two columns named 'a'"),
         ("shop,amount\na,1\nb,2\nc,1,250\nd,4\n", "more cells"),
         ("shop,amount\na,1\nb,2\nTotal,3\n", "row of totals"),
+        ("shop,amount\na,10\nb,20\nTotal sales,30\n", "row of totals"),
+        ("shop,amount\na,10\nb,20\n,30\n", "row of totals"),
+        ("shop;amount\na;1.000,5\nb;(20)\nRazem;980,50\n", "row of totals"),
+        ("shop,n,mean\na,1,2\nb,2,2\nc,3,4\nd,4,4\nAll shops,10,3\n", "row of totals"),
         ("shop,mass,price\n,kg,EUR\na,1,2\nb,2,3\n", "below the header is not data"),
         ('shop,amount\na,1\n"b,2\n', "quoted cell"),
     ],
@@ -162,3 +166,73 @@ def test_the_working_folder_has_no_say_in_the_tables(connect, tmp_path, monkeypa
     assert clickhouse.query("SELECT t.n + u.n FROM t, u").rows == [(2,)]
     with pytest.raises(QueryError):
         clickhouse.query("SELECT * FROM `private.csv`")
+
+
+@pytest.mark.parametrize("last", ["Total Energies,25,3", "Total Energies,30,7", ",25,7", "c,30,3", "All,0,0"])
+def test_a_last_row_that_only_resembles_totals_is_data(table, any_size, last):
+    assert table(f"firm,sold,n\na,10,1\nb,20,2\n{last}\n").query("SELECT count() FROM t").rows == [(3,)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("1250", "1,250"), ("2.5", "1.250"), ('"1,250"', "2,5"), ('"1,250.5"', "1,250")]
+)
+def test_a_file_does_not_settle_the_marks_of_one_with_another_separator(connect, tmp_path, first, second):
+    (tmp_path / "1.csv").write_text(f"shop,amount,price\na,{first},0.5\n")
+    (tmp_path / "2.csv").write_text(f"shop;amount;price\nc;{second};1.25\n")
+    clickhouse = connect(Database(tables={"t": "*.csv"}))
+    assert clickhouse.query("SELECT sum(price) FROM t").rows == [(1.75,)]
+    with pytest.raises(Failure, match=r"'1.250' could have a decimal mark"):
+        clickhouse.query("SELECT sum(amount) FROM t")
+
+
+def test_a_first_file_with_no_rows_does_not_blank_the_others(connect, tmp_path):
+    (tmp_path / "1.csv").write_text("shop,n\n")
+    (tmp_path / "2.csv").write_text("n,shop\n2,b\n")
+    assert connect(Database(tables={"t": "*.csv"})).query("SELECT * FROM t").rows == [("b", 2)]
+
+
+def test_identifiers_stay_as_written_and_numbers_stay_numbers(table):
+    clickhouse = table(
+        "phone,spaced,code,price,small,large,delta,gain\n"
+        "+48123456789,+48 123 456 789,12E3,1.10,1e-05,1.0E10,+123456789,+5\n"
+        "600100200,+48 600 100 200,1200,2,2.5E-3,1e21,-4,+1.5\n"
+    )
+    assert clickhouse.query("SELECT * FROM t").rows == [
+        ("+48123456789", "+48 123 456 789", "12E3", 1.1, 1e-05, 1e10, 123456789, 5),
+        ("600100200", "+48 600 100 200", "1200", 2, 0.0025, 1e21, -4, 1.5),
+    ]
+
+
+def test_an_empty_column_is_text_or_null_as_each_query_needs(table):
+    clickhouse = table("n,refund,error,paid on\n1,,,\n2,,,\n")
+    sql = "SELECT sum(n), sum(refund), max(toDate(`paid on`)) FROM t WHERE error = ''"
+    assert clickhouse.query(sql).rows == [(3, None, None)]
+    assert clickhouse.query("SELECT count() FROM t WHERE `paid on` < today()").rows == [(0,)]
+    assert clickhouse.query("SELECT count() FROM t WHERE refund != 'full'").rows == [(2,)]
+
+
+def test_a_json_field_that_is_always_null_can_be_summed(table):
+    clickhouse = table('{"shop": "a", "refund": null}\n', "t.jsonl")
+    assert clickhouse.query("SELECT shop, sum(refund) FROM t GROUP BY shop").rows == [("a", None)]
+
+
+def test_a_setup_script_is_told_why_an_empty_column_is_text(connect, tmp_path):
+    (tmp_path / "t.csv").write_text("shop,refund\na,\n")
+    (tmp_path / "setup.sql").write_text("CREATE VIEW v AS SELECT sum(refund) FROM t")
+    with pytest.raises(Failure, match="'refund' is text, because its file has no value"):
+        connect(Database(tables={"t": "t.csv"}, setup="setup.sql")).query("SELECT 1")
+
+
+def test_parquet_times_are_in_the_jobs_zone(connect, tmp_path):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    clock = datetime.fromisoformat("2026-10-25T00:30")
+    instant = datetime.fromisoformat("2026-10-24T22:30Z")
+    columns = {"bare": [clock, None], "zoned": [instant, None], "both": [{"a": [clock], "b": instant}] * 2}
+    parquet.write_table(arrow.table(columns), tmp_path / "1.parquet")
+    clickhouse = connect(Database(tables={"t": "*.parquet"}))
+    sql = "SELECT bare, zoned, both.a[1], both.b FROM t WHERE toDate(zoned) = '2026-10-25'"
+    assert clickhouse.query(sql).rows == [(instant,) * 4]
+    assert clickhouse.query("SELECT count(bare), count() FROM t").rows == [(1, 2)]
+    parquet.write_table(arrow.table({"bare": [instant]}), tmp_path / "2.parquet")
+    with pytest.raises(Failure, match="'bare' have a zone in some files and none in others"):
+        connect(Database(tables={"t": "*.parquet"})).query("SELECT 1")
