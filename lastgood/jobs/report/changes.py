@@ -1,6 +1,7 @@
 """What a version remembers of its tables, and the change since the last good one."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from lastgood.jobs.report.figures import Style, percent
@@ -8,6 +9,7 @@ from lastgood.jobs.report.section import Column, Section, is_amount
 
 KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
 _FEW = 20  # From 3 errors to 2 is "-1", which says more than "-33.3%".
+_TINY = 1e-6  # So does "+0.01", as against "+1e-10%".
 
 
 def remembered(title: str, day: str, summary: str | None, sections: Sequence[Section]) -> dict[str, Any]:
@@ -19,7 +21,7 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
                      "numeric": [false, true],           which columns to align right
                      "rows": [["cart", "1,204"]],        as shown; plain text, not escaped
                      "total_rows": 1,                    more than len(rows) when rows were left out
-                     "identity": "...", "values": {"cart": [1204.0]}}]}      for compare()
+                     "identity": "...", "values": {"cart": [1204]}}]}      for compare()
 
     The tables share KEPT_CELLS cells, and each has at most KEPT_ROWS rows and KEPT_COLUMNS columns.
     A CSV report has no such note.
@@ -28,12 +30,7 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
     for section in sections:
         columns = section.columns[:KEPT_COLUMNS]
         rows = section.rows[: min(KEPT_ROWS, max(1, KEPT_CELLS // len(sections) // len(section.columns)))]
-        values = {
-            _clip(section.label(row)): [
-                float(row[c.at]) if is_amount(row[c.at]) else None for c in section.measures
-            ]
-            for row in rows
-        }
+        values = {_clip(section.label(row)): [_kept(row[c.at]) for c in section.measures] for row in rows}
         tables.append(
             {
                 "title": section.title,
@@ -60,8 +57,9 @@ def compare(section: Section, note: Mapping[str, Any]) -> None:
     section.since = note["date"]
     for key, n in keys.items():
         for column, value in zip(section.measures, then.get(key, ()), strict=False):
-            if value is not None and is_amount(section.rows[n][column.at]):
-                section.before[n, column.at] = value
+            if value is not None and is_amount(now := section.rows[n][column.at]):
+                exact = Decimal(str(value) if isinstance(value, float) else value)
+                section.before[n, column.at] = float(exact) if isinstance(now, float) else exact
     if not any("Date" in column.type for column in section.labels):  # Days always come and go.
         section.gone = [key for key in then if key not in keys]
         if table["total_rows"] == len(then):
@@ -72,12 +70,15 @@ def change(section: Section, n: int, column: Column) -> str:
     """Such as "+12.5%" or "no change", and "" where there is nothing to compare with."""
     if (before := section.before.get((n, column.at))) is None:
         return ""
-    difference = float(section.rows[n][column.at]) - before
-    if abs(difference) <= abs(before) * 1e-12:  # A parallel sum of floats differs in its last digits.
+    difference, exact = section.rows[n][column.at] - before, isinstance(before, Decimal)
+    # A parallel sum of floats differs in its last digits.
+    if abs(difference) <= (0 if exact else abs(before) * 1e-12):
         return "no change"
     few = "Int" in column.type and before < _FEW
-    if before > 0 and not (column.is_rate or few):
-        return percent(difference / before, "+")
+    if before > 0 and not (column.is_rate or few) and abs(fraction := float(difference / before)) >= _TINY:
+        return percent(fraction, "+")
+    if exact:
+        return f"{difference:+,f}"
     decimals = max(column.style.decimals, Style.of([before], "Float").decimals)
     return f"{difference:+,.{decimals}f}" if round(difference, decimals) else f"{difference:+.1g}"
 
@@ -86,9 +87,9 @@ def largest(section: Section, most: int = 3) -> list[str]:
     """The changes that are largest against their columns' scale, in words."""
     scale: dict[int, float] = {}
     for (n, at), before in section.before.items():
-        scale[at] = max(scale.get(at, 0), abs(before), abs(float(section.rows[n][at])))
+        scale[at] = max(scale.get(at, 0), abs(float(before)), abs(float(section.rows[n][at])))
     sizes = {
-        (n, at): abs(float(section.rows[n][at]) - before) / scale[at]
+        (n, at): abs(float(section.rows[n][at] - before)) / scale[at]
         for (n, at), before in section.before.items()
         if change(section, n, section.columns[at]) != "no change"
     }
@@ -97,6 +98,11 @@ def largest(section: Section, most: int = 3) -> list[str]:
         f"{change(section, n, section.columns[at])}".strip()
         for n, at in sorted(sizes, key=lambda cell: -sizes[cell])[:most]
     ]
+
+
+def _kept(value: Any) -> Any:
+    """A Decimal as its sign, digits and exponent: a float would round it, and text might be masked."""
+    return value.as_tuple() if isinstance(value, Decimal) else value if is_amount(value) else None
 
 
 def _keys(section: Section) -> dict[str, int] | None:

@@ -45,7 +45,7 @@ def _drawable(section: Section, column: Column) -> bool:
 
 
 def _is_time(section: Section, column: Column) -> bool:
-    values = {row[column.at] for row in section.rows if isinstance(row[column.at], date | int)}
+    values = {_position(row[column.at]) for row in section.rows if isinstance(row[column.at], date | int)}
     if len(values) < 3 or not all(isinstance(row[column.at], date | int) for row in section.rows):
         return False
     others = {tuple(text_of(row[c.at]) for c in section.labels if c != column) for row in section.rows}

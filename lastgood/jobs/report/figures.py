@@ -47,13 +47,20 @@ def text_of(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, datetime):
         text = value.replace(tzinfo=None).isoformat(" ")
-        return text.removesuffix("000") if value.microsecond else text.removesuffix(":00")
+        text = text.removesuffix("000") if value.microsecond else text.removesuffix(":00")
+        twice = value.replace(fold=1 - value.fold).utcoffset() != value.utcoffset()  # the clocks went back
+        return text + value.isoformat()[-6:] if twice else text
     if isinstance(value, list | tuple):
-        return f"[{', '.join(text_of(item) or 'null' for item in value)}]"
+        return f"[{', '.join(map(_item, value))}]"
     if isinstance(value, dict):
         pairs = {text_of(key): item for key, item in value.items()}
         return printable(json.dumps(pairs, ensure_ascii=False, default=text_of))
     return printable(str(value))
+
+
+def _item(value: Any) -> str:
+    """Text is quoted, as in a map, so that '', NULL and 'a, b' can be told from what they resemble."""
+    return text_of(json.dumps(value, ensure_ascii=False) if isinstance(value, str | None) else value)
 
 
 def percent(fraction: float, sign: str = "") -> str:

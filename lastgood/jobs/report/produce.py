@@ -39,6 +39,7 @@ def _document(run: Run, parameters: dict[str, object]) -> None:
             run, query, parameters, lambda sql: run.clickhouse.query(sql, parameters)
         )
         sections.append(Section.of(heading, sql, result, notes))
+        sections[-1].params = run.params
         changes.compare(sections[-1], run.previous_notes.get("report", {}))
     summary = summarise(run, job.summary, sections) if job.summary else None
     report = render.Report(title, run.job, run.date, sections, summary, run.params)

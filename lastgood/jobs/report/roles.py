@@ -7,7 +7,8 @@ from sqlglot.errors import SqlglotError
 
 from lastgood.jobs.clickhouse.client import Result
 
-_NUMBER = r"(?:(?:LowCardinality|Nullable)\(|SimpleAggregateFunction\(\w+, )*(?:U?Int\d|B?Float\d|Decimal)"
+_WRAPPERS = r"(?:(?:LowCardinality|Nullable)\(|SimpleAggregateFunction\(\w+, )*"
+_NUMBER = _WRAPPERS + r"(?:U?Int\d|B?Float\d|Decimal|Nothing)"  # Nothing is the sum of an empty column.
 _LABEL = r"(?:^|_)(?:id|no|key|code|status|port|zip|version|rank|year|month|week|weekday|day|hour|minute)$"
 _ADDS_UP = {"count", "countif", "count_if", "sum", "sumif"}
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -44,15 +44,16 @@ class Section:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    params: Mapping[str, Any] = field(default_factory=dict)  # the job's own
     # Set by changes.compare():
     since: str | None = None  # the date of the version that it is compared with
-    before: dict[tuple[int, int], float] = field(default_factory=dict)  # (row, column) -> its value then
+    before: dict[tuple[int, int], Any] = field(default_factory=dict)  # (row, column) -> its value then
     new: set[int] = field(default_factory=set)
     gone: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, title: str, sql: str, result: Result, notes: Sequence[str] = ()) -> "Section":
-        values = [[_tidy(row[at], kind) for row in result.rows] for at, kind in enumerate(result.types)]
+        values = [[_tidy(row[at]) for row in result.rows] for at in range(len(result.types))]
         columns = []
         for at, (measure, additive) in enumerate(roles(sql, result)):
             kind = result.types[at]
@@ -76,8 +77,10 @@ class Section:
 
     @property
     def identity(self) -> str:
-        """Figures are comparable only while the query is the same, its comment header and layout aside."""
+        """Figures are comparable only while the query and its params stay, comments and layout aside."""
         words = re.sub(r"(?m)^\s*--.*$", "", self.sql).split()
+        named = re.findall(r"\{\s*(\w+)\s*:", " ".join(words))
+        words += [repr(self.params[name]) for name in named if name in self.params]
         return hashlib.sha256(repr((words, [c.name for c in self.columns])).encode()).hexdigest()[:16]
 
     def label(self, row: Row) -> str:
@@ -95,9 +98,7 @@ def is_amount(value: object) -> bool:
     return isinstance(value, int | float | Decimal) and math.isfinite(value)
 
 
-def _tidy(value: Any, kind: str) -> Any:
+def _tidy(value: Any) -> Any:
     if isinstance(value, bytes):  # FixedString
         return value.rstrip(b"\0").decode(errors="backslashreplace")
-    if isinstance(value, float) and "Float32" in kind:
-        return float(f"{value:.7g}")  # not the noise that widening it to 64 bits adds
     return value

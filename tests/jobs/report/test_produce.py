@@ -176,3 +176,16 @@ def test_a_templates_mistake_has_its_line(report, tmp_path, mistake):
 def test_keys_that_do_not_suit_the_format_are_refused_at_once(configure, suffix, sql, more, key):
     with pytest.raises(UsageError, match=rf"jobs\.daily\.{key}"):
         configure(suffix, sql, more)
+
+
+def test_figures_under_other_params_are_not_compared(report):
+    sql = "SELECT sum(number) AS n FROM numbers({top:UInt32})"
+    first = report(".html", sql, "params = { top = 10, team = 'a' }", day=1)
+    assert "2027-03-01" in report(".html", sql, "params = { top = 10, team = 'b' }", after=first).text
+    assert "2027-03-01" not in report(".html", sql, "params = { top = 100, team = 'a' }", after=first).text
+
+
+def test_the_hour_that_comes_twice_has_its_offsets_and_its_chart(report):
+    sql = "SELECT toDateTime('2026-10-25', 'Europe/Warsaw') + number * 3600 AS h, number AS n FROM numbers(5)"
+    page = report(".html", sql).text
+    assert all(text in page for text in ("<svg", "25 01:00<", "25 02:00+02:00<", "25 02:00+01:00<"))

@@ -4,12 +4,12 @@ import pytest
 
 from lastgood.jobs.clickhouse.client import Result
 from lastgood.jobs.report import changes
-from lastgood.jobs.report.figures import Style
+from lastgood.jobs.report.figures import Style, text_of
 from lastgood.jobs.report.section import Section
 
 
 def section(sql, names, rows):
-    kinds = {int: "Int64", float: "Float64", str: "String"}
+    kinds = {int: "Int64", float: "Float64", str: "String", Decimal: "Decimal(18, 2)"}
     return Section.of("T", sql, Result(tuple(names.split()), tuple(kinds[type(v)] for v in rows[0]), rows))
 
 
@@ -84,3 +84,12 @@ def test_the_note_is_bounded_and_a_row_beyond_it_is_not_new():
     assert len(str(changes.remembered("T", "then", None, [section("", "k n", rows)]))) < 100_000
     now = compared("k n", rows, rows)
     assert now.since and not now.new and not now.gone
+
+
+def test_an_exact_figure_changes_by_however_little():
+    now = compared("d n", [(Decimal("10000000000.20"), 2**63)], [(Decimal("10000000000.21"), 2**63 + 1)])
+    assert changes.largest(now) == ["d +0.01", "n +1"]
+
+
+def test_empty_text_and_null_differ_in_an_array():
+    assert text_of(["", None, "a, b", (1, True)]) == '["", null, "a, b", [1, true]]'
