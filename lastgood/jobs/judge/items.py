@@ -11,6 +11,7 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from lastgood.jobs.context import Run
+from lastgood.jobs.judge.exact import dumps, loads
 from lastgood.jobs.judge.settings import Judging, plain
 from lastgood.resilience.tabular import MAX_CELL, Malformed, blank, encoding_of, open_table
 from lastgood.resilience.validate import Invalid, Rules, validate
@@ -34,7 +35,7 @@ class Items:
             self._sample(sample, seed)
 
     def __iter__(self) -> Iterator[Row]:
-        return (json.loads(row) for (row,) in self._db.execute("SELECT row FROM items ORDER BY rowid"))
+        return (loads(row) for (row,) in self._db.execute("SELECT row FROM items ORDER BY rowid"))
 
     def close(self) -> None:
         self._db.close()
@@ -43,7 +44,7 @@ class Items:
         self.columns.update(dict.fromkeys(row))
         if len(self.columns) > _MAX_COLUMNS:
             raise Fatal(f"the judge's input has over {_MAX_COLUMNS:,} different columns", reason="bad_input")
-        return (json.dumps(row),)
+        return (dumps(row, ensure_ascii=True),)
 
     def _sample(self, size: int, seed: int) -> None:
         """Each row draws a lot from its content, so a reordered or longer input keeps most of its sample.
@@ -109,12 +110,11 @@ def _json(path: Path, encoding: str | None, suffix: str) -> Iterator[Row]:
     if encoding is None:
         with path.open("rb") as file:
             encoding = encoding_of(file)
-    decode = json.JSONDecoder(parse_constant=lambda nan: None).decode
     try:
         with path.open(encoding=encoding) as text:
             listed = suffix == ".json" and text.read(1000).lstrip().startswith("[")
             text.seek(0)
-            for value in decode(text.read()) if listed else map(decode, filter(str.strip, text)):
+            for value in loads(text.read()) if listed else map(loads, filter(str.strip, text)):
                 yield value if isinstance(value, dict) else {"text": value}
     except UnicodeError:
         raise Malformed(f"is not {encoding} text throughout; save it as UTF-8") from None
@@ -133,4 +133,4 @@ def _query(run: Run, sql: str) -> Iterator[Row]:
             rows = f"SELECT formatRowNoNewline('JSONEachRow', *) FROM (\n{clickhouse.check_syntax(sql)}\n)"
             clickhouse.stream(rows, parameters, Path(scratch.name))
         with Path(scratch.name).open(encoding="utf-8", errors="replace", newline="") as text:
-            yield from (json.loads(row) for (row,) in csv.reader(text))
+            yield from (loads(row) for (row,) in csv.reader(text))

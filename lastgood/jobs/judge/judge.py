@@ -21,6 +21,7 @@ from lastgood.jobs.judge.prompt import check_columns, fenced, instructions, show
 from lastgood.jobs.judge.settings import Batching
 from lastgood.jobs.llm.client import LLM
 from lastgood.jobs.llm.settings import Model
+from lastgood.logs import Masker
 from lastgood.resilience.verdict import Failure, Verdict
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Judge:
         self.settings = _settings(rubric)
         self.llm = _llm(run, self.settings.llm, model, base_url, api_key)
         self.store: Store = _on_disk(Path(store)) if store else run.memos if run else _InMemory()
+        self.mask = Masker(run.config.secrets if run else ())  # for all text that is stored
         self.system = instructions(self.settings)
         self.fingerprint = _digest([self.system, self.llm.settings.model])[:12]
         self.asked = 0  # items sent to the model, as against those found in the store
@@ -137,7 +139,11 @@ class Judge:
         return Failure(Verdict("transient", "unjudged", text, rule="max_unjudged", spent=True))
 
     def _keep(self, judgements: dict[str, Any]) -> None:
-        self.store.put(JUDGEMENTS, {self.fingerprint + key: value for key, value in judgements.items()})
+        masked = {  # A model quotes the item.
+            self.fingerprint + key: said | {name: self.mask(said[name]) for name in ("reasoning", "notes")}
+            for key, said in judgements.items()
+        }
+        self.store.put(JUDGEMENTS, masked)
 
     def _pages(
         self, rows: Iterable[Row]

@@ -1,13 +1,13 @@
 """Writes the judged rows, or the report on them."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from lastgood.jobs.judge.agreement import sentence
+from lastgood.jobs.judge.exact import dumps
 from lastgood.jobs.judge.settings import plain
 
 Rows = Iterable[tuple[Any, dict[str, Any]]]  # each input row, and its outcome
@@ -31,7 +31,7 @@ def write_rows(file: TextIO, rows: Rows, columns: Iterable[str], added: Sequence
     if not as_csv:
         for row, outcome in rows:
             record = {names[name]: value for name, value in row.items()} | outcome
-            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+            file.write(dumps(record) + "\n")
         return
     writer = csv.writer(file)
     writer.writerow(map(_cell, [*names.values(), *added]))
@@ -57,7 +57,7 @@ def _cell(value: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else value if isinstance(value, str) else dumps(value)
 
 
 def write_report(file: TextIO, **values: Any) -> None:

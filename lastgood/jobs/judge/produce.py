@@ -123,12 +123,12 @@ def _outcome(result: Result, review: dict[str, Any] | None, settings: Judging) -
 
 def _entry(run: Run, judge: Judge, result: Result) -> dict[str, Any]:
     return {
-        "item": shown(result.item, judge.settings),
+        "item": judge.mask.deep(shown(result.item, judge.settings)),
         "date": str(run.date),
         "verdicts": list(judge.settings.verdicts),
         "judge": judge.fingerprint,
         "judgement": result.judgement and result.judgement.model_dump(),
-        "error": result.error,
+        "error": result.error and judge.mask.excerpt(result.error),
     }
 
 

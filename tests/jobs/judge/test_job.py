@@ -315,3 +315,31 @@ def test_a_judge_that_cannot_vouch_holds_the_output(gated, server, reply, output
     site.write("out.md", output)
     (hold,) = [said["hold"] for said in night(site, job="note", work=gate.check) if "hold" in said]
     assert why in hold
+
+
+def test_a_secret_in_an_item_is_not_stored(audit, server, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", secret := "sk-shop-0123456789")
+    item = {"text": [f"use {secret}"], "say_confidence": 10, "say_reasoning": f"It quotes {secret}."}
+    night(site := audit([item], job='env = { KEY = "${SHOP_API_KEY}" }'))
+    memos = Memos(site.project.ledger, "audit")
+    (entry,) = reviews.waiting(memos)
+    reviews.record(memos, entry["id"], "pass", "ann")
+    stored = [entry, *memos.items("judgements"), *reviews.export(memos)]
+    assert len(stored) == 3 and secret not in str(stored) and entry["item"]["text"] == ["use ***"]
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv", "out.html"])
+def test_numbers_come_out_as_they_went_in(audit, output):
+    site = audit(output=output)
+    site.write("in.jsonl", '{"a": [1e400], "b": 12345678901234567.89, "c": 0.1, "say_confidence": 10}\n')
+    night(site)
+    assert all(text in site.read(output) for text in ("[1E+400]", "12345678901234567.89", "0.1"))
+
+
+def test_a_query_keeps_its_decimals_and_its_totals_are_no_item(audit):
+    sql = (
+        "SELECT toDecimal128('12345678901234567.89', 2) AS d, count() FROM numbers(2) GROUP BY d WITH TOTALS"
+    )
+    night(site := audit(judge=f'sql = "{sql}"\n[clickhouse.default]'))
+    (line,) = site.read("out.jsonl").splitlines()
+    assert line.startswith('{"d": 12345678901234567.89, ')
