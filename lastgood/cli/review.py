@@ -36,7 +36,7 @@ def review(
         for example in reviews.export(memos):
             app.emit(example)
     elif given:
-        kept = reviews.record(memos, *given, by=_who(), notes=note)
+        kept = reviews.record(memos, *given, by=_who(), notes=app.project.mask(note))
         if app.json:
             app.emit(kept)
         app.say(f"Kept: {kept['verdict']}. It counts from the next run of {job}.")
@@ -66,7 +66,7 @@ def _step(app: App, memos: "Memos") -> None:
         if answer == "quit":
             break
         if isinstance(answer, int):
-            reviews.record(memos, entry["id"], entry["verdicts"][answer], _who(), notes)
+            reviews.record(memos, entry["id"], entry["verdicts"][answer], _who(), app.project.mask(notes))
             done.add(entry["id"])
         at = max(0, at - 1) if answer == "back" else at + 1
     app.say(f"\n{count(len(done), 'verdict')} kept; {reviews.count_waiting(memos):,} still waiting.")

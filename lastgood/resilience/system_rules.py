@@ -55,7 +55,6 @@ SQLSTATES = index(
     timeout="57014",
     auth="28 42501",
     sql="42 3D 3F",
-    disk_full="53100",
 )
 
 # (reason, pattern) on a mail or FTP reply. Here 4xx passes, and FTP's 550 may be a file that is late.
@@ -106,6 +105,7 @@ PHRASES = (
         "timeout",
         r"timed out|(?:statement|connect|i/?o) timeout|timeout in data|not responding|\w timeout\.?$",
     ),
+    ("shared memory", "resources", r"shared memory segment"),  # PostgreSQL words it as a full disk
     ("disk", "disk_full", r"no space left on device|disk quota exceeded|disk is full"),
     (
         "resources",

@@ -45,7 +45,8 @@ def page(job: str) -> bytes:
 @views.post("")
 def record(job: str) -> ResponseReturnValue:
     form = request.form
-    kept = reviews.record(_memos(job), form["item"], form["verdict"], WHO, form.get("notes", "").strip())
+    notes = project().mask(form.get("notes", "").strip())
+    kept = reviews.record(_memos(job), form["item"], form["verdict"], WHO, notes)
     return done(
         f"Kept: {kept['verdict']}. It counts from the next run of {job}.",
         url_for(".page", job=job, last=kept["id"]),
