@@ -3,11 +3,12 @@
 import subprocess
 import sys
 
-from benchmarks import against_peers, at_scale, large_outputs, rig, ten_times
+from benchmarks import against_peers, at_scale, large_outputs, rig
 
 print(rig.machine(), flush=True)
 against_peers.main()
 at_scale.main()
-ten_times.main()
+# A child's peak memory starts from its parent's, and this process has grown.
+subprocess.run([sys.executable, "-m", "benchmarks.ten_times"], check=True)
 large_outputs.main()
 subprocess.run([sys.executable, "-m", "benchmarks.csv_report"], check=True)
