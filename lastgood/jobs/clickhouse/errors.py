@@ -15,7 +15,7 @@ _NOT_THE_QUERY = {
     *(164, 192, 193, 194, 195, 291, 452, 497, 516),  # the account
     *(1000, 1001, 1002),  # errors from the server's own libraries
 }
-_TOO_COSTLY = {158, 307, TOO_MANY_ROWS}
+TOO_COSTLY = frozenset({158, 307, TOO_MANY_ROWS})
 _CUT_SHORT = 32  # also what toInt32('') gives
 
 
@@ -23,7 +23,7 @@ class QueryError(Fatal):
     """The engine refused the SQL, or the SQL failed on the data. Trying it again cannot help."""
 
     def __init__(self, message: str, code: int) -> None:
-        super().__init__(message, reason="too_costly" if code in _TOO_COSTLY else "sql")
+        super().__init__(message, reason="too_costly" if code in TOO_COSTLY else "sql")
         self.code = code
 
 

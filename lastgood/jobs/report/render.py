@@ -44,9 +44,9 @@ def write(report: Report, suffix: str, template: Path | None, into: BinaryIO) ->
         page.enable_buffering(2000)
         page.dump(into, "utf-8")
     except Exception as error:
-        if template is None or isinstance(error, OSError | UsageError) > isinstance(
-            error, jinja2.TemplateError
-        ):
+        # A missing include is an OSError too.
+        elsewhere = isinstance(error, OSError | UsageError) and not isinstance(error, jinja2.TemplateError)
+        if template is None or elsewhere:
             raise
         frames = traceback.extract_tb(error.__traceback__)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == str(template)), "?")

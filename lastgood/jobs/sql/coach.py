@@ -2,6 +2,7 @@
 
 import re
 
+from lastgood.jobs.clickhouse.errors import TOO_COSTLY
 from lastgood.jobs.sql import fault as codes
 from lastgood.jobs.sql.catalog import Catalog
 from lastgood.jobs.sql.fault import Fault
@@ -25,13 +26,13 @@ _HINTS = {
     456: "The only parameters are {date:Date}, {start:DateTime} and {end:DateTime}.",
     **dict.fromkeys(codes.WRONG_TYPE, "Check each column's type in the list, and convert it explicitly."),
     **dict.fromkeys(codes.BAD_DATA, "Some rows cannot be converted or divided. Use an -OrNull function."),
-    **dict.fromkeys(codes.TOO_COSTLY, "The query reads or returns too much. Aggregate, and filter early."),
+    **dict.fromkeys(TOO_COSTLY, "The query reads or returns too much. Aggregate, and filter early."),
 }
 
 
 def hint(fault: Fault, catalog: Catalog, sql: str) -> str:
-    if fault.code == codes.UNKNOWN_NAME and (quoted := re.search(r"[`']([^`']+)[`']", fault.message)):
-        return _unknown_name(quoted[1].rpartition(".")[2], catalog, sql)
+    if fault.code == codes.UNKNOWN_NAME and fault.name is not None:
+        return _unknown_name(fault.name, catalog, sql)
     return _HINTS.get(fault.code, "Change only what the error is about.")
 
 

@@ -15,7 +15,6 @@ NOT_AN_AGGREGATE = 215
 BARE_UNION = 558
 WRONG_TYPE = frozenset({43, 53, 386})
 BAD_DATA = frozenset({6, 32, 38, 41, 70, 153, 349})
-TOO_COSTLY = frozenset({158, 307, 396})
 
 # Ours: no engine gives these.
 FORBIDDEN = -1
@@ -35,6 +34,12 @@ class Fault:
     def refusal(self) -> bool:
         """The query is not a read of this database's own tables."""
         return self.stage == "guard" and self.code in (FORBIDDEN, UNKNOWN_DATABASE)
+
+    @property
+    def name(self) -> str | None:
+        """The first name that the message quotes, without its table."""
+        quoted = re.search(r"[`']([^`']+)[`']", self.message)
+        return quoted[1].rpartition(".")[2] if quoted else None
 
     @property
     def brief(self) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from lastgood.jobs.sql.loop import Attempt
 from lastgood.jobs.sql.writer import Writer
 from lastgood.logs import printable
+from lastgood.units import count
 
 
 def header(goal: str, writer: Writer, attempts: Sequence[Attempt], now: datetime) -> str:
@@ -15,7 +16,7 @@ def header(goal: str, writer: Writer, attempts: Sequence[Attempt], now: datetime
         ("Model", writer.model),
         ("Generated", now.isoformat(timespec="seconds")),
         ("Tokens", f"{writer.tokens_in} in, {writer.tokens_out} out"),
-        ("Latency", f"{writer.seconds:.1f} s in {writer.requests} request{'s' * (writer.requests != 1)}"),
+        ("Latency", f"{writer.seconds:.1f} s in {count(writer.requests, 'request')}"),
         ("Reasoning", writer.reasoning[:600] or "none given"),
         *((f"Attempt {number} ({one.by})", outcome(one)) for number, one in enumerate(attempts, 1)),
     ]

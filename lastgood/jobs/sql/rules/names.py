@@ -95,8 +95,7 @@ def _column_uses(draft: Draft, match: Match) -> Iterator[Fix]:
 
 def _unknown(draft: Draft) -> Iterator[tuple[exp.Select, exp.Identifier]]:
     """Each use of the name that the engine's error quotes."""
-    quoted = re.search(r"[`']([^`']+)[`']", draft.fault.message if draft.fault else "")
-    name = quoted[1].rpartition(".")[2] if quoted else None
+    name = draft.fault.name if draft.fault else None
     for select in draft.tree.selects:
         for one in within(select, exp.Identifier):
             is_column = isinstance(one.parent, exp.Column) and one.arg_key == "this"
