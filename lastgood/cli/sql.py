@@ -131,6 +131,7 @@ def _show(app: App, result: "Result") -> None:
     from rich.text import Text
 
     from lastgood.logs import printable
+    from lastgood.units import count
 
     def cell(value: Any) -> Text:
         return Text(printable(app.mask("NULL" if value is None else str(value))))
@@ -142,6 +143,6 @@ def _show(app: App, result: "Result") -> None:
     for row in result.rows[:_SHOWN_ROWS]:
         table.add_row(*map(cell, row))
     Console().print(table)
-    count = len(result.rows)
-    cut = f"; the first {_SHOWN_ROWS} are shown, and --json gives them all" if count > _SHOWN_ROWS else ""
-    app.say(f"{count:,} row{'s' * (count != 1)}{cut}")
+    total = len(result.rows)
+    cut = f"; the first {_SHOWN_ROWS} are shown, and --json gives them all" if total > _SHOWN_ROWS else ""
+    app.say(f"{count(total, 'row')}{cut}")

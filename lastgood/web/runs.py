@@ -25,7 +25,8 @@ _STEPS = Filter(names=("sql_attempt", "request_retry"))
 def page(run: int) -> bytes:
     stalled, found = recover(project()), project().run(run)
     attempts = review.attempts_of(project(), run)
-    steps = logsearch.page(logsearch.files(project(), found), _STEPS).events
+    logs = logsearch.files(project(), found)
+    steps = logsearch.page(logs, _STEPS).events
     decision = next((one for one in decisions.waiting() if one.run == run), None)
     return render(
         "run.html",
@@ -46,7 +47,7 @@ def page(run: int) -> bytes:
         standing=versions.newest_standing(project(), found.job),
         others=trends.same_slot(project(), found),
         case=decision and decisions.case(decision),
-        has_log=bool(logsearch.files(project(), found)),
+        has_log=bool(logs),
         **_log(found),
     )
 
