@@ -39,11 +39,6 @@ def check(config: Config) -> None:
         raise Mistake("cluster", 'a cluster needs database = "postgresql://...".')
     if config.cluster is not None and not config.top.timezone:
         raise Mistake("cluster", "a cluster must name its timezone, since its hosts' own may differ.")
-    for number, rule in enumerate(config.errors):
-        try:
-            re.compile(rule.match)
-        except re.error as error:
-            raise Mistake(f"errors[{number}].match", f"not a regular expression: {error}.") from None
     for name, model in config.models.items():
         _reference(config, f"llm.{name}.fallback", "llm", model.fallback)
     for name, job in config.jobs.items():

@@ -94,9 +94,8 @@ def _named(value: Any, name: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _named(item, key)
-            if (
-                name == "headers" and len(str(item)) >= 12 and "/" not in str(item)
-            ):  # a gateway's key, by any name
+            # A gateway's key, by any name.
+            if name == "headers" and len(str(item)) >= 12 and "/" not in str(item):
                 yield str(item)
     elif isinstance(value, list):
         for item in value:

@@ -11,9 +11,9 @@ from typing import Any
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.formats import FORMATS, UNKNOWN, Format
 from lastgood.resilience.records import Content, json_documents
-from lastgood.resilience.source import Source
+from lastgood.resilience.source import CHUNK, Source
 from lastgood.resilience.verdict import Transient
-from lastgood.units import Size
+from lastgood.units import Size, count
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
 
@@ -80,7 +80,7 @@ def validate(path: Path, rules: Rules = Rules(), records: int | None = None) -> 
     if size < rules.min_bytes:
         raise Invalid(f"the output has {size:,} bytes, and min_bytes is {rules.min_bytes:,}")
     if (rows := rows if records is None else records) < rules.min_rows:
-        raise Invalid(f"the output has {rows:,} row{'s' * (rows != 1)}, and min_rows is {rules.min_rows:,}")
+        raise Invalid(f"the output has {count(rows, 'row')}, and min_rows is {rules.min_rows:,}")
     if missing:
         raise Invalid(f"the output does not contain {', '.join(map(repr, sorted(missing)))}")
     if records is None:
@@ -198,7 +198,7 @@ def _lacking(source: Source, phrases: set[str]) -> set[str]:
         return phrases
     overlap, carried = max(map(len, phrases)), ""
     with source.text(None) as text:  # line ends read as \n, as they are typed in the configuration
-        while phrases and (chunk := text.read(1 << 18)):
+        while phrases and (chunk := text.read(CHUNK)):
             window = carried + chunk
             phrases = {phrase for phrase in phrases if phrase not in window}
             carried = window[-overlap:] if overlap else ""

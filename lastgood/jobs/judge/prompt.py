@@ -36,8 +36,12 @@ def shown(row: Mapping[str, Any], settings: Batching) -> dict[str, Any]:
     """The part of a row that the model sees."""
     if settings.fields:
         return {name: cell(row, name) for name in settings.fields}
-    hidden = {plain(name) for name in (settings.truth, settings.compare) if name}
+    hidden = _hidden(settings)
     return {str(name): value for name, value in row.items() if not hidden or plain(name) not in hidden}
+
+
+def _hidden(settings: Batching) -> set[str]:
+    return {plain(name) for name in (settings.truth, settings.compare) if name}
 
 
 def check_columns(settings: Batching, columns: Iterable[str]) -> None:
@@ -71,6 +75,6 @@ def _example(example: Mapping[str, Any], settings: Batching) -> str:
     answer["verdict"] = verdict_in(example["verdict"], settings.verdicts)
     data = example.get("item") or {key: value for key, value in example.items() if key not in _ANSWER}
     if isinstance(data, Mapping):
-        hidden = {plain(name) for name in (settings.truth, settings.compare) if name}
+        hidden = _hidden(settings)
         data = {name: value for name, value in data.items() if plain(name) not in hidden}
     return f"{fenced(data)} -> {fenced(answer)}"

@@ -208,19 +208,16 @@ class Draft:
                 }
                 for raw, call in zip(self._calls, calls, strict=True)
             ]
-            if reasoning := "".join(
-                self._parts["reasoning_content"]
-            ):  # DeepSeek wants it back with the results
+            # DeepSeek wants it back with the results.
+            if reasoning := "".join(self._parts["reasoning_content"]):
                 message["reasoning_content"] = reasoning
         return message
 
 
 def _reports_error(data: Json) -> bool:
     error = data.get("error")
-    if (any(error.values()) if isinstance(error, dict) else error) or "error" in (
-        data.get("object"),
-        data.get("type"),
-    ):
+    filled = any(error.values()) if isinstance(error, dict) else error
+    if filled or "error" in (data.get("object"), data.get("type")):
         return True
     return not data.get("choices") and bool(data.keys() & {"message", "detail", "errors", "msg"})
 
