@@ -32,6 +32,11 @@ def day_start(day: date, zone: ZoneInfo) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC)
 
 
+def day_span(day: date, zone: ZoneInfo) -> tuple[datetime, datetime]:
+    """Its start, and the next day's."""
+    return day_start(day, zone), day_start(day + timedelta(1), zone)
+
+
 @dataclass(frozen=True)
 class Schedule:
     expression: str
@@ -104,11 +109,10 @@ class Schedule:
 
     def last_on(self, day: date, now: datetime) -> datetime | None:
         """The day's last slot that is due."""
-        end = min(now, day_start(day + timedelta(1), self.zone) - _TICK)
-        return next(iter(self.newest(1, end, day_start(day, self.zone) - _TICK)), None)
+        start, end = day_span(day, self.zone)
+        return next(iter(self.newest(1, min(now, end - _TICK), start - _TICK)), None)
 
     def alone(self, slot: datetime) -> bool:
         """Whether the schedule has no other slot on that day."""
-        day = slot.astimezone(self.zone).date()
-        start, end = (day_start(one, self.zone) - _TICK for one in (day, day + timedelta(1)))
-        return len(list(islice(takewhile(lambda one: one <= end, self.after(start)), 2))) < 2
+        start, end = day_span(slot.astimezone(self.zone).date(), self.zone)
+        return len(list(islice(takewhile(lambda one: one < end, self.after(start - _TICK)), 2))) < 2

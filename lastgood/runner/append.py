@@ -1,6 +1,5 @@
 """`append`: what a night's piece is added to, so that no night is lost or there twice."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -92,12 +91,21 @@ def before_edit(listing: Sequence[Record], edited: Record) -> int | None:
 
 def without_piece(edited: bytes, whole: bytes, start: int) -> bytes | None:
     """`edited` less the lines that `whole` has from `start` on. None unless it is clear which those are."""
-    piece = re.compile(rb"(?m)^%s$\n?" % re.escape(whole[start:].removesuffix(b"\n")))
     if edited == whole[:start] or not whole[start:]:
         return edited
+    lines = whole[start:].removesuffix(b"\n")
     if not edited.startswith(whole[:start]):
-        if len(piece.findall(whole)) > 1:  # an earlier night has the same lines
+        if len(_places(lines, whole)) > 1:  # an earlier night has the same lines
             return None
         start = 0
-    rest, found = piece.subn(b"", edited[start:])
-    return edited[:start] + rest if found == 1 else None
+    if len(places := _places(lines, edited[start:])) != 1:
+        return None
+    at = start + places[0]
+    return edited[:at] + edited[at + len(lines) + 1 :]
+
+
+def _places(lines: bytes, text: bytes) -> list[int]:
+    """The first two places where they stand as whole lines. Not by a pattern: a piece can be large."""
+    lines, text = b"\n%s\n" % lines, b"\n%s\n" % text
+    first = text.find(lines)
+    return [at for at in (first, text.find(lines, first + len(lines) - 1)) if at >= 0]

@@ -54,7 +54,7 @@ class Destination:
         unread = standing and version and standing.signature == signature and version.size > content.SMALL
         if not standing or not (unread or content.digest(self.path)[0] == standing.sha256):
             found = self._found(standing, signature)
-        elif not (version and self.archive.seems_intact(version.name, version.sha256, version.size)):
+        elif not (version and versions.seems_intact(project, version)):
             self._archive_again(standing, version, signature)
         self.safe = signature
         return found
@@ -71,7 +71,7 @@ class Destination:
 
     def _found(self, standing: Record | None, signature: str) -> Record:
         fault, notes = self.examine(copy := self.snapshot())
-        stored, now = self.archive.add(copy, self.project.now()), self.project.now()
+        stored, now = self.archive.add(copy, self.project.now(), notes.get("digests")), self.project.now()
         slot = min(standing.slot, now) if standing else self.claim.run.slot
 
         def change(db: Connection) -> Record:

@@ -109,7 +109,7 @@ def archive(attempt: Attempt, staged: Path, target: Destination) -> None:
     stored = target.archive.add(staged, project.now(), attempt.notes.pop("digests", None))
     held.unaccepted = None
     newest = versions.newest_standing(project, run.job)
-    origin = "backfill" if newest and run.slot < newest.slot <= project.now() else "run"
+    origin = "backfill" if versions.is_newer(project, newest, run.slot) else "run"
     notes = {
         key: value if key == "memos" else project.mask.deep(value) for key, value in attempt.notes.items()
     }
@@ -138,13 +138,11 @@ def publish_or_hold(held: Claim, target: Destination) -> None:
         if held.run.dirty and target.changed():
             held.set(dirty=False)  # someone edited what the job left: that is theirs, and is not rolled back
         target.safeguard()
-        standing = target.standing()
-        shelved = bool(standing and run.trigger != "restore" and run.slot < standing.slot <= project.now())
+        shelved = run.trigger != "restore" and versions.is_newer(project, target.standing(), run.slot)
         base = append.overtaken(held, version) if held.job.in_place else None
-        reasons = [
-            _doubt(held, version),
-            *([] if shelved else [_edit(held, target), _LACKS if base else None]),
-        ]
+        reasons = [_doubt(held, version)]
+        if not shelved:
+            reasons += [_edit(held, target), _LACKS if base else None]
         if why := "; ".join(filter(None, reasons)):
             target.roll_back()
             held.seen = versions.last_id(held.project)

@@ -76,11 +76,9 @@ def _left_out(claim: Claim, version: Record, target: Destination | None) -> str 
     if not target:
         return shelved + advice
     newest = versions.newest_standing(project, run.job)
-    return (
-        f"{newest.output} was made before it. {advice}"
-        if newest and run.slot < newest.slot <= project.now()
-        else None
-    )
+    if newest and versions.is_newer(project, newest, run.slot):
+        return f"{newest.output} was made before it. {advice}"
+    return None
 
 
 def _satisfy(claim: Claim, db: Connection) -> None:
@@ -205,10 +203,7 @@ def _advice(claim: Claim) -> str:
     if not good or not version or run.job not in project.config.jobs:
         return rerun
     with suppress(OSError, Failure):
-        path = project.config.path(good.output)
-        if version.valid and (
-            content.signature(path) == good.signature or content.digest(path)[0] == good.sha256
-        ):
+        if version.valid and versions.untouched(project, good):
             what = (
                 "what was found there"
                 if version.origin == "found"

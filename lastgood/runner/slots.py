@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
-from lastgood.cron import Schedule, day_start
+from lastgood.cron import Schedule, day_span, day_start
 from lastgood.errors import UsageError
 from lastgood.runner.project import Project
 from lastgood.storage.schema import destinations, runs
@@ -40,9 +40,9 @@ def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime
     if not 1900 <= day.year <= 9000:
         raise UsageError(f"{day} is not a date that a job can have.")
     day_of_slot = day - timedelta(config.jobs[job].date_offset)
-    if (start := day_start(day_of_slot, config.zone(job))) > now:
+    start, end = day_span(day_of_slot, config.zone(job))
+    if start > now:
         raise UsageError(f"{day} is in the future: the latest date of {job} is {config.date_of(job, now)}.")
-    end = day_start(day_of_slot + timedelta(1), config.zone(job))
     if schedule := config.schedule(job):
         last = schedule.last_on(day_of_slot, now)
         slot = _same_night(project, db, job, schedule, last or start, now)
@@ -60,8 +60,7 @@ def _same_night(
     project: Project, db: Connection, job: str, schedule: Schedule, slot: datetime, now: datetime
 ) -> datetime:
     """A day's only slot may have run at another hour. It is then no gap, and a rerun replaces that run."""
-    day = slot.astimezone(schedule.zone).date()
-    start, end = day_start(day, schedule.zone), day_start(day + timedelta(1), schedule.zone)
+    start, end = day_span(slot.astimezone(schedule.zone).date(), schedule.zone)
     chain = [job, *project.config.upstreams[job]]
     made = db.execute(_THAT_DAY, {"chain": chain, "start": start, "end": end}).all()
     others = [

@@ -138,7 +138,5 @@ def _edited(claim: Claim, version: Record) -> bool:
     if not standing or standing.version != version.id:
         return False
     with suppress(OSError, Failure):
-        path = claim.project.config.path(version.output)
-        if content.signature(path) != standing.signature:
-            return bool(content.digest(path)[0] != version.sha256)
+        return not versions.untouched(claim.project, standing)
     return False

@@ -103,6 +103,17 @@ def newest_standing(project: Project, job: str) -> Record | None:
     return project.ledger.one(_NEWEST_STANDING, job=job)
 
 
+def is_newer(project: Project, standing: Record | None, slot: datetime) -> bool:
+    """Whether a later slot's file stands there. One from beyond now was made while the clock was wrong."""
+    return bool(standing and slot < standing.slot <= project.now())
+
+
+def untouched(project: Project, standing: Record) -> bool:
+    """Whether the destination still holds what the ledger says. Raises if it cannot be read."""
+    place = project.config.path(standing.output)
+    return bool(content.signature(place) == standing.signature or content.digest(place)[0] == standing.sha256)
+
+
 def last_id(project: Project) -> int:
     return project.ledger.rows(_LAST_ID)[0][0] or 0
 
