@@ -33,7 +33,10 @@ class Source:
             self._signatures, self.fault = signatures, None
             try:
                 if (config := load(old.config.file)) != old.config:
-                    self.grid = Grid(Project(config, old.now, old.sink))
+                    # A cluster tells the living from the dead in its own way.
+                    if (config.cluster is None) != (old.config.cluster is None):
+                        raise UsageError(f"{config.file}: adding or removing [cluster] needs a restart.")
+                    self.grid = Grid(type(old)(config, old.now, old.sink))
                     old.ledger.engine.dispose()
             except UsageError as error:
                 self.fault = str(error)

@@ -13,6 +13,7 @@ from lastgood.cluster.clock import Clock
 from lastgood.errors import Refused
 from lastgood.runner.claim import Lost, claim
 from lastgood.runner.recover import recover
+from lastgood.web.source import Source
 from tests.support.cluster import Cluster
 
 JOB = "[jobs.a]\ncommand = 'true'"
@@ -96,3 +97,18 @@ def test_the_time_is_the_databases_whatever_the_hosts_clock_does(cluster, monkey
     for error in (0, 86400, -7200, 0):
         with host_clock(monkeypatch, error):
             assert abs((clock() - datetime.now(UTC)).total_seconds()) < 60
+
+
+def test_the_page_still_knows_the_other_hosts_after_an_edit(cluster):
+    source = Source(cluster.configure(JOB).project)
+    far = remote(cluster, 1, "serve")
+    cluster.write(f".lastgood/work/{far.key}-1.lock", '{"host": "far"}')
+    cluster.write("lastgood.toml", cluster.read("lastgood.toml") + "\nretries = 1")
+    source.refresh()
+    recover(source.project)
+    assert source.project.config.jobs["a"].retries == 1
+    assert far.file.exists() and len(source.project.daemons()) == 1
+    cluster.write("lastgood.toml", JOB)
+    source.refresh()
+    assert "needs a restart" in source.fault and source.project.config.cluster is not None
+    source.project.ledger.engine.dispose()
