@@ -227,7 +227,7 @@ def test_a_large_json_document_is_counted_and_its_cut_is_found(check):
 
 
 POSITIVE = {"properties": {"total": {"type": "integer", "minimum": 4}}, "required": ["total"]}
-LONG = gzip.compress(b"x" * (2**18 - 2) + b"The\r\nend")
+LONG = gzip.compress(b"x" * (2**18 - 2) + b"The\r\nend", mtime=0)  # its start is in a test id
 RULES = [
     ("a.csv", TABLE, {"min_bytes": 30}, {"min_bytes": 31}, "30 bytes"),
     ("a.csv", TABLE, {"min_rows": 2}, {"min_rows": 3}, "2 rows"),
