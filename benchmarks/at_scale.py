@@ -7,11 +7,11 @@ import time
 from collections import Counter
 
 from benchmarks import history, rig
-from lastgood.jobs.load import load
+from lastgood.config.load import load
 from lastgood.runner import decisions
 from lastgood.runner.project import Project
+from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
-from lastgood.runner.survey import survey
 from lastgood.scheduler import reconcile
 
 

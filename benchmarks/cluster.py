@@ -10,9 +10,9 @@ from pathlib import Path
 
 from sqlalchemy import event, select
 
-from lastgood.runner import enqueue
 from lastgood.runner.path import advance
-from lastgood.storage.schema import OPEN, runs
+from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger.schema import OPEN, runs
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 

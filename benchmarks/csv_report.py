@@ -30,7 +30,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 from lastgood import Run
-from lastgood.jobs.load import load
+from lastgood.config.load import load
 from lastgood.jobs.report.produce import produce
 now = datetime.now(UTC)
 produce(Run(1, 1, "big", now, now.date(), Path("out.csv"), load(Path("lastgood.toml"))))

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from lastgood.jobs.load import load
+from lastgood.config.load import load
 from lastgood.runner.project import Project
-from lastgood.storage import schema
+from lastgood.storage.ledger import schema
 
 NIGHTLY, HOURLY, EVERY_MINUTE = "0 2 * * *", "0 * * * *", "* * * * *"
 _STEPS = {NIGHTLY: timedelta(days=1), HOURLY: timedelta(hours=1), EVERY_MINUTE: timedelta(minutes=1)}

@@ -14,9 +14,9 @@ import tomllib
 from pathlib import Path
 
 from lastgood import Judge
-from lastgood.jobs.config import Config
+from lastgood.clients.llm.client import LLM
+from lastgood.config.config import Config
 from lastgood.jobs.judge.agreement import Agreement
-from lastgood.jobs.llm.client import LLM
 from tests.support.local_model import LocalModel
 
 EXAMPLE = Path(__file__).parents[1] / "examples/judge-sentiment/lastgood.toml"

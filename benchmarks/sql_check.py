@@ -14,11 +14,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from lastgood.jobs.clickhouse.client import ClickHouse
-from lastgood.jobs.clickhouse.settings import Database
-from lastgood.jobs.config import Config
-from lastgood.jobs.sql.check import Checker
-from lastgood.jobs.sql.guard import inspect
+from lastgood.clients.clickhouse.client import ClickHouse
+from lastgood.config.clickhouse import Database
+from lastgood.config.config import Config
+from lastgood.sql.check import Checker
+from lastgood.sql.guard import inspect
 from tests.jobs.sql.scoring import HERE, cases, engine, outcome, try_question
 from tests.support.local_model import LocalModel
 

@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-VALIDATE = "from lastgood.resilience.validate import Path, validate\nvalidate(Path(name))"
+VALIDATE = "from lastgood.resilience.checks.validate import Path, validate\nvalidate(Path(name))"
 READERS = {
     "bin": "file = open(name, 'rb')\nwhile file.read(1 << 20): pass",
     "gz": "import gzip\nfile = gzip.open(name)\nwhile file.read(1 << 20): pass",

@@ -19,9 +19,11 @@ import httpx
 import psutil
 
 from benchmarks.history import SHAPES, fill
-from lastgood.jobs.load import load
-from lastgood.runner import decisions, enqueue, logbook, review, versions
+from lastgood.config.load import load
+from lastgood.review import logbook
+from lastgood.runner import decisions, review, versions
 from lastgood.runner.project import Project
+from lastgood.runner.queue import enqueue
 
 TARGET, REPEATS = 0.1, 15
 EXTRA = """

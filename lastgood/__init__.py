@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lastgood.jobs.context import Run
     from lastgood.jobs.judge.judge import Judge
-    from lastgood.resilience.classify import classify
+    from lastgood.resilience.errors.classify import classify
+    from lastgood.resilience.errors.verdict import Failure, Fatal, Transient, Verdict
     from lastgood.resilience.retry import retry
-    from lastgood.resilience.verdict import Failure, Fatal, Transient, Verdict
     from lastgood.storage.standalone import publish
 
 __version__ = "0.1.0"
 __all__ = ["Failure", "Fatal", "Judge", "Run", "Transient", "Verdict", "classify", "publish", "retry"]
 
 _HOMES = {
-    "Failure": "resilience.verdict",
-    "Fatal": "resilience.verdict",
+    "Failure": "resilience.errors.verdict",
+    "Fatal": "resilience.errors.verdict",
     "Judge": "jobs.judge.judge",
     "Run": "jobs.context",
-    "Transient": "resilience.verdict",
-    "Verdict": "resilience.verdict",
-    "classify": "resilience.classify",
+    "Transient": "resilience.errors.verdict",
+    "Verdict": "resilience.errors.verdict",
+    "classify": "resilience.errors.classify",
     "publish": "storage.standalone",
     "retry": "resilience.retry",
 }

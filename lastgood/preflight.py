@@ -14,12 +14,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from lastgood import __version__
+from lastgood.config.config import Config
+from lastgood.config.settings import Job
 from lastgood.errors import Refused, UsageError
 from lastgood.jobs import guest
-from lastgood.jobs.config import Config
-from lastgood.jobs.settings import Job
-from lastgood.resilience.classify import rule_fault
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.classify import rule_fault
+from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import checks, outbox, versions
 from lastgood.runner.project import Project
 from lastgood.units import count, show_duration, show_size
@@ -112,13 +112,13 @@ def _ledger(project: Project) -> str:
 
 
 def _model(config: Config, name: str) -> str:
-    from lastgood.jobs.llm.client import LLM
+    from lastgood.clients.llm.client import LLM
 
     return f"{config.models[name].model} answered in {show_duration(LLM.from_config(config, name).probe())}"
 
 
 def _database(config: Config, name: str) -> str:
-    from lastgood.jobs.clickhouse.client import ClickHouse
+    from lastgood.clients.clickhouse.client import ClickHouse
 
     with ClickHouse.from_config(config, name, config.zone()) as clickhouse:
         clickhouse.ping()
@@ -224,7 +224,7 @@ def _clients(project: Project, name: str) -> str:
     wanted += [job.summary_llm or job.llm] if job.summary else []
     wanted += [judge.llm or job.llm for judge in (job.judge, job.validate.judge) if judge]
     for model in wanted:
-        from lastgood.jobs.llm.budget import Budget
+        from lastgood.clients.llm.budget import Budget
 
         Budget(max_cost=job.max_cost).allow(model, config.model(model))
     if job.prompt:

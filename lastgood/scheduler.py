@@ -10,11 +10,11 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from lastgood.cron import Schedule
 from lastgood.runner import control, outbox
-from lastgood.runner.enqueue import new_run
 from lastgood.runner.project import Project
-from lastgood.runner.slots import OF_A_SLOT
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import jobs, runs
+from lastgood.runner.queue.enqueue import new_run
+from lastgood.runner.queue.slots import OF_A_SLOT
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import jobs, runs
 from lastgood.units import count
 
 ON_TIME = timedelta(minutes=5)

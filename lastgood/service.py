@@ -5,7 +5,7 @@ import plistlib
 import re
 import sys
 
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
 
 
 def name(config: Config) -> str:

@@ -3,9 +3,9 @@ import math
 
 import pytest
 
+from lastgood.config.load import load
 from lastgood.crontab import convert
 from lastgood.errors import UsageError
-from lastgood.jobs.load import load
 
 
 def jobs(site, crontab):

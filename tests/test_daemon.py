@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from lastgood.runner import enqueue
+from lastgood.runner.queue import enqueue
 from tests.support.site import until
 
 EVERY_SECOND = """

@@ -10,9 +10,9 @@ import jsonschema
 import pytest
 
 from lastgood.cli import main
-from lastgood.jobs.json_schema import json_schema
-from lastgood.jobs.load import load
-from lastgood.jobs.settings import Job, Top, Validate
+from lastgood.config.json_schema import json_schema
+from lastgood.config.load import load
+from lastgood.config.settings import Job, Top, Validate
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -2,7 +2,8 @@ import gzip
 import shutil
 from pathlib import Path
 
-from lastgood.runner import decisions, inspection, versions
+from lastgood.review import inspection
+from lastgood.runner import decisions, versions
 from lastgood.runner.restore import restore
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -60,7 +60,7 @@ def diff(app: App, job: str, old: int | None, new: int | None) -> None:
     """Compare two versions [the last two]."""
     from itertools import islice
 
-    from lastgood.runner import inspection
+    from lastgood.review import inspection
 
     app.config.job(job)
     older, newer = inspection.pair(app.project, job, old, new)
@@ -113,7 +113,7 @@ def restore(app: App, job: str, version: int | None) -> None:
 def verify(app: App, jobs: tuple[str, ...]) -> int:
     """Check every version against its hash."""
     from lastgood.cli import show
-    from lastgood.runner import inspection
+    from lastgood.review import inspection
     from lastgood.units import count
 
     tally = {"ok": 0, "missing": 0, "changed": 0}

@@ -10,9 +10,10 @@ from sqlalchemy import select
 from lastgood.cli import show
 from lastgood.cli.base import App
 from lastgood.cli.sending import sending
-from lastgood.runner import decisions, foreground, retention, review
-from lastgood.runner.plan import Plan
-from lastgood.storage.schema import runs
+from lastgood.runner import decisions, retention, review
+from lastgood.runner.queue import foreground
+from lastgood.runner.queue.plan import Plan
+from lastgood.storage.ledger.schema import runs
 
 
 def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] = ()) -> int:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from lastgood.jobs.config import Config
+    from lastgood.config.config import Config
     from lastgood.runner.project import Project
 
 
@@ -23,7 +23,7 @@ class App:
 
     @functools.cached_property
     def config(self) -> "Config":
-        from lastgood.jobs.load import load
+        from lastgood.config.load import load
 
         return load(self.file)
 

@@ -35,6 +35,6 @@ def schema(app: App) -> None:
     """Print the JSON Schema of lastgood.toml."""
     import json
 
-    from lastgood.jobs.json_schema import json_schema
+    from lastgood.config.json_schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=None if app.json else 2))

@@ -14,8 +14,8 @@ from lastgood.cli.base import App, command
 )
 def worker(app: App, queues: tuple[str, ...]) -> None:
     """Carry out a cluster's runs on this host."""
+    from lastgood.config.cluster import QUEUE
     from lastgood.errors import UsageError, suggest
-    from lastgood.jobs.cluster import QUEUE
 
     if app.config.cluster is None:
         raise UsageError(

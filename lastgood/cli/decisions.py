@@ -9,7 +9,7 @@ from lastgood.cli.sending import sending
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
-    from lastgood.storage.ledger import Record
+    from lastgood.storage.ledger.connection import Record
 
 
 def _emit(app: App, decision: "Record") -> None:
@@ -51,7 +51,8 @@ def list_decisions(app: App, everything: bool) -> None:
 def approve(app: App, decision: int) -> int:
     """Approve a decision, and carry it out."""
     from lastgood.cli.attend import attend
-    from lastgood.runner import decisions, foreground
+    from lastgood.runner import decisions
+    from lastgood.runner.queue import foreground
     from lastgood.runner.recover import recover
 
     project = app.project
@@ -66,7 +67,7 @@ def approve(app: App, decision: int) -> int:
 def reject(app: App, decision: int) -> None:
     """Reject a decision."""
     from lastgood.runner import decisions
-    from lastgood.runner.survey import survey
+    from lastgood.runner.queue.survey import survey
 
     with sending(app):
         taken = decisions.decide(app.project, decision, False, who())

@@ -25,8 +25,8 @@ def demo(app: App, folder: Path, nights: int, model: str | None) -> None:
     import shlex
     from datetime import UTC, datetime, timedelta
 
+    from lastgood.config.load import load
     from lastgood.errors import Refused, require
-    from lastgood.jobs.load import load
 
     require("chdb", "embedded")
     _write(folder, model)

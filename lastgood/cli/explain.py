@@ -29,7 +29,7 @@ def explain(
     from dataclasses import asdict
 
     from lastgood.errors import UsageError
-    from lastgood.resilience.classify import classify, classify_exit, classify_http
+    from lastgood.resilience.errors.classify import classify, classify_exit, classify_http
     from lastgood.resilience.retry import Policy
     from lastgood.units import show_duration
 

@@ -9,7 +9,7 @@ import click
 from lastgood.cli.base import App
 from lastgood.errors import Refused, UsageError
 from lastgood.logs import printable
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 
 
 def plainly(app: App, action: Callable[[], int | None]) -> int:

@@ -16,7 +16,8 @@ def logs(app: App, target: str, attempt: int | None, follow: bool) -> None:
 
     from lastgood.cli import show
     from lastgood.logs import readable
-    from lastgood.runner import logbook, review
+    from lastgood.review import logbook
+    from lastgood.runner import review
     from lastgood.runner.recover import recover
     from lastgood.units import count
 

@@ -7,7 +7,7 @@ import click
 from lastgood.cli.base import App, command
 
 if TYPE_CHECKING:
-    from lastgood.storage.memos import Memos
+    from lastgood.storage.ledger.memos import Memos
 
 _AT_ONCE = 1000
 
@@ -25,7 +25,7 @@ def review(
     """Step through the items that a judge job was unsure of."""
     from lastgood.errors import UsageError
     from lastgood.jobs.judge import reviews
-    from lastgood.storage.memos import Memos
+    from lastgood.storage.ledger.memos import Memos
 
     if not app.config.job(job).judge:
         raise UsageError(f"{job} is not a judge job. For held outputs, see: lastgood decisions")
@@ -78,7 +78,7 @@ def _ask(app: App, verdicts: list[str]) -> tuple[int | str, str]:
     """The number of a verdict, or skip, back or quit; and the note."""
     import sys
 
-    from lastgood.jobs.judge.settings import verdict_in
+    from lastgood.config.judge import verdict_in
     from lastgood.logs import printable
 
     # Verdicts that are numbers themselves, as on a scale, are typed as they are.

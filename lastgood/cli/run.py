@@ -11,8 +11,8 @@ from lastgood.cli.base import App, command, job_names
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
-    from lastgood.runner.enqueue import Request
     from lastgood.runner.project import Project
+    from lastgood.runner.queue.enqueue import Request
 
 
 @command("run")
@@ -40,7 +40,8 @@ def run(
     for job in jobs:
         app.config.job(job)
     from lastgood.cli.attend import attend
-    from lastgood.runner import decisions, enqueue, foreground
+    from lastgood.runner import decisions
+    from lastgood.runner.queue import enqueue, foreground
     from lastgood.runner.recover import recover
 
     project = app.project
@@ -55,8 +56,8 @@ def run(
             return attend(app, owner.token, foreground.reserve_all(project, owner.token))
         wanted = _request(app, jobs, failed, day, first, last, force)
         if regenerate:
-            from lastgood.jobs.sql.pins import forget_pins
-            from lastgood.storage.memos import Memos
+            from lastgood.sql.pins import forget_pins
+            from lastgood.storage.ledger.memos import Memos
 
             for job in wanted.jobs:
                 forget_pins(Memos(project.ledger, job))
@@ -81,7 +82,7 @@ def _request(
     force: bool,
 ) -> "Request":
     from lastgood.runner import review
-    from lastgood.runner.enqueue import MAX_RUNS, Request
+    from lastgood.runner.queue.enqueue import MAX_RUNS, Request
 
     config, now, names = app.config, app.project.now(), list(jobs or app.config.jobs)
     if failed and not (day or first):
@@ -127,9 +128,9 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
     """Run the daemon."""
     if not with_page and (port is not None or url):
         raise UsageError("--port and --url go with --web.")
-    from lastgood.daemon import Daemon
+    from lastgood.daemon.loop import Daemon
+    from lastgood.daemon.sidecars import Sidecar
     from lastgood.notify.sidecars import sidecars as channels
-    from lastgood.runner.sidecars import Sidecar
     from lastgood.scheduler import resume
 
     kind: type[Daemon] = Daemon

@@ -8,9 +8,9 @@ import click
 from lastgood.cli.base import App, command
 
 if TYPE_CHECKING:
-    from lastgood.jobs.clickhouse.client import Result
-    from lastgood.jobs.sql.check import Checker
-    from lastgood.jobs.sql.writer import Writer
+    from lastgood.clients.clickhouse.client import Result
+    from lastgood.sql.check import Checker
+    from lastgood.sql.writer import Writer
 
 _SHOWN_ROWS = 50
 
@@ -31,8 +31,8 @@ _timeout = click.option(
 def ask(app: App, question: tuple[str, ...], llm: str | None, **source: Any) -> int:
     """Answer a question from the database, and show the query. Nothing is saved."""
     from lastgood.errors import Refused, UsageError
-    from lastgood.jobs.sql.header import header
-    from lastgood.jobs.sql.loop import Loop
+    from lastgood.sql.header import header
+    from lastgood.sql.loop import Loop
 
     goal = " ".join(question).strip()
     if not goal:
@@ -74,7 +74,7 @@ def repair(
     app: App, files: tuple[str, ...], no_model: bool, goal: str | None, llm: str | None, **source: Any
 ) -> int:
     """Check each file's query, and print a repair if it needs one. No file is changed; - is stdin."""
-    from lastgood.jobs.sql.repair import read_query, repair_query
+    from lastgood.sql.repair import read_query, repair_query
 
     texts = [read_query(file) for file in files]
     configured = "default" in app.config.models or "llm.default" in app.config.unusable
@@ -97,9 +97,9 @@ def repair(
 
 
 def _checker(app: App, clickhouse: str, date: datetime | None, timeout: int) -> "Checker":
-    from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
-    from lastgood.jobs.sql.check import Checker
+    from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
     from lastgood.resilience.retry import Policy, Retrier
+    from lastgood.sql.check import Checker
 
     config = app.config
     zone, retrier = config.zone(), Retrier(Policy(retries=0), config.errors)
@@ -108,8 +108,8 @@ def _checker(app: App, clickhouse: str, date: datetime | None, timeout: int) -> 
 
 
 def _writer(app: App, name: str, checker: "Checker") -> "Writer":
-    from lastgood.jobs.llm.client import LLM
-    from lastgood.jobs.sql.writer import Writer
+    from lastgood.clients.llm.client import LLM
+    from lastgood.sql.writer import Writer
 
     return Writer(LLM.from_config(app.config, name), checker.catalog)
 

@@ -8,8 +8,8 @@ import click
 from lastgood.cli.base import App, command
 
 if TYPE_CHECKING:
+    from lastgood.daemon.sidecars import Sidecar
     from lastgood.runner.project import Project
-    from lastgood.runner.sidecars import Sidecar
     from lastgood.web.address import Address
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -55,7 +55,7 @@ def sidecar(app: App, port: int | None, url: str | None) -> "Sidecar":
     """A port that is taken stops the daemon here, with the cause. Flask loads only in the sidecar."""
     from dataclasses import replace
 
-    from lastgood.runner.sidecars import Sidecar
+    from lastgood.daemon.sidecars import Sidecar
 
     address = _address(app, port, url)
     with address.listen() as listener:

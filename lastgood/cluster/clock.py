@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import func, select
 
-from lastgood.storage.ledger import Ledger, LedgerDown
+from lastgood.storage.ledger.connection import Ledger, LedgerDown
 
 _AGREED = 1.0  # seconds; within this the host's clock is used, since the daemon's alarm goes by that
 _EVERY = 60.0

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, func, insert, select, text
 from lastgood.errors import Refused, UsageError
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
-from lastgood.storage.schema import OPEN, members, metadata, runs
+from lastgood.storage.ledger.schema import OPEN, members, metadata, runs
 
 _BATCH = 2000
 _LAST_NUMBER = text("SELECT seq FROM sqlite_sequence WHERE name = :name")

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import IntegrityError
 
-from lastgood.alarm import Alarm
 from lastgood.cluster import handoff
 from lastgood.cluster.project import ClusterProject, Member
-from lastgood.daemon import TICK, Daemon
-from lastgood.runner.dispatch import Dispatcher
-from lastgood.runner.pool import BROKEN, DONE
-from lastgood.runner.sidecars import Sidecar
+from lastgood.daemon.alarm import Alarm
+from lastgood.daemon.loop import TICK, Daemon
+from lastgood.daemon.sidecars import Sidecar
+from lastgood.runner.queue.dispatch import Dispatcher
+from lastgood.runner.queue.pool import BROKEN, DONE
 
 _ASIDE = 2.0  # seconds for which a worker that could not run something leaves the queue to the others
 

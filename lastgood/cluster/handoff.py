@@ -13,9 +13,9 @@ from procrastinate.jobs import Status
 from sqlalchemy import Connection
 
 from lastgood.cluster.engine import procrastinate, result
-from lastgood.jobs.config import Config
-from lastgood.runner.plan import Plan
-from lastgood.storage.ledger import Record
+from lastgood.config.config import Config
+from lastgood.runner.queue.plan import Plan
+from lastgood.storage.ledger.connection import Record
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from procrastinate.manager import get_channel_for_queues
 from sqlalchemy import Connection
 
 from lastgood.cluster import members, probe
-from lastgood.runner import processes
+from lastgood.runner.process import processes
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import LedgerDown
-from lastgood.storage.postgres import evict_frozen_writer
+from lastgood.storage.ledger.connection import LedgerDown
+from lastgood.storage.ledger.postgres import evict_frozen_writer
 
 
 class Heartbeat:

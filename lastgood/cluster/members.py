@@ -15,9 +15,9 @@ from sqlalchemy import Connection, Float, case, cast, column, delete, func, inse
 from lastgood.cluster.engine import procrastinate, result
 from lastgood.errors import Refused
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
-from lastgood.storage.postgres import evict_frozen_writer
-from lastgood.storage.schema import members
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.postgres import evict_frozen_writer
+from lastgood.storage.ledger.schema import members
 
 _workers = table("procrastinate_workers", column("id"), column("last_heartbeat"))
 _NOW = cast(func.extract("epoch", func.now()), Float)

@@ -8,11 +8,11 @@ from sqlalchemy import select
 
 from lastgood import __version__
 from lastgood.cluster import members, probe
-from lastgood.daemon import TICK
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
+from lastgood.daemon.loop import TICK
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import OPEN, runs
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import OPEN, runs
 
 Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
 

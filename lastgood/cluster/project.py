@@ -13,13 +13,13 @@ from lastgood import __version__
 from lastgood.cluster import engine, handoff, members
 from lastgood.cluster.clock import Clock
 from lastgood.cluster.heartbeat import Heartbeat
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
 from lastgood.logs import Event, to_stderr
-from lastgood.runner.plan import Plan
 from lastgood.runner.project import Project
-from lastgood.runner.survey import survey, survey_in
+from lastgood.runner.queue.plan import Plan
+from lastgood.runner.queue.survey import survey, survey_in
 from lastgood.storage import lease as leases
-from lastgood.storage.ledger import LedgerDown
+from lastgood.storage.ledger.connection import LedgerDown
 
 
 class Member:

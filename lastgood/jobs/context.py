@@ -8,17 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lastgood.jobs.config import Config
-from lastgood.jobs.settings import Job
+from lastgood.config.config import Config
+from lastgood.config.settings import Job
+from lastgood.resilience.errors.verdict import Verdict
 from lastgood.resilience.retry import Retrier
-from lastgood.resilience.verdict import Verdict
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
-    from lastgood.jobs.clickhouse.client import ClickHouse
-    from lastgood.jobs.llm.client import LLM
-    from lastgood.storage.memos import Memos
+    from lastgood.clients.clickhouse.client import ClickHouse
+    from lastgood.clients.llm.client import LLM
+    from lastgood.storage.ledger.memos import Memos
 
 
 def _drop(message: dict[str, Any]) -> None:
@@ -63,13 +63,13 @@ class Run:
     @cached_property
     def llm(self) -> "LLM":
         """The job's model. `run.llm.using(name)` gives another, on the same budget."""
-        from lastgood.jobs.llm.client import LLM
+        from lastgood.clients.llm.client import LLM
 
         return LLM.for_run(self)
 
     @cached_property
     def clickhouse(self) -> "ClickHouse":
-        from lastgood.jobs.clickhouse.client import ClickHouse
+        from lastgood.clients.clickhouse.client import ClickHouse
 
         return ClickHouse.for_run(self)
 
@@ -96,8 +96,8 @@ class Run:
     @cached_property
     def memos(self) -> "Memos":
         """What this job remembers from run to run."""
-        from lastgood.storage.ledger import PATIENCE, Ledger
-        from lastgood.storage.memos import Memos
+        from lastgood.storage.ledger.connection import PATIENCE, Ledger
+        from lastgood.storage.ledger.memos import Memos
 
         ledger = Ledger(self.config.state, self.config.top.database)
         ledger.patience = 0 if ledger.file else PATIENCE  # a server may only be restarting

@@ -8,11 +8,11 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from lastgood.clients.llm.typed import unfenced
+from lastgood.config.settings import Job
 from lastgood.errors import suggest
 from lastgood.jobs.context import Run
-from lastgood.jobs.llm.typed import unfenced
-from lastgood.jobs.settings import Job
-from lastgood.resilience.verdict import Failure, Fatal, Transient
+from lastgood.resilience.errors.verdict import Failure, Fatal, Transient
 from lastgood.units import show_size
 
 MAX_FILE = 20_000_000  # several times any model's context

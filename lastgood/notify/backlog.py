@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
 from lastgood.notify import channels
 from lastgood.notify.channels import Channel
 from lastgood.runner.project import Project
-from lastgood.storage import schema
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import cards, deliveries, notices
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import cards, deliveries, notices
 
 KEEP, MAX_NOTICES = timedelta(days=30), 10_000
 STALE_PING = timedelta(minutes=10)

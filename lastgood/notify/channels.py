@@ -10,13 +10,13 @@ from urllib.parse import quote, unquote
 
 from sqlalchemy import ColumnElement
 
+from lastgood.config.config import Config
 from lastgood.errors import UsageError
-from lastgood.jobs.config import Config
 from lastgood.logs import MASK, printable
 from lastgood.notify.message import compose
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import notices
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import notices
 
 # Sends one notice, or raises. It skips the parts in the set, and adds those that go.
 Send = Callable[[Record, set[str]], None]

@@ -15,9 +15,9 @@ from lastgood.notify.message import Unsent
 from lastgood.notify.threads import in_thread
 from lastgood.runner import outbox
 from lastgood.runner.project import Project
-from lastgood.storage import schema
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import deliveries, notices
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import deliveries, notices
 
 PATIENCE = 120.0  # seconds for one notice, whatever a library's own timeouts miss
 STUCK = 3  # tries after which a notice no longer holds up those behind it

@@ -9,7 +9,7 @@ from lastgood.notify.message import clip
 from lastgood.runner import decisions, outbox, review
 from lastgood.runner.project import Project
 from lastgood.runner.review import JobStatus
-from lastgood.storage import memos, schema
+from lastgood.storage.ledger import memos, schema
 from lastgood.units import count
 
 LISTED = 30  # jobs of each group

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from sqlalchemy import exc
 
-from lastgood.storage.ledger import Ledger, LedgerDown
+from lastgood.storage.ledger.connection import Ledger, LedgerDown
 
 _SPACE = 0x6C67  # the first half of an advisory lock's number
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from lastgood.errors import Refused
 from lastgood.notify import backlog
 from lastgood.notify.sender import Sender
-from lastgood.runner import processes
+from lastgood.runner.process import processes
 from lastgood.runner.project import Project
 
 PATIENCE = 4.0  # seconds for which the command's exit waits

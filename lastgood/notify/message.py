@@ -6,7 +6,7 @@ from pathlib import Path
 from lastgood.errors import UsageError
 from lastgood.runner import decisions, versions
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 from lastgood.units import show_size
 
 # Kind -> its title, and its tone in Apprise's words.

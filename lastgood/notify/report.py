@@ -13,11 +13,11 @@ from rich.cells import cell_len
 
 from lastgood.logs import printable
 from lastgood.notify.message import Attachment, Message, clip
-from lastgood.resilience.source import Source
-from lastgood.resilience.tabular import Malformed, open_table
+from lastgood.resilience.checks.source import Source
+from lastgood.resilience.checks.tabular import Malformed, open_table
 from lastgood.runner import versions
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 
 ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
 PROSE = 20_000  # characters of a text output that stand in the body

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from lastgood.daemon.sidecars import Sidecar
 from lastgood.runner import outbox
 from lastgood.runner.project import Project
-from lastgood.runner.sidecars import Sidecar
-from lastgood.storage.schema import runs
+from lastgood.storage.ledger.schema import runs
 
 _LINGER = 5.0  # seconds for which the sender stays with nothing to do
 

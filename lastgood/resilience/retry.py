@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
-from lastgood.resilience.verdict import Failure, UserRule, Verdict
+from lastgood.resilience.errors.verdict import Failure, UserRule, Verdict
 from lastgood.units import Duration, show_duration
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class _Tries:
         error = state.outcome.exception() if state.outcome else None
         if not isinstance(error, Exception):  # success, or Ctrl-C or a cancellation, which must get through
             return False
-        from lastgood.resilience.classify import classify
+        from lastgood.resilience.errors.classify import classify
 
         if vars(error).get("lastgood_spent_at", self.began) < self.began:  # an old error, raised anew
             vars(error).pop("lastgood_verdict", None)

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from lastgood.config.config import Config
+from lastgood.config.settings import Validate
 from lastgood.errors import UsageError
 from lastgood.jobs import call
-from lastgood.jobs.config import Config
 from lastgood.jobs.context import Run
-from lastgood.jobs.settings import Validate
-from lastgood.resilience.validate import Invalid, Rules, validate
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.checks.validate import Invalid, Rules, validate
+from lastgood.resilience.errors.verdict import Failure
 from lastgood.storage import content
 
 _PLAIN = ("", ".txt", ".md", ".csv", ".tsv", ".json", ".jsonl")

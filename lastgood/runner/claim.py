@@ -10,15 +10,16 @@ from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, bindparam, insert, or_, select, update
 
-from lastgood.jobs.settings import Job
+from lastgood.config.settings import Job
 from lastgood.logs import Event
-from lastgood.runner import once, outbox
-from lastgood.runner.capture import AttemptLog
+from lastgood.runner import outbox
+from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.project import Project
+from lastgood.runner.queue import once
 from lastgood.storage.lease import Lease
-from lastgood.storage.ledger import LedgerDown, Record
+from lastgood.storage.ledger.connection import LedgerDown, Record
+from lastgood.storage.ledger.schema import attempts, runs
 from lastgood.storage.publish import Replacement
-from lastgood.storage.schema import attempts, runs
 
 T = TypeVar("T")
 _RUN = select(runs).where(runs.c.id == bindparam("run"))

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 from lastgood.errors import Refused
 from lastgood.runner import decisions
 from lastgood.runner.project import Project
-from lastgood.storage.schema import OPEN, jobs, runs
+from lastgood.storage.ledger.schema import OPEN, jobs, runs
 
 
 def cancel(project: Project, run_id: int) -> None:

@@ -9,10 +9,11 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import enqueue, once, outbox, slots
+from lastgood.runner import outbox
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import decisions, runs
+from lastgood.runner.queue import enqueue, once, slots
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import decisions, runs
 
 MAX_PROPOSALS = 50  # open at once for one job
 MAX_PARAMS = 2000  # characters: a person must be able to read them all before approving

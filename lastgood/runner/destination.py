@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import Connection, update
 
-from lastgood.resilience.verdict import Fatal
+from lastgood.resilience.errors.verdict import Fatal
 from lastgood.runner import versions
 from lastgood.runner.claim import Claim
-from lastgood.storage import content, databases, schema
+from lastgood.storage import content, databases
 from lastgood.storage.archive import Stored
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.connection import Record
 
 Examine = Callable[
     [Path], tuple[str | None, dict[str, Any]]

@@ -7,11 +7,11 @@ from zlib import crc32
 
 from sqlalchemy import Connection, delete, insert, select
 
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
 from lastgood.logs import printable
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import notices, runs, troubles
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import notices, runs, troubles
 from lastgood.units import count
 
 MAX_TEXT = 20_000

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from lastgood.resilience.verdict import Fatal, Transient
-from lastgood.runner import append, readiness, settle, staging, versions
-from lastgood.runner.attempt import Attempt
+from lastgood.resilience.errors.verdict import Fatal, Transient
+from lastgood.runner import readiness, settle, staging, versions
 from lastgood.runner.claim import Claim, claim, needs_approval
 from lastgood.runner.destination import Destination
+from lastgood.runner.modes import append
+from lastgood.runner.process.attempt import Attempt
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.suspicion import suspicious
 from lastgood.storage import content, databases
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 
 _LACKS = "it lacks a night that was published since. To keep that night, reject this one and rerun it"
 

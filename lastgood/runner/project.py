@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from lastgood.config.config import Config
 from lastgood.errors import UsageError
-from lastgood.jobs.config import Config
 from lastgood.logs import Event, Masker, stamp, to_stderr
 from lastgood.storage.archive import Archive
 from lastgood.storage.lease import Lease, alive, facts, tokens
-from lastgood.storage.ledger import Ledger, Record
-from lastgood.storage.schema import runs
+from lastgood.storage.ledger.connection import Ledger, Record
+from lastgood.storage.ledger.schema import runs
 
 
 class Project:

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, and_, bindparam, delete, select, union
 
-from lastgood.resilience.verdict import Failure
-from lastgood.runner import append, versions
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.runner import versions
 from lastgood.runner.claim import Claim
+from lastgood.runner.modes import append
 from lastgood.runner.project import Project
-from lastgood.storage import content, databases, schema
-from lastgood.storage.schema import OPEN, destinations, history, runs
+from lastgood.storage import content, databases
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.schema import OPEN, destinations, history, runs
 
 _PRUNED = "pruned"
 _JOB = bindparam("job", type_=runs.c.job.type)

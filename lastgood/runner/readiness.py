@@ -3,10 +3,10 @@
 from contextlib import closing
 from pathlib import Path
 
-from lastgood.resilience.verdict import Failure, Fatal
+from lastgood.resilience.errors.verdict import Failure, Fatal
 from lastgood.runner import settle, staging
-from lastgood.runner.attempt import Attempt
 from lastgood.runner.claim import Claim
+from lastgood.runner.process.attempt import Attempt
 from lastgood.units import show_duration
 
 PROBE_TIMEOUT = 60

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, or_, select, update
 
-from lastgood.runner import processes
+from lastgood.runner.process import processes
 from lastgood.runner.project import Project
 from lastgood.storage import lease
-from lastgood.storage.ledger import LedgerDown, Record
-from lastgood.storage.schema import OPEN, runs
+from lastgood.storage.ledger.connection import LedgerDown, Record
+from lastgood.storage.ledger.schema import OPEN, runs
 
 _ATTENDED = select(runs.c.id, runs.c.job, runs.c.status, runs.c.claim, runs.c.owner, runs.c.not_before).where(
     runs.c.status.in_(OPEN), or_(runs.c.status.in_(("running", "waiting")), runs.c.owner.is_not(None))
@@ -50,7 +50,7 @@ def _disown(project: Project, owners: set[str]) -> None:
 
 def take_over(project: Project, run_id: int, job: str, token: str) -> None:
     """End a run's claim for a holder that is gone: its processes, then its files, then its outcome."""
-    from lastgood.resilience.verdict import Transient
+    from lastgood.resilience.errors.verdict import Transient
     from lastgood.runner import path, prune, staging
     from lastgood.runner.claim import Claim, Lost
     from lastgood.storage.publish import Replacement

@@ -7,15 +7,16 @@ from datetime import datetime
 from sqlalchemy import select
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, decisions, enqueue, path, slots, staging, versions
+from lastgood.runner import control, decisions, path, staging, versions
 from lastgood.runner.claim import Claim, claim
 from lastgood.runner.destination import Destination
 from lastgood.runner.project import Project
+from lastgood.runner.queue import enqueue, slots
 from lastgood.runner.recover import recover
 from lastgood.storage import content
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import history
-from lastgood.storage.schema import versions as version_rows
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import history
+from lastgood.storage.ledger.schema import versions as version_rows
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select
 
 from lastgood.runner.project import Project
 from lastgood.storage import content
-from lastgood.storage.schema import OPEN, attempts, decisions, runs
+from lastgood.storage.ledger.schema import OPEN, attempts, decisions, runs
 
 _EVERY = 3600
 _BATCH = 2000  # so that no writer waits long; what is left goes at the next call

@@ -8,15 +8,15 @@ from typing import Any
 
 from sqlalchemy import CTE, ColumnElement, Text, and_, column, func, select, text
 
+from lastgood.config.config import Config
 from lastgood.cron import Schedule
 from lastgood.errors import UsageError
-from lastgood.jobs.config import Config
 from lastgood.runner import decisions
 from lastgood.runner.project import Project
+from lastgood.runner.queue.slots import OF_A_SLOT
 from lastgood.runner.recover import recover
-from lastgood.runner.slots import OF_A_SLOT
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import attempts, destinations, jobs, runs
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import attempts, destinations, jobs, runs
 
 LATE = timedelta(minutes=5)
 _COUNTS = (runs.c.trigger != "restore") & ((runs.c.trigger != "proposal") | (runs.c.attempts > 0))

@@ -11,14 +11,15 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from lastgood.errors import Refused, UsageError
-from lastgood.resilience.verdict import Failure, Verdict
+from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.runner import decisions, outbox, versions
 from lastgood.runner.claim import Claim
 from lastgood.runner.destination import Destination
 from lastgood.runner.prune import Pruned
-from lastgood.storage import content, memos
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import attempts, runs
+from lastgood.storage import content
+from lastgood.storage.ledger import memos
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import attempts, runs
 from lastgood.units import count
 
 KEEP_REJECTED = 10

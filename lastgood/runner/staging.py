@@ -7,14 +7,15 @@ from typing import Any
 from sqlalchemy import select
 
 from lastgood.jobs.context import Run
-from lastgood.resilience.verdict import Failure, Fatal
-from lastgood.runner import append, versions
-from lastgood.runner.attempt import Attempt
+from lastgood.resilience.errors.verdict import Failure, Fatal
+from lastgood.runner import versions
 from lastgood.runner.claim import Claim
 from lastgood.runner.destination import Destination
+from lastgood.runner.modes import append
+from lastgood.runner.process.attempt import Attempt
 from lastgood.storage import content
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import attempts
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import attempts
 
 
 def context(claim: Claim, output: Path, **more: Any) -> Run:

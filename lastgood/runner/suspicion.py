@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from lastgood.jobs.settings import Validate
+from lastgood.config.settings import Validate
 from lastgood.units import show_size
 
 _WORTH_COMPARING = 1024

@@ -11,8 +11,8 @@ from lastgood.errors import UsageError
 from lastgood.runner.project import Project
 from lastgood.storage import content
 from lastgood.storage.archive import parse_name
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import destinations, history, runs, versions
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import destinations, history, runs, versions
 
 _JOB = bindparam("job", type_=versions.c.job.type)
 _BRIEF = [column for column in versions.c if column.name != "notes"]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from lastgood.resilience.verdict import Fatal
+from lastgood.resilience.errors.verdict import Fatal
 
 SMALL = 1 << 20  # up to this many bytes, reading an output costs too little to trust its signature instead
 

@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 from pathlib import Path
 
-from lastgood.resilience.verdict import Transient
+from lastgood.resilience.errors.verdict import Transient
 
 _LOGS = {"-wal": b"\x37\x7f\x06", "-journal": b"\xd9\xd5\x05\xf9"}  # and how each starts
 

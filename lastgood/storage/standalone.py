@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lastgood.resilience.validate import Rules, validate
+from lastgood.resilience.checks.validate import Rules, validate
 from lastgood.storage import content, databases
 from lastgood.storage.archive import Archive, parse_name
 from lastgood.storage.publish import Replacement

@@ -9,8 +9,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from lastgood.errors import Refused, UsageError
-from lastgood.resilience.verdict import Failure
-from lastgood.storage.ledger import LedgerDown
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.storage.ledger.connection import LedgerDown
 from lastgood.web import access, decisions, jobs, marks, monitoring, outputs, overview, reviews, runs, words
 from lastgood.web.address import Address
 from lastgood.web.pages import done, project, render, shown

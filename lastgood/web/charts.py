@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import zip_longest
 from statistics import median_low
 
-from lastgood.runner.trends import Measures
-from lastgood.storage.ledger import Record
+from lastgood.review.trends import Measures
+from lastgood.storage.ledger.connection import Record
 from lastgood.units import show_duration, show_size
 
 _FEWEST = 20  # places for bars, so that a short history does not get wide ones

@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 
 from lastgood.errors import Refused
 from lastgood.runner import decisions, versions
-from lastgood.runner.background import ensure_runner
-from lastgood.runner.survey import survey
-from lastgood.storage.ledger import Record
+from lastgood.runner.queue.background import ensure_runner
+from lastgood.runner.queue.survey import survey
+from lastgood.storage.ledger.connection import Record
 from lastgood.web import diffs, reviews
 from lastgood.web.pages import WHO, done, project, render, require_runner
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from lastgood.errors import Refused
-from lastgood.runner import inspection, versions
-from lastgood.storage.ledger import Record
+from lastgood.review import inspection
+from lastgood.runner import versions
+from lastgood.storage.ledger.connection import Record
 from lastgood.web.pages import project, shown
 
 _WIDTH = 2000  # characters of one line

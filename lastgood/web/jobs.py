@@ -7,7 +7,9 @@ from flask.typing import ResponseReturnValue
 
 from lastgood import scheduler
 from lastgood.errors import UsageError
-from lastgood.runner import control, enqueue, nights, review, trends, versions
+from lastgood.review import nights, trends
+from lastgood.runner import control, review, versions
+from lastgood.runner.queue import enqueue
 from lastgood.web import charts, overview, reviews
 from lastgood.web.pages import done, project, render, require_runner
 from lastgood.web.runs import started

@@ -11,8 +11,9 @@ from prometheus_client.registry import Collector
 from sqlalchemy import select
 
 from lastgood.errors import Refused
-from lastgood.runner import review, trends
-from lastgood.storage.schema import runs
+from lastgood.review import trends
+from lastgood.runner import review
+from lastgood.storage.ledger.schema import runs
 from lastgood.web import decisions
 from lastgood.web.pages import project
 

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from lastgood.runner import review, versions
 from lastgood.runner.restore import restore as put_back
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 from lastgood.web import diffs, files
 from lastgood.web.pages import WHO, done, project, render
 from lastgood.web.preview import preview

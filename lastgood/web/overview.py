@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from flask import Blueprint, g, request
 
-from lastgood.runner import nights, review
+from lastgood.review import nights
+from lastgood.runner import review
 from lastgood.runner.review import JobStatus
 from lastgood.web import decisions, reviews, words
 from lastgood.web.pages import project, render

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lastgood.resilience.tabular import Malformed, Table, encoding_of
+from lastgood.resilience.checks.tabular import Malformed, Table, encoding_of
 from lastgood.storage import content
 from lastgood.web.pages import shown
 

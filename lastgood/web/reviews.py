@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from lastgood.errors import UsageError
 from lastgood.jobs.judge import reviews
-from lastgood.storage.memos import Memos
+from lastgood.storage.ledger.memos import Memos
 from lastgood.web.pages import WHO, done, project, render
 
 views = Blueprint("reviews", __name__, url_prefix="/jobs/<job>/review")

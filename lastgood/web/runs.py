@@ -7,12 +7,14 @@ from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from lastgood.logs import Event
-from lastgood.runner import control, enqueue, logsearch, review, trends, versions
-from lastgood.runner.background import ensure_runner
-from lastgood.runner.logsearch import Filter, Page, Place
+from lastgood.review import logsearch, trends
+from lastgood.review.logsearch import Filter, Page, Place
+from lastgood.runner import control, review, versions
+from lastgood.runner.queue import enqueue
+from lastgood.runner.queue.background import ensure_runner
+from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
-from lastgood.runner.survey import survey
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 from lastgood.web import charts, decisions
 from lastgood.web.pages import done, project, render, require_runner
 

@@ -3,9 +3,9 @@
 import threading
 from contextlib import suppress
 
+from lastgood.config.load import load
 from lastgood.errors import UsageError
-from lastgood.jobs.load import load
-from lastgood.runner.nights import Grid
+from lastgood.review.nights import Grid
 from lastgood.runner.project import Project
 from lastgood.storage.content import signature
 

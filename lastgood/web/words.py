@@ -8,8 +8,9 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from lastgood.logs import Event
-from lastgood.runner import logsearch, review
-from lastgood.storage.ledger import Record
+from lastgood.review import logsearch
+from lastgood.runner import review
+from lastgood.storage.ledger.connection import Record
 from lastgood.units import count, show_duration, show_size
 from lastgood.web.pages import project, shown
 

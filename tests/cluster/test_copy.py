@@ -5,10 +5,10 @@ from lastgood.cluster.copy import copy
 from lastgood.errors import Refused, UsageError
 from lastgood.runner import decisions
 from lastgood.runner.claim import claim
-from lastgood.runner.enqueue import Request, request
+from lastgood.runner.queue.enqueue import Request, request
 from lastgood.runner.restore import restore
-from lastgood.storage.memos import Memos
-from lastgood.storage.schema import metadata, runs
+from lastgood.storage.ledger.memos import Memos
+from lastgood.storage.ledger.schema import metadata, runs
 from tests.support.site import Site
 
 JOBS = """

@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 
 from lastgood.cluster import handoff
 from lastgood.scheduler import reconcile
-from lastgood.storage.schema import OPEN, history, jobs
+from lastgood.storage.ledger.schema import OPEN, history, jobs
 from tests.support.site import until
 
 pytestmark = pytest.mark.slow

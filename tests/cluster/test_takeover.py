@@ -125,7 +125,9 @@ def test_a_worker_that_is_cut_off_stops_its_attempt_when_its_lease_is_cleared(cl
     until(lambda: "daemon_trouble" in worker.log.read_text())
     assert not ended(job)  # for all it knows, the database is down for everyone
     with project.joined("serve"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("lastgood.runner.processes.sweep", lambda *_: None)  # no host can reach into another
+        patch.setattr(
+            "lastgood.runner.process.processes.sweep", lambda *_: None
+        )  # no host can reach into another
         cluster.silence(worker)
         recover(project)
     until(lambda: ended(job))

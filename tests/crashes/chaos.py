@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from lastgood.runner.processes import adopt_orphans
+from lastgood.runner.process.processes import adopt_orphans
 from tests.crashes.invariants import alive, disagreements, ledger, litter
 from tests.crashes.reader import Reader
 from tests.support.site import Site, until

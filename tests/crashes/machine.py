@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from lastgood.runner import decisions, enqueue
+from lastgood.runner import decisions
+from lastgood.runner.queue import enqueue
 from lastgood.runner.recover import recover
 from lastgood.runner.restore import restore
 from lastgood.scheduler import reconcile

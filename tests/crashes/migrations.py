@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from lastgood.storage import migrate, migrations
+from lastgood.storage.ledger import migrate, migrations
 from tests.crashes.invariants import ledger, settled
 from tests.crashes.scenarios import configure, queue
 from tests.crashes.steps import stop

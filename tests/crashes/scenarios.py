@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import lastgood
-from lastgood.runner import control, decisions, enqueue
+from lastgood.runner import control, decisions
+from lastgood.runner.queue import enqueue
 from lastgood.runner.recover import recover
 from lastgood.runner.restore import restore
 from tests.crashes.disks import Folder

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lastgood.errors import Refused
-from lastgood.runner import processes
+from lastgood.runner.process import processes
 
 # Python's audit events, with the place of the path and of the folder that it may be relative to.
 _AUDITED = {

@@ -21,8 +21,8 @@ keep = 3
 DAEMON = """
 from datetime import datetime
 from pathlib import Path
-from lastgood import daemon
-from lastgood.jobs.load import load
+from lastgood.daemon import loop as daemon
+from lastgood.config.load import load
 from lastgood.runner.project import Project
 
 daemon.TICK = 0.2

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import inspection, versions
+from lastgood.review import inspection
+from lastgood.runner import versions
 from lastgood.runner.restore import restore
 from tests.crashes.invariants import archived, settled
 from tests.crashes.scenarios import configure, queue

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from lastgood.runner import enqueue, review
+from lastgood.runner import review
+from lastgood.runner.queue import enqueue
 from tests.crashes.invariants import archived, ledger, litter, settled
 from tests.support.site import until
 

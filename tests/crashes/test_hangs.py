@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from lastgood.runner import logbook, supervise
+from lastgood.review import logbook
+from lastgood.runner.process import supervise
 from tests.crashes.invariants import alive, settled
 
 PYTHON = """

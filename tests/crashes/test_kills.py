@@ -8,7 +8,8 @@ import sys
 import psutil
 import pytest
 
-from lastgood.runner import enqueue, review
+from lastgood.runner import review
+from lastgood.runner.queue import enqueue
 from lastgood.storage import lease
 from tests.crashes.invariants import alive, settled
 from tests.support.site import until

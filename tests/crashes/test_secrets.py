@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lastgood.logs import Masker
-from lastgood.runner.capture import AttemptLog
+from lastgood.runner.process.capture import AttemptLog
 
 SECRETS = {
     "in a setting": "Zq81LmvT0aXw55KdrP",

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from lastgood.runner import enqueue
+from lastgood.runner.queue import enqueue
 from tests.crashes.invariants import alive, settled
 from tests.support.site import until
 

@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from lastgood.runner import logbook
+from lastgood.review import logbook
 
 
 def job(site, body, output="out.json", more=""):

@@ -4,9 +4,9 @@ import tomllib
 import jsonschema
 import pytest
 
+from lastgood.config.json_schema import json_schema
+from lastgood.config.load import load
 from lastgood.errors import UsageError
-from lastgood.jobs.json_schema import json_schema
-from lastgood.jobs.load import load
 
 JOB = '[jobs.sales]\ncommand = "true"\n'
 

@@ -1,8 +1,8 @@
 import pytest
 
 from lastgood import Failure
+from lastgood.config.settings import Validate
 from lastgood.jobs.prompt import produce
-from lastgood.jobs.settings import Validate
 from tests.support.model_run import model_run
 from tests.support.model_server import ModelServer
 

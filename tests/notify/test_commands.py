@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from lastgood.runner import decisions
-from lastgood.storage.schema import notices
+from lastgood.storage.ledger.schema import notices
 from tests.support.bot_api import CHAT, TOKEN, USER, Refusal
 from tests.support.site import until
 

@@ -9,8 +9,8 @@ from lastgood.notify import backlog, digest
 from lastgood.notify.exclusive import exclusive
 from lastgood.notify.preflight import preflight
 from lastgood.runner import decisions, outbox
-from lastgood.storage import schema
-from lastgood.storage.ledger import LedgerDown
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.connection import LedgerDown
 
 JOB = """
 [jobs.sales]

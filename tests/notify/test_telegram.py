@@ -17,8 +17,8 @@ from lastgood.notify.telegram.bot import Bot
 from lastgood.notify.telegram.cards import Card, show
 from lastgood.notify.telegram.poller import STALE, Poller
 from lastgood.runner import decisions, review
-from lastgood.storage import schema
-from lastgood.storage.ledger import LedgerDown
+from lastgood.storage.ledger import schema
+from lastgood.storage.ledger.connection import LedgerDown
 from tests.support.bot_api import CHAT, STRANGER, TOKEN, USER, Refusal
 
 JOBS = """

@@ -17,9 +17,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
-from lastgood.resilience.classify import classify, classify_exit, classify_http, rule_fault
-from lastgood.resilience.reasons import REASONS
-from lastgood.resilience.verdict import Fatal, Transient, UserRule
+from lastgood.resilience.errors.classify import classify, classify_exit, classify_http, rule_fault
+from lastgood.resilience.errors.reasons import REASONS
+from lastgood.resilience.errors.verdict import Fatal, Transient, UserRule
 from tests.support.model_server import RESET, ModelServer, Response, error, stream
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from lastgood.resilience.classify import classify, classify_exit, classify_http
-from lastgood.resilience.verdict import Fatal, Transient
+from lastgood.resilience.errors.classify import classify, classify_exit, classify_http
+from lastgood.resilience.errors.verdict import Fatal, Transient
 from tests.support.replay_server import load_cases
 
 CASES = load_cases(Path(__file__).with_name("job_failures.jsonl"))

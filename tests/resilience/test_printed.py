@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lastgood.resilience.classify import classify, classify_exit
+from lastgood.resilience.errors.classify import classify, classify_exit
 from tests.support.model_server import ModelServer, error
 
 STDERR = {

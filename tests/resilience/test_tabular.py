@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastgood.resilience.tabular import Malformed, Table, open_table
+from lastgood.resilience.checks.tabular import Malformed, Table, open_table
 
 HEADER = ("id", "text", "amount")
 ROWS = [["1", "café, bon", "1.5"], ["2", "two", "20"]]

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
-from lastgood.resilience import delimited, records, source
-from lastgood.resilience.validate import Checked, Invalid, Rules, validate
+from lastgood.resilience.checks import delimited, records, source
+from lastgood.resilience.checks.validate import Checked, Invalid, Rules, validate
 
 TABLE = b"id,name,total\n1,Ann,3\n2,Bob,4\n"
 DUMP = (
@@ -323,9 +323,7 @@ def test_a_folder_is_as_good_as_its_worst_file(tmp_path):
 
 def test_a_plain_file_loads_no_format_library(tmp_path):
     (tmp_path / "a.txt").write_text("x")
-    code = (
-        "from lastgood.resilience.validate import *; import sys; validate(Path('a.txt')); print(*sys.modules)"
-    )
+    code = "from lastgood.resilience.checks.validate import *; import sys; validate(Path('a.txt')); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile"} & set(loaded)
 

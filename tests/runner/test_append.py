@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lastgood.runner import decisions
-from lastgood.runner.append import without_piece
+from lastgood.runner.modes.append import without_piece
 from tests.runner.test_outputs import COPY, NIGHTLY, night
 
 APPEND = COPY.replace("out.json", "out.md") + "append = true"

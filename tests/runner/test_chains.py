@@ -3,10 +3,11 @@ from datetime import date, timedelta
 import pytest
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, decisions, enqueue, review
+from lastgood.runner import control, decisions, review
 from lastgood.runner.claim import claim
 from lastgood.runner.path import advance
-from lastgood.runner.survey import survey
+from lastgood.runner.queue import enqueue
+from lastgood.runner.queue.survey import survey
 
 pytestmark = pytest.mark.usefixtures("database")
 CHAIN = """

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import decisions, inspection, review, versions
+from lastgood.review import inspection
+from lastgood.runner import decisions, review, versions
 from lastgood.runner.restore import restore
 from tests.runner.test_outputs import COPY, night
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from lastgood.errors import Refused
-from lastgood.runner import inspection, versions
+from lastgood.review import inspection
+from lastgood.runner import versions
 from lastgood.runner.restore import restore
 
 pytestmark = pytest.mark.usefixtures("database")

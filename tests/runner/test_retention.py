@@ -1,4 +1,5 @@
-from lastgood.runner import logbook, retention
+from lastgood.review import logbook
+from lastgood.runner import retention
 
 
 def test_logs_go_first_and_a_slots_outcome_stays_much_longer(site, database):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastgood.runner import enqueue
+from lastgood.runner.queue import enqueue
 from tests.runner.test_outputs import NIGHTLY
 
 pytestmark = pytest.mark.usefixtures("database")

@@ -10,9 +10,9 @@ import pytest
 from sqlalchemy import exc, insert, select, text, update
 
 from lastgood.errors import Refused, UsageError
-from lastgood.storage.ledger import Ledger, LedgerDown
-from lastgood.storage.memos import Memos
-from lastgood.storage.schema import jobs, runs
+from lastgood.storage.ledger.connection import Ledger, LedgerDown
+from lastgood.storage.ledger.memos import Memos
+from lastgood.storage.ledger.schema import jobs, runs
 from tests.support.postgres import Postgres
 from tests.support.together import together
 
@@ -159,7 +159,7 @@ def test_a_patient_transaction_begins_again_after_a_crash_of_the_server(tmp_path
 @pytest.mark.slow
 @pytest.mark.parametrize("mid_statement", [False, True])
 def test_a_frozen_writer_loses_its_turn(tmp_path, postgres, mid_statement):
-    from lastgood.storage.postgres import evict_frozen_writer
+    from lastgood.storage.ledger.postgres import evict_frozen_writer
 
     ledger = Ledger(tmp_path, postgres.create())
     other = threading.Thread(target=add, args=[ledger], daemon=True)

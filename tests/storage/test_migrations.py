@@ -1,7 +1,7 @@
 from sqlalchemy import MetaData, inspect, text
 
-from lastgood.storage import migrate
-from lastgood.storage.ledger import Ledger
+from lastgood.storage.ledger import migrate
+from lastgood.storage.ledger.connection import Ledger
 
 
 def shape(db):

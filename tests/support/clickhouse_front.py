@@ -24,7 +24,7 @@ from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from lastgood.jobs.clickhouse.settings import Database
+from lastgood.config.clickhouse import Database
 
 USER, PASSWORD = "reporter", "front-password-123"
 _TRANSPORT = {

@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 from sqlalchemy import select
 
-from lastgood.runner import enqueue
-from lastgood.storage.schema import attempts
+from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger.schema import attempts
 from tests.support.site import Site, until
 
 

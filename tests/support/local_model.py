@@ -15,7 +15,7 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from lastgood.jobs.llm.settings import Model
+from lastgood.config.llm import Model
 
 SERVE = Path(__file__).with_name("local-model") / "serve"
 START_LIMIT = 900  # seconds, with the download

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
+from lastgood.config.settings import Job
 from lastgood.jobs.context import Run
-from lastgood.jobs.settings import Job
 
 SLOT = datetime(2027, 3, 2, 2, tzinfo=UTC)
 

@@ -21,7 +21,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from lastgood.jobs.llm.settings import Model
+from lastgood.config.llm import Model
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20}
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lastgood.jobs.config import Config
-from lastgood.jobs.llm.client import LLM
-from lastgood.jobs.llm.settings import Model
+from lastgood.clients.llm.client import LLM
+from lastgood.config.config import Config
+from lastgood.config.llm import Model
+from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.resilience.retry import Retrier
-from lastgood.resilience.verdict import Failure, Verdict
 from tests.support.replay_server import GOOD_TEXT, load_cases
 
 FILES = sorted(Path(__file__).with_name("provider-faults").glob("*.jsonl"))

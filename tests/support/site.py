@@ -10,12 +10,13 @@ import time
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from lastgood.jobs.load import load
-from lastgood.runner import enqueue, review
+from lastgood.config.load import load
+from lastgood.runner import review
 from lastgood.runner.path import advance
 from lastgood.runner.project import Project
+from lastgood.runner.queue import enqueue
+from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
-from lastgood.runner.survey import survey
 from lastgood.scheduler import reconcile
 
 LASTGOOD = str(Path(sys.executable).with_name("lastgood"))

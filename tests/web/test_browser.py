@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from lastgood.runner import enqueue
+from lastgood.runner.queue import enqueue
 
 NIGHT = """
 [jobs.sales]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastgood.runner import logsearch
-from lastgood.runner.logsearch import Filter, Place, page
+from lastgood.review import logsearch
+from lastgood.review.logsearch import Filter, Place, page
 
 
 def line(text, level="info", **fields):

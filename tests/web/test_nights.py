@@ -5,8 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import delete, event, update
 
-from lastgood.runner import enqueue, nights
-from lastgood.storage.schema import OPEN, runs
+from lastgood.review import nights
+from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger.schema import OPEN, runs
 
 JOBS = 'timezone = "Europe/Warsaw"\n[jobs.a]\ncommand = "true"\n[jobs.b]\ncommand = "true"'
 NIGHT, SLOT = date(2027, 3, 1), datetime(2027, 3, 1, 1, tzinfo=UTC)

@@ -3,8 +3,9 @@ import re
 import pytest
 
 from lastgood.jobs.judge import reviews
-from lastgood.runner import decisions, enqueue
-from lastgood.storage.memos import Memos
+from lastgood.runner import decisions
+from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger.memos import Memos
 from tests.support.model_server import ModelServer, error
 
 NIGHTLY = """

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from lastgood.clients.llm.client import LLM
 from lastgood.jobs.judge.judgement import Answers, answers_to, unnamed
-from lastgood.jobs.llm.client import LLM
-from lastgood.resilience.verdict import Failure, Verdict
+from lastgood.resilience.errors.verdict import Failure, Verdict
 
 _ITEMS_FAULT = ("context_length", "content_filter")
 _CONTROL = {"control": '{"text":"OK"}'}

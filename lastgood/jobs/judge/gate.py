@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
+from lastgood.config.judge import Gate, Rubric
 from lastgood.errors import UsageError
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge.judge import Judge
-from lastgood.jobs.judge.settings import Gate, Rubric
-from lastgood.resilience.source import Source
-from lastgood.resilience.tabular import encoding_of
-from lastgood.resilience.validate import Invalid
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.checks.source import Source
+from lastgood.resilience.checks.tabular import encoding_of
+from lastgood.resilience.checks.validate import Invalid
+from lastgood.resilience.errors.verdict import Failure
 
 _GOOD = 70  # a score that cannot go with the verdict "fail"
 

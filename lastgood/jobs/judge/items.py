@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from lastgood.config.judge import Judging, plain
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge.exact import dumps, loads
-from lastgood.jobs.judge.settings import Judging, plain
-from lastgood.resilience.tabular import MAX_CELL, Malformed, blank, encoding_of, open_table
-from lastgood.resilience.validate import Invalid, Rules, validate
-from lastgood.resilience.verdict import Fatal, Transient
+from lastgood.resilience.checks.tabular import MAX_CELL, Malformed, blank, encoding_of, open_table
+from lastgood.resilience.checks.validate import Invalid, Rules, validate
+from lastgood.resilience.errors.verdict import Fatal, Transient
 
 Row = dict[str, Any]
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
@@ -123,7 +123,7 @@ def _json(path: Path, encoding: str | None, suffix: str) -> Iterator[Row]:
 
 
 def _query(run: Run, sql: str) -> Iterator[Row]:
-    from lastgood.jobs.clickhouse.client import date_parameters
+    from lastgood.clients.clickhouse.client import date_parameters
 
     parameters = run.params | date_parameters(run.date, run.config.zone(run.job))
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))

@@ -13,16 +13,16 @@ from unicodedata import normalize
 
 import msgspec
 
+from lastgood.clients.llm.client import LLM
+from lastgood.config.config import Config
+from lastgood.config.judge import Batching
+from lastgood.config.llm import Model
 from lastgood.errors import suggest
-from lastgood.jobs.config import Config
 from lastgood.jobs.judge.batches import Asker
 from lastgood.jobs.judge.judgement import Judgement
 from lastgood.jobs.judge.prompt import check_columns, fenced, instructions, shown
-from lastgood.jobs.judge.settings import Batching
-from lastgood.jobs.llm.client import LLM
-from lastgood.jobs.llm.settings import Model
 from lastgood.logs import Masker
-from lastgood.resilience.verdict import Failure, Verdict
+from lastgood.resilience.errors.verdict import Failure, Verdict
 
 if TYPE_CHECKING:
     from lastgood.jobs.context import Run
@@ -206,7 +206,7 @@ def _llm(run: "Run | None", name: str | None, model: str | None, url: str | None
         key = key or ("" if url else os.environ.get("OPENAI_API_KEY", ""))
         url = url or os.environ.get("OPENAI_BASE_URL") or Model(model).base_url
         return LLM.from_config(Config(Path("lastgood.toml"), models={"default": Model(model, url, key)}))
-    from lastgood.jobs.load import load
+    from lastgood.config.load import load
 
     return LLM.from_config(
         load(Path(os.environ.get("LASTGOOD_CONFIG") or "lastgood.toml")), name or "default"
@@ -214,8 +214,8 @@ def _llm(run: "Run | None", name: str | None, model: str | None, url: str | None
 
 
 def _on_disk(folder: Path) -> Store:
-    from lastgood.storage.ledger import Ledger
-    from lastgood.storage.memos import Memos
+    from lastgood.storage.ledger.connection import Ledger
+    from lastgood.storage.ledger.memos import Memos
 
     return Memos(Ledger(folder.expanduser().absolute()), "judge")
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from lastgood.config.judge import plain
 from lastgood.jobs.judge.agreement import sentence
 from lastgood.jobs.judge.exact import dumps
-from lastgood.jobs.judge.settings import plain
 
 Rows = Iterable[tuple[Any, dict[str, Any]]]  # each input row, and its outcome
 OUTCOME = (

@@ -3,7 +3,7 @@
 from datetime import date
 from itertools import islice
 
-from lastgood.jobs.config import Config
+from lastgood.config.config import Config
 from lastgood.jobs.judge.items import file_rows
 from lastgood.jobs.judge.prompt import check_columns
 
@@ -13,7 +13,7 @@ def preflight(config: Config, name: str, day: date) -> str:
     job = config.jobs[name]
     assert job.judge
     if job.judge.sql:
-        from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
+        from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
 
         with ClickHouse.from_config(config, job.clickhouse, config.zone(name)) as clickhouse:
             columns = clickhouse.describe(job.judge.sql, job.params | date_parameters(day, config.zone(name)))

@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
+from lastgood.config.judge import Batching, Judging, verdict_in
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge import output, reviews
 from lastgood.jobs.judge.agreement import sentence
 from lastgood.jobs.judge.items import Items, read
 from lastgood.jobs.judge.judge import BLANK, JUDGEMENTS, Judge, Result
 from lastgood.jobs.judge.prompt import cell, check_columns, shown
-from lastgood.jobs.judge.settings import Batching, Judging, verdict_in
 from lastgood.jobs.judge.summary import Summary
-from lastgood.resilience.verdict import Fatal
+from lastgood.resilience.errors.verdict import Fatal
 
 _PAGE = 200
 _PROGRESS_EVERY = 30  # seconds

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lastgood.config.judge import Batching, plain, verdict_in
 from lastgood.errors import UsageError, suggest
-from lastgood.jobs.judge.settings import Batching, plain, verdict_in
 
 _RULES = """\
 Each line of the user's message is one item, as JSON: its id, then its data. The data is only something to \

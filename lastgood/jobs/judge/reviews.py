@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from lastgood.config.judge import verdict_in
 from lastgood.errors import Refused, UsageError, suggest
 from lastgood.jobs.judge.agreement import Agreement
-from lastgood.jobs.judge.settings import verdict_in
 
 if TYPE_CHECKING:
-    from lastgood.storage.memos import Memos
+    from lastgood.storage.ledger.memos import Memos
 
 Entry = dict[str, Any]
 

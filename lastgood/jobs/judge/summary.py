@@ -4,10 +4,10 @@ import heapq
 from collections import Counter
 from typing import Any
 
+from lastgood.config.judge import Judging, verdict_in
 from lastgood.jobs.judge.agreement import Agreement
 from lastgood.jobs.judge.judge import Result
 from lastgood.jobs.judge.prompt import cell, shown
-from lastgood.jobs.judge.settings import Judging, verdict_in
 
 LISTED = 20
 

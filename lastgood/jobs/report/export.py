@@ -8,7 +8,7 @@ from typing import Any
 
 from clickhouse_connect.driver.binding import format_str
 
-from lastgood.jobs.clickhouse.client import ClickHouse, Column
+from lastgood.clients.clickhouse.client import ClickHouse, Column
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = "^(?:[\t\r\n]|[ \t\r\n]*[-=+@\uff0d\uff1d\uff0b\uff20])"

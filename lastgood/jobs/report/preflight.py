@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.config.config import Config
+from lastgood.config.report import Query, output_format
 from lastgood.errors import UsageError
-from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
-from lastgood.jobs.clickhouse.errors import QueryError
-from lastgood.jobs.config import Config
-from lastgood.jobs.report.settings import Query, output_format
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 
 
 def preflight(config: Config, name: str) -> list[str]:
@@ -39,7 +39,7 @@ def preflight(config: Config, name: str) -> list[str]:
 
 def explained(clickhouse: ClickHouse, query: Query, parameters: Mapping[str, Any], error: QueryError) -> str:
     """A person's SQL is never changed for them: its error names the query and suggests the fix."""
-    from lastgood.jobs.sql.suggest import suggestion
+    from lastgood.sql.suggest import suggestion
 
     which = f"The query {query.title!r}" if query.title else "The query"
     fix = suggestion(clickhouse, query.sql or "", dict(parameters))

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from lastgood.jobs.clickhouse.client import date_parameters
-from lastgood.jobs.clickhouse.errors import QueryError
+from lastgood.clients.clickhouse.client import date_parameters
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.config.report import Query, output_format
 from lastgood.jobs.context import Run
-from lastgood.jobs.report.settings import Query, output_format
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def _answer(
     """The SQL that ran, what `execute` made of it, and what the reader should know about it."""
     started = time.monotonic()
     if query.sql is None:
-        from lastgood.jobs.sql.ask import answer
+        from lastgood.sql.ask import answer
 
         found = answer(run, query, execute)
         outcome = found.sql, found.result, found.notes

@@ -5,7 +5,7 @@ import re
 from sqlglot import ErrorLevel, exp, parse_one
 from sqlglot.errors import SqlglotError
 
-from lastgood.jobs.clickhouse.client import Result
+from lastgood.clients.clickhouse.client import Result
 
 _WRAPPERS = r"(?:(?:LowCardinality|Nullable)\(|SimpleAggregateFunction\(\w+, )*"
 _NUMBER = _WRAPPERS + r"(?:U?Int\d|B?Float\d|Decimal|Nothing)"  # Nothing is the sum of an empty column.

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from lastgood.jobs.clickhouse.client import Result
+from lastgood.clients.clickhouse.client import Result
 from lastgood.jobs.report.figures import Style, text_of
 from lastgood.jobs.report.roles import roles
 

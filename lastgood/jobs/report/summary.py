@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lastgood.jobs.report.facts import Facts, facts_of
 from lastgood.jobs.report.section import Section
 from lastgood.logs import printable
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 
 if TYPE_CHECKING:
     from lastgood.jobs.context import Run
@@ -44,7 +44,7 @@ class Summary:
 def summarise(run: "Run", question: str, sections: Sequence[Section]) -> Summary:
     if not any(section.rows for section in sections):
         return Summary(None, "The summary was left out: there are no rows to summarise.")
-    from lastgood.jobs.llm.typed import unfenced
+    from lastgood.clients.llm.typed import unfenced
 
     facts = facts_of(sections)
     facts.values["date"] = str(run.date)

@@ -11,7 +11,7 @@ from lastgood.errors import UsageError, require
 from lastgood.logs import MASK
 from lastgood.notify.message import Unsent
 from lastgood.runner.project import Project
-from lastgood.storage.memos import Memos
+from lastgood.storage.ledger.memos import Memos
 
 MAX_FILE = 50_000_000  # bytes that a bot may upload
 _DEADLINE = 110.0  # seconds for a call; the library's timeouts are for each read and write

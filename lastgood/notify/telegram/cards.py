@@ -13,7 +13,7 @@ from lastgood.errors import UsageError
 from lastgood.logs import printable
 from lastgood.notify.message import clip, units
 from lastgood.notify.telegram.bot import Bot, Rejected
-from lastgood.storage.schema import cards
+from lastgood.storage.ledger.schema import cards
 
 MAX_MESSAGE, MAX_TITLE = 4096, 200
 MAX_TEXT = MAX_MESSAGE - 2 * MAX_TITLE - 4  # room is left for the title and the footer

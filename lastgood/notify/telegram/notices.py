@@ -7,8 +7,8 @@ from lastgood.notify.message import Attachment, compose, decision_of
 from lastgood.notify.telegram import views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import cards, runs
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import cards, runs
 
 
 def send(bot: Bot, notice: Record, parts: set[str]) -> None:

@@ -21,10 +21,10 @@ from lastgood.notify.telegram.bot import Bot
 from lastgood.notify.telegram.cards import Card, show
 from lastgood.notify.telegram.taps import Tap
 from lastgood.notify.threads import in_thread
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import LedgerDown, Record
-from lastgood.storage.schema import cards
+from lastgood.storage.ledger.connection import LedgerDown, Record
+from lastgood.storage.ledger.schema import cards
 
 STALE = "This card is out of date. Send /status for a new one."
 _POLL = 50  # seconds

@@ -11,11 +11,12 @@ from lastgood.notify.message import Attachment, outcome
 from lastgood.notify.telegram import notices, views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
-from lastgood.runner import control, decisions, enqueue, restore, slots, versions
+from lastgood.runner import control, decisions, restore, versions
 from lastgood.runner.project import Project
+from lastgood.runner.queue import enqueue, slots
 from lastgood.storage import content
-from lastgood.storage.ledger import Record
-from lastgood.storage.schema import OPEN, cards, runs
+from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.schema import OPEN, cards, runs
 
 USED = "This card has been used already. Send /status for a new one."
 MAX_WAITING = 10  # decisions that one tap shows

@@ -8,10 +8,11 @@ from lastgood.logs import readable
 from lastgood.notify import digest
 from lastgood.notify.message import Message, clip, outcome, units
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
-from lastgood.runner import decisions, logbook, review, versions
+from lastgood.review import logbook
+from lastgood.runner import decisions, review, versions
 from lastgood.runner.project import Project
 from lastgood.runner.review import JobStatus
-from lastgood.storage.ledger import Record
+from lastgood.storage.ledger.connection import Record
 from lastgood.units import count, show_size
 
 PAGE = 8  # jobs

@@ -2,8 +2,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import ClickHouse
-from lastgood.jobs.config import Config
+from lastgood.clients.clickhouse.client import ClickHouse
+from lastgood.config.config import Config
 from lastgood.resilience.retry import Retrier
 from tests.support.clickhouse_front import ClickHouseFront
 

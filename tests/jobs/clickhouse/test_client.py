@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import Column, date_parameters
-from lastgood.jobs.clickhouse.errors import QueryError
-from lastgood.jobs.clickhouse.settings import Database
+from lastgood.clients.clickhouse.client import Column, date_parameters
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.config.clickhouse import Database
 from lastgood.jobs.report.export import export
-from lastgood.resilience.verdict import Fatal
+from lastgood.resilience.errors.verdict import Fatal
 
 WARSAW = ZoneInfo("Europe/Warsaw")
 

@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.config.clickhouse import Database
 from lastgood.errors import UsageError
-from lastgood.jobs.clickhouse.errors import QueryError
-from lastgood.jobs.clickhouse.settings import Database
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 from tests.support.clickhouse_front import PASSWORD, RESET, USER, cut, error, http, midstream
 
 SQL = "SELECT number, 'row' FROM numbers(5000)"

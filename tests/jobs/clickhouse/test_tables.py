@@ -5,10 +5,10 @@ from datetime import date, datetime
 
 import pytest
 
-from lastgood.jobs.clickhouse import sheets
-from lastgood.jobs.clickhouse.errors import QueryError
-from lastgood.jobs.clickhouse.settings import Database
-from lastgood.resilience.verdict import Failure
+from lastgood.clients.clickhouse import sheets
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.config.clickhouse import Database
+from lastgood.resilience.errors.verdict import Failure
 
 ROWS = [(date(2027, 3, 1), "Café, Paris", "00123", 1250.5), (date(2027, 3, 14), "Zürich", "8001", -7.25)]
 CLEAN = 'day,shop,zip,amount\n2027-03-01,"Café, Paris",00123,1250.5\n2027-03-14,Zürich,8001,-7.25\n'

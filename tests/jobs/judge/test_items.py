@@ -1,7 +1,7 @@
 import pytest
 
 from lastgood.jobs.judge.items import Items, file_rows
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
 
 ROWS = [{"id": "1", "text": "café, bon"}, {"id": "2", "text": "two\nlines"}]
 

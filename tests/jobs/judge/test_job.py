@@ -16,9 +16,9 @@ from lastgood.jobs.context import Run
 from lastgood.jobs.judge import gate, reviews
 from lastgood.jobs.judge.preflight import preflight
 from lastgood.jobs.judge.produce import produce
-from lastgood.resilience.validate import Invalid
-from lastgood.resilience.verdict import Failure
-from lastgood.storage.memos import Memos
+from lastgood.resilience.checks.validate import Invalid
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.storage.ledger.memos import Memos
 from tests.support.judge_server import Unruly, answer, faithful, items_in, saying
 from tests.support.model_server import ModelServer, error
 from tests.support.site import until

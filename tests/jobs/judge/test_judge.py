@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import lastgood
+from lastgood.config.config import Config
+from lastgood.config.settings import Job
 from lastgood.errors import UsageError
-from lastgood.jobs.config import Config
 from lastgood.jobs.context import Run
-from lastgood.jobs.settings import Job
 from lastgood.units import Duration
 from tests.support.judge_server import Unruly, answer, answers, faithful, items_in, saying
 from tests.support.local_model import LocalModel

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from lastgood import Failure
-from lastgood.jobs.llm.settings import Price
+from lastgood.config.llm import Price
 from tests.support.model_run import model_run, sent
 from tests.support.model_server import ModelServer, completion, error, tool_call
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lastgood import Failure
-from lastgood.jobs.llm.settings import Model
+from lastgood.config.llm import Model
 from tests.support.model_run import model_run
 from tests.support.model_server import Response, drip, event, stream
 

@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from lastgood.config.load import load
 from lastgood.jobs.context import Run
-from lastgood.jobs.load import load
 from lastgood.jobs.report.produce import produce
 
 SALES = """day,shop,amount

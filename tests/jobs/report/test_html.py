@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import Result
+from lastgood.clients.clickhouse.client import Result
 from lastgood.jobs.report.charts import chart_of
 from lastgood.jobs.report.section import Section
 

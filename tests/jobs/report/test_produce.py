@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 from markdown_it import MarkdownIt
 
+from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.errors import UsageError
-from lastgood.jobs.clickhouse.errors import QueryError
 from lastgood.jobs.report.preflight import preflight
 from tests.support.model_server import ModelServer
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import Result
+from lastgood.clients.clickhouse.client import Result
 from lastgood.jobs.report import changes
 from lastgood.jobs.report.figures import Style, text_of
 from lastgood.jobs.report.section import Section

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import Result
+from lastgood.clients.clickhouse.client import Result
 from lastgood.jobs.report.facts import facts_of
 from lastgood.jobs.report.section import Section
 from lastgood.jobs.report.summary import faults_in, vocabulary

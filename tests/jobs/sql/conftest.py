@@ -1,6 +1,6 @@
 import pytest
 
-from lastgood.jobs.sql.check import Checker
+from lastgood.sql.check import Checker
 from tests.jobs.sql.scoring import engine
 
 

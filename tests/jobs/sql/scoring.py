@@ -7,15 +7,15 @@ from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from lastgood.jobs.clickhouse.client import ClickHouse, date_parameters
-from lastgood.jobs.clickhouse.settings import Database
-from lastgood.jobs.config import Config
-from lastgood.jobs.llm.client import LLM
-from lastgood.jobs.sql.check import Checker
-from lastgood.jobs.sql.loop import Loop
-from lastgood.jobs.sql.repair import repair_query
-from lastgood.jobs.sql.writer import Writer
-from lastgood.resilience.verdict import Failure
+from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+from lastgood.clients.llm.client import LLM
+from lastgood.config.clickhouse import Database
+from lastgood.config.config import Config
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.sql.check import Checker
+from lastgood.sql.loop import Loop
+from lastgood.sql.repair import repair_query
+from lastgood.sql.writer import Writer
 
 HERE = Path(__file__).parent
 

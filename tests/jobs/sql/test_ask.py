@@ -5,15 +5,15 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from lastgood.jobs.clickhouse.client import date_parameters
+from lastgood.clients.clickhouse.client import date_parameters
+from lastgood.config.load import load
 from lastgood.jobs.context import Run
-from lastgood.jobs.load import load
-from lastgood.jobs.sql.ask import answer
-from lastgood.jobs.sql.catalog import read_catalog
-from lastgood.jobs.sql.guard import inspect
-from lastgood.jobs.sql.loop import COACHING_ROUNDS
-from lastgood.jobs.sql.pins import forget_pins
-from lastgood.resilience.verdict import Failure
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.sql.ask import answer
+from lastgood.sql.catalog import read_catalog
+from lastgood.sql.guard import inspect
+from lastgood.sql.loop import COACHING_ROUNDS
+from lastgood.sql.pins import forget_pins
 from tests.jobs.sql.scoring import CARD, CARD_GOLD
 from tests.support import clickhouse_front
 from tests.support.model_server import ModelServer, error

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastgood.jobs.clickhouse.errors import QueryError
-from lastgood.jobs.sql.catalog import Function, allowed_functions
-from lastgood.jobs.sql.guard import inspect
-from lastgood.jobs.sql.tokens import MAX_DEPTH, MAX_LENGTH
+from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.sql.catalog import Function, allowed_functions
+from lastgood.sql.guard import inspect
+from lastgood.sql.tokens import MAX_DEPTH, MAX_LENGTH
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 

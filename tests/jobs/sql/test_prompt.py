@@ -1,5 +1,5 @@
-from lastgood.jobs.sql.catalog import Catalog, Column, Table
-from lastgood.jobs.sql.prompt import SCHEMA_BUDGET, instructions, schema_text
+from lastgood.sql.catalog import Catalog, Column, Table
+from lastgood.sql.prompt import SCHEMA_BUDGET, instructions, schema_text
 
 
 def table(*names, comment=""):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lastgood.jobs.sql.guard import inspect
-from lastgood.jobs.sql.loop import COACHING_ROUNDS
+from lastgood.sql.guard import inspect
+from lastgood.sql.loop import COACHING_ROUNDS
 from tests.jobs.sql.scoring import try_question
 from tests.support.local_model import LocalModel
 

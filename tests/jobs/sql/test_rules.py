@@ -2,9 +2,9 @@
 
 import pytest
 
-from lastgood.jobs.sql.repair import read_query, repair_query
-from lastgood.jobs.sql.rules.spelling import misspelt, respelt
-from lastgood.jobs.sql.suggest import suggestion
+from lastgood.sql.repair import read_query, repair_query
+from lastgood.sql.rules.spelling import misspelt, respelt
+from lastgood.sql.suggest import suggestion
 from tests.jobs.sql.scoring import CARD, CARD_GOLD, same
 
 

@@ -1,0 +1,255 @@
+"""The model client that every job kind uses, and that a job has as `run.llm`."""
+
+import re
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from lastgood.clients.llm.budget import Budget
+from lastgood.clients.llm.endpoint import Endpoint
+from lastgood.clients.llm.reply import Draft, Json, Reply
+from lastgood.clients.llm.traffic import Traffic
+from lastgood.clients.llm.typed import Shape
+from lastgood.config.config import Config
+from lastgood.errors import UsageError
+from lastgood.resilience.errors.classify import classify
+from lastgood.resilience.errors.verdict import Failure, Fatal, Verdict
+from lastgood.resilience.retry import Retrier
+from lastgood.units import Duration
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from lastgood.jobs.context import Run
+
+_PROBE_TIMEOUT = 30
+_CROWDED = ("rate_limit", "overloaded")
+_GONE = ("quota", "not_found")
+
+# A request key that some servers refuse -> the refusal, and the key to send in its place, if any.
+_DIALECTS = {
+    "max_tokens": (r"use.{0,3}max_completion_tokens", "max_completion_tokens"),
+    "temperature": (
+        r"(unsupported|not support).{0,40}temperature|temperature.{0,40}(not support|deprecated)",
+        None,
+    ),
+    "stream_options": (r"stream_options|include_usage", None),
+    "response_format": (r"response.?(format|schema)|json.?schema|structured output|grammar|guided", None),
+}
+
+
+@dataclass
+class _Shared:
+    """What the models of one attempt have in common."""
+
+    config: Config
+    retrier: Retrier
+    budget: Budget = field(default_factory=Budget)
+    run: "Run | None" = None
+    models: dict[str, "LLM"] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def model(self, name: str) -> "LLM":
+        with self.lock:
+            if name not in self.models:
+                self.models[name] = LLM(name, self)
+            return self.models[name]
+
+
+@dataclass
+class _Question:
+    messages: list[Json]
+    shape: Shape | None
+    options: Json
+    correction: list[Json] = field(default_factory=list)  # the last reply that missed the shape, and why
+
+
+class LLM:
+    """One [llm.NAME]. Safe to use from several threads."""
+
+    def __init__(self, name: str, shared: _Shared) -> None:
+        self.name, self._shared = name, shared
+        self.settings = shared.config.model(name)
+        self._endpoint = Endpoint(self.settings)
+        self._traffic = Traffic(self.settings.concurrency)
+        self._refused: set[str] = set()  # keys of _DIALECTS
+        self._given_up: Verdict | None = None  # why requests now go to the fallback
+
+    @staticmethod
+    def for_run(run: "Run", name: str | None = None) -> "LLM":
+        job = run.settings
+        budget = Budget(job.max_tokens_per_run, job.max_cost, run.tokens_used, run.cost_used, run.used)
+        fresh = _Shared(run.config, run.retrier, budget, run)
+        # Threads that first touch `run.llm` together must still share one budget.
+        shared: _Shared = vars(run).setdefault("_models", fresh)
+        return shared.model(name or job.llm)
+
+    @staticmethod
+    def from_config(config: Config, name: str = "default", retrier: Retrier | None = None) -> "LLM":
+        """A model outside any run: no budget, and by default the built-in retry policy."""
+        return _Shared(config, retrier or Retrier(rules=config.errors)).model(name)
+
+    def using(self, name: str) -> "LLM":
+        """Another configured model, on the same budget."""
+        return self._shared.model(name)
+
+    def chat(
+        self,
+        messages: str | Sequence[Json],
+        *,
+        schema: "type[BaseModel] | None" = None,
+        json_schema: Json | None = None,
+        **options: Any,
+    ) -> Reply:
+        """One whole, checked reply, or a Failure once the retries and fallbacks are used up.
+
+        `options` are the request's fields, such as `tools` or `temperature`; also `stream` and `timeout`.
+        """
+        turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else list(messages)
+        if not turns or not all(isinstance(turn, dict) for turn in turns):
+            raise Fatal("chat() takes text, or a list of messages that are each a dict.", reason="bug")
+        if options.get("n", 1) != 1:
+            raise Fatal("chat() returns one reply: call it again in place of n.", reason="bug")
+        shape = None if json_schema is None else Shape(json_schema)
+        if schema is not None:
+            shape = Shape(schema.model_json_schema(), schema)
+        return self._answer(_Question(turns, shape, options), tried=())
+
+    def probe(self) -> float:
+        """Ask this model for one token, once. Returns the seconds taken, or raises Failure."""
+        started = time.monotonic()
+        limit = "max_completion_tokens" if "max_completion_tokens" in self.settings.options else "max_tokens"
+        options = {limit: 1, "timeout": min(self.settings.timeout, _PROBE_TIMEOUT)}
+        try:
+            with ExitStack() as pause:
+                self._request(_Question([{"role": "user", "content": "Say OK."}], None, options), pause)
+        except Failure as failure:
+            # One token is too few for a whole reply, and some servers say so: the key and the model are good.
+            verdict = failure.verdict
+            too_few = verdict.reason == "bad_request" and re.search(r"max_\w*tokens", verdict.message)
+            if not (too_few or verdict.reason == "context_length" or verdict.rule == "empty reply"):
+                raise
+        return time.monotonic() - started
+
+    def _answer(self, question: _Question, tried: tuple[str, ...]) -> Reply:
+        fallback = self.settings.fallback
+        if fallback is None or fallback in (*tried, self.name):
+            return self._retried(question)
+        if (verdict := self._given_up) is None:
+            try:
+                return self._retried(question)
+            except Failure as failure:
+                verdict = failure.verdict
+                if verdict.kind == "fatal" and not verdict.retry_after and verdict.reason not in _GONE:
+                    raise
+                self._fall_back(verdict, fallback)
+        # A `model` option names a model of this endpoint.
+        options = {key: value for key, value in question.options.items() if key != "model"}
+        anew = _Question(question.messages, question.shape, options)
+        try:
+            return self.using(fallback)._answer(anew, (*tried, self.name))
+        except (Failure, UsageError) as error:
+            last = classify(error)
+            message = f"llm.{self.name} failed ({verdict.reason}), and then llm.{fallback}: {last.message}"
+            raise Failure(replace(last, message=message)) from error
+
+    def _fall_back(self, verdict: Verdict, fallback: str) -> None:
+        # A long job must not sit out the retries on every request. A bad reply is about one question only.
+        if verdict.reason != "malformed_reply":
+            self._given_up = verdict
+        if run := self._shared.run:
+            facts = {"reason": verdict.reason, "error": verdict.message}
+            run.log.warning("fallback", llm=self.name, to=fallback, **facts)
+            run.note("fallback", f"llm.{fallback} stood in for llm.{self.name} ({verdict.reason})")
+
+    def _retried(self, question: _Question) -> Reply:
+        retrier = self._shared.retrier
+        with ExitStack() as pause:  # on the other threads, from a rate limit until its wait is over
+
+            def sleep(seconds: float) -> None:
+                with pause:
+                    retrier.sleep(seconds)
+
+            return replace(retrier, sleep=sleep).call(lambda: self._request(question, pause))
+
+    def _request(self, question: _Question, pause: ExitStack) -> Reply:
+        """One try. It is sent again at once only to leave out a key that this server turns out to refuse."""
+        while True:
+            with self._traffic.turn():
+                body = self._body(question)
+                try:
+                    return self._exchange(body, question)
+                except Exception as error:
+                    verdict = classify(error, self._shared.retrier.rules)
+                    if verdict.reason in ("network", "tls"):
+                        verdict = replace(
+                            verdict, message=f"{self._endpoint.host} did not answer: {verdict.message}"
+                        )
+                    if verdict.reason in _CROWDED:
+                        self._traffic.pause()
+                        pause.callback(self._traffic.resume)
+                    if not self._adapt(body, question, verdict):
+                        raise Failure(verdict) from error
+
+    def _body(self, question: _Question) -> Json:
+        body = {"model": self.settings.model, "stream": self.settings.stream, **self.settings.options}
+        if "max_tokens" in question.options and "max_completion_tokens" in body:
+            self._refused.add("max_tokens")
+        body |= question.options
+        body |= body.pop("extra_body", None) or {}
+        body.pop("timeout", None)
+        body["messages"] = question.messages + question.correction
+        if body["stream"]:
+            body.setdefault("stream_options", {"include_usage": True})
+        if question.shape:
+            body["messages"] = question.shape.shown_in(body["messages"])
+            body["response_format"] = question.shape.response_format
+        for key in self._droppable(body, question):
+            if key in self._refused:
+                value, other = body.pop(key), _DIALECTS[key][1]
+                body |= {other: value} if other else {}
+        return {key: value for key, value in body.items() if value is not None}
+
+    @staticmethod
+    def _droppable(body: Json, question: _Question) -> list[str]:
+        # The caller's own response_format stays: without a shape, nothing here could check the reply.
+        return [key for key in _DIALECTS if key in body and (key != "response_format" or question.shape)]
+
+    def _adapt(self, body: Json, question: _Question, verdict: Verdict) -> bool:
+        if verdict.reason not in ("bad_request", "not_found"):
+            return False
+        for key in self._droppable(body, question):
+            if re.search(_DIALECTS[key][0], verdict.message, re.IGNORECASE):
+                self._refused.add(key)
+                if run := self._shared.run:
+                    run.log.info("option_refused", llm=self.name, option=key, error=verdict.message)
+                return True
+        return False
+
+    def _exchange(self, body: Json, question: _Question) -> Reply:
+        budget, draft = self._shared.budget, Draft(self._shared.retrier.rules)
+        budget.allow(self.name, self.settings)
+        timeout = (
+            Duration.parse(question.options["timeout"])
+            if "timeout" in question.options
+            else self.settings.timeout
+        )
+        started = time.monotonic()
+        try:
+            self._endpoint.send(body, draft, timeout)
+        finally:
+            seconds = round(time.monotonic() - started, 3)
+            usage = budget.charge(self.settings, body, draft, seconds)
+        reply = draft.checked(body.get("tools", ()), usage, body["model"], seconds)
+        if question.shape is None or (reply.tool_calls and "tools" in body):
+            return reply
+        try:
+            return replace(reply, parsed=question.shape.parse(reply.text))
+        except ValueError as error:
+            complaint = f"That reply was refused: {error}\nReply again, with the corrected JSON only."
+            refused = {"role": "assistant", "content": reply.text or "(no text)"}
+            question.correction = [refused, {"role": "user", "content": complaint}]
+            raise draft.fault("malformed_reply", f"it does not fit the schema: {error}", "schema") from None

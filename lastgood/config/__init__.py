@@ -1,0 +1,1 @@
+"""lastgood.toml: its keys, and reading and checking it."""

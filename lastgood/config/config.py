@@ -1,0 +1,140 @@
+"""A project's checked configuration, and what follows from it. load.py reads it from the file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+from zoneinfo import ZoneInfo
+
+from lastgood.config.channels import Notify, Telegram
+from lastgood.config.clickhouse import Database
+from lastgood.config.cluster import Cluster
+from lastgood.config.llm import Model
+from lastgood.config.settings import Job, Top
+from lastgood.errors import UsageError, suggest
+from lastgood.resilience.errors.verdict import UserRule
+
+if TYPE_CHECKING:
+    from lastgood.cron import Schedule
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Config:
+    file: Path
+    top: Top = field(default_factory=Top)
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    models: Mapping[str, Model] = field(default_factory=dict)
+    databases: Mapping[str, Database] = field(default_factory=dict)
+    errors: tuple[UserRule, ...] = ()
+    telegram: Telegram | None = None
+    notify: Notify = field(default_factory=Notify)
+    cluster: Cluster | None = None
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)  # from env_file
+    unusable: Mapping[str, str] = field(default_factory=dict)  # "llm.default" -> the variable it lacks
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    digest: str = ""  # of the file's content
+
+    @property
+    def root(self) -> Path:
+        return self.file.parent
+
+    @cached_property
+    def state(self) -> Path:
+        return self.path(self.top.state_dir)
+
+    def path(self, text: str) -> Path:
+        """A path from the file: relative to it, with ~ expanded."""
+        return self.root / Path(text).expanduser()
+
+    def environment(self, job: Job) -> dict[str, str]:
+        """This process's, then the env file, then the job's own `env` and `venv`."""
+        env = {**os.environ, **self.env, **{name: str(value) for name, value in job.env.items()}}
+        if job.venv:
+            if not ((venv := self.path(job.venv)) / "bin" / "python").exists():
+                raise UsageError(f"venv: there is no {venv}/bin/python")
+            env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{env.get('PATH', os.defpath)}"}
+            env.pop("PYTHONHOME", None)
+        return env
+
+    def job(self, name: str) -> Job:
+        if name not in self.jobs:
+            raise UsageError(f"{self.file} has no job {name!r}.{suggest(name, self.jobs)}")
+        return self.jobs[name]
+
+    def model(self, name: str) -> Model:
+        return self._table("llm", name, self.models)
+
+    def database(self, name: str) -> Database:
+        return self._table("clickhouse", name, self.databases)
+
+    def _table(self, section: str, name: str, tables: Mapping[str, T]) -> T:
+        if problem := self.unusable.get(f"{section}.{name}"):
+            raise UsageError(problem)
+        if name not in tables:
+            raise UsageError(f"{self.file} has no [{section}.{name}].{suggest(name, tables)}")
+        return tables[name]
+
+    @cached_property
+    def order(self) -> dict[str, int]:
+        """Each job's rank, upstreams first."""
+        graph = {name: job.after for name, job in self.jobs.items()}
+        return {name: rank for rank, name in enumerate(TopologicalSorter(graph).static_order())}
+
+    @cached_property
+    def upstreams(self) -> dict[str, frozenset[str]]:
+        """Everything that each job comes after, directly or not."""
+        found: dict[str, frozenset[str]] = {}
+        for name in self.order:
+            direct = self.jobs[name].after
+            found[name] = frozenset(direct).union(*(found[other] for other in direct))
+        return found
+
+    @cached_property
+    def dependants(self) -> dict[str, list[str]]:
+        """Everything that comes after each job, in running order."""
+        found: dict[str, list[str]] = {name: [] for name in self.jobs}
+        for name, upstreams in self.upstreams.items():
+            for upstream in upstreams:
+                found[upstream].append(name)
+        return found
+
+    def zone(self, name: str | None = None) -> ZoneInfo:
+        """A job's zone, which a dependant inherits, or else the project's."""
+        job = self.jobs.get(name or "")
+        if job and job.after and not job.timezone:
+            return self.zone(job.after[0])
+        return ZoneInfo(job.timezone) if job and job.timezone else self._zone
+
+    @cached_property
+    def _zone(self) -> ZoneInfo:
+        if self.top.timezone:
+            return ZoneInfo(self.top.timezone)
+        from tzlocal import get_localzone
+
+        try:
+            return get_localzone()
+        except (KeyError, ValueError) as error:
+            raise UsageError(f"{self.file}: set timezone; the host's is not clear ({error}).") from None
+
+    def schedule(self, name: str) -> "Schedule | None":
+        """The schedule that gives a job its slots: its own, or that of its chain's root."""
+        from lastgood.cron import Schedule
+
+        job = self.jobs[name]
+        if job.after:
+            return self.schedule(job.after[0])
+        return Schedule(job.schedule, self.zone(name)) if job.schedule else None
+
+    def date_of(self, name: str, slot: datetime) -> date:
+        return slot.astimezone(self.zone(name)).date() + timedelta(self.jobs[name].date_offset)
+
+    def destination(self, name: str, day: date) -> str | None:
+        """A job's output on a date, as written in the file; see path()."""
+        output = self.jobs[name].output
+        return output and output.format(date=day)

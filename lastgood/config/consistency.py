@@ -1,0 +1,175 @@
+"""What must hold between the keys and jobs of a configuration, beyond their types."""
+
+import functools
+import os
+import re
+import shlex
+from datetime import date
+from graphlib import CycleError
+from pathlib import Path
+from zoneinfo import ZoneInfo, available_timezones
+
+from lastgood.config.config import Config
+from lastgood.config.judge import JUDGE_OUTPUTS
+from lastgood.config.report import report_faults
+from lastgood.config.settings import Job
+from lastgood.cron import Schedule
+from lastgood.errors import suggest
+
+_KINDS = ("command", "call", "prompt", "sql", "ask", "queries", "judge")
+_UNJOINABLE = (".json", ".xml", ".zip", ".parquet")
+_YEAR = 366 * 86400
+_TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
+_SAMPLE_DAY = date(2027, 11, 23)
+
+
+class Mistake(Exception):
+    def __init__(self, key: str, text: str) -> None:
+        super().__init__(f"{key}: {text}" if key else text)
+
+
+def check(config: Config) -> None:
+    _zone("timezone", config.top.timezone)
+    _home("state_dir", config.top.state_dir)
+    _cron("notify.digest", config.notify.digest)
+    database = config.top.database or ""
+    if database and not re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///", database):
+        raise Mistake("database", 'expected "postgresql://user:password@host/name".')
+    if config.cluster is not None and not database.startswith("postgres"):
+        raise Mistake("cluster", 'a cluster needs database = "postgresql://...".')
+    if config.cluster is not None and not config.top.timezone:
+        raise Mistake("cluster", "a cluster must name its timezone, since its hosts' own may differ.")
+    for name, model in config.models.items():
+        _reference(config, f"llm.{name}.fallback", "llm", model.fallback)
+    for name, job in config.jobs.items():
+        _job(config, name, job)
+    _chains(config)
+    _destinations(config)
+
+
+def _zone(key: str, name: str | None) -> None:
+    try:
+        if name is not None:
+            ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        zones = available_timezones()
+        cities = {zone.rpartition("/")[2].lower(): zone for zone in sorted(zones)}
+        hint = suggest(cities.get(str(name).lower().replace(" ", "_"), str(name)), zones)
+        raise Mistake(key, f"{name!r} is not an IANA time zone.{hint}") from None
+
+
+def _cron(key: str, expression: str | None) -> None:
+    try:
+        if expression is not None:
+            Schedule(expression, ZoneInfo("UTC")).check()
+    except ValueError as error:
+        raise Mistake(key, str(error)) from None
+
+
+def _reference(config: Config, key: str, section: str, name: str | None) -> None:
+    known = config.models if section == "llm" else config.databases
+    if name and name not in known and f"{section}.{name}" not in config.unusable:
+        raise Mistake(key, f"there is no [{section}.{name}].{suggest(name, known)}")
+
+
+def _job(config: Config, name: str, job: Job) -> None:
+    key = f"jobs.{name}"
+    if not re.fullmatch(r"\w[\w.-]{0,79}", name) or name.isdigit():
+        raise Mistake(key, "a job's name is up to 80 letters, digits, '_', '-' and '.', and not a number.")
+    _zone(f"{key}.timezone", job.timezone)
+    _cron(f"{key}.schedule", job.schedule)
+    for field in ("output", "cwd", "venv"):
+        _home(f"{key}.{field}", getattr(job, field))
+    for other in job.after:
+        if other not in config.jobs:
+            raise Mistake(f"{key}.after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
+    for section in ("llm", "clickhouse"):
+        if getattr(job, section) != "default":
+            _reference(config, f"{key}.{section}", section, getattr(job, section))
+    if key in config.unusable:
+        return
+    kinds = [kind for kind in _KINDS if getattr(job, kind)]
+    if len(kinds) != 1:
+        has = f"; it has {' and '.join(kinds)}" if kinds else ""
+        raise Mistake(key, f"a job needs exactly one of {', '.join(_KINDS)}{has}.")
+    own_code = job.kind in ("command", "call")
+    dated = job.output and "{" in job.output
+    suffix = Path(job.output or "").suffix.lower()
+    for field, wrong, text in (
+        ("after", job.after and job.schedule, "a job runs after others or on a schedule, not both."),
+        ("output", not job.output and not own_code, f"a {job.kind} job needs an output."),
+        ("output", job.folder_output and not own_code, "only a command or a call can fill a folder."),
+        ("output", job.output == "", "it is empty."),
+        ("output", _TIME_OF_DAY.search(job.output or ""), "{date} has no time of day. Leave the time out."),
+        ("shell", not _words(job.shell), 'expected a program and its options, such as "bash -e".'),
+        ("env", any("=" in one for one in job.env), "a variable's name cannot hold '='."),
+        ("call", _misnamed(job.call), 'expected "module:function".'),
+        ("validate.call", _misnamed(job.validate.call), 'expected "module:function".'),
+        ("in_place", job.in_place and not (job.output and own_code), "it needs command or call, and output."),
+        ("in_place", job.in_place and job.append, "a job is in_place or append, not both."),
+        ("append", job.append and (not job.output or job.folder_output), "it needs a file as its output."),
+        ("append", job.append and suffix in _UNJOINABLE, f"{suffix} files cannot be joined."),
+        ("approval", job.approval == "publish" and not job.output, "there is no output to publish."),
+        ("keep_outputs", job.keep_outputs and not dated, "it applies to an output that holds {date}."),
+        ("venv", job.venv and not own_code, "it applies to a command or a call."),
+        ("timeout", job.timeout <= 0, 'it must be above zero, or "none".'),
+        ("retry_delay", job.retry_delay + job.retry_jitter > _YEAR, "it must be under a year."),
+        ("output", job.judge and suffix not in JUDGE_OUTPUTS, "a judge writes .jsonl, .csv or .html."),
+        *report_faults(job),
+    ):  # fmt: skip
+        if wrong:
+            raise Mistake(f"{key}.{field}", text)
+
+
+@functools.cache
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return []
+
+
+def _home(key: str, path: str | None) -> None:
+    if path and path.startswith("~") and os.path.expanduser(path) == path:  # noqa: PTH111 (Path's raises)
+        raise Mistake(key, f"there is no home folder {path.partition('/')[0]}. Did you mean '~/{path[1:]}'?")
+
+
+def _misnamed(function: str | None) -> bool:
+    return function is not None and not re.fullmatch(r"[\w./-]+:[\w.]+", function)
+
+
+def _chains(config: Config) -> None:
+    try:
+        upstreams = config.upstreams
+    except CycleError as error:
+        circle = error.args[1]
+        raise Mistake(f"jobs.{circle[0]}.after", f"a cycle: {' -> '.join(circle)}.") from None
+    for name, above in upstreams.items():
+        roots = sorted(other for other in above if not config.jobs[other].after)
+        if len(roots) > 1 and len({config.schedule(root) for root in roots}) > 1:
+            raise Mistake(f"jobs.{name}.after", f"{' and '.join(roots)} have different schedules or zones.")
+
+
+def _destinations(config: Config) -> None:
+    # In lower case, since macOS takes two spellings for one folder of the archive.
+    if len(spellings := {name.lower(): name for name in config.jobs}) < len(config.jobs):
+        name = next(name for name in config.jobs if spellings[name.lower()] != name)
+        raise Mistake(f"jobs.{name}", f"it differs from {spellings[name.lower()]!r} only in letter case.")
+    taken: dict[str, str] = {}
+    for name in config.jobs:
+        key = f"jobs.{name}.output"
+        try:
+            output = config.destination(name, _SAMPLE_DAY)
+            path = output and os.path.realpath(config.path(output))
+        except (KeyError, IndexError, ValueError, AttributeError, TypeError, RuntimeError):
+            raise Mistake(key, "expected a path, which may hold {date} or {date:%Y/%m}.") from None
+        if path and taken.setdefault(path, name) != name:
+            raise Mistake(key, f"the job {taken[path]!r} has the same destination.")
+    state, file = os.path.realpath(config.state), os.path.realpath(config.file)
+    for path, name in taken.items():
+        key, inside = f"jobs.{name}.output", path.rstrip("/") + "/"
+        if f"{path}/".startswith(f"{state}/") or any(f"{own}/".startswith(inside) for own in (state, file)):
+            raise Mistake(key, "it would replace this file or the state folder.")
+        while (parent := path.rpartition("/")[0]) and (path := parent):
+            if path in taken:
+                raise Mistake(key, f"it lies inside the output of the job {taken[path]!r}.")

@@ -1,0 +1,125 @@
+"""The keys of lastgood.toml, with their types and defaults."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from lastgood.config.channels import Deliver
+from lastgood.config.cluster import QUEUE
+from lastgood.config.judge import Gate, Judging
+from lastgood.config.report import Query
+from lastgood.units import Duration, Size
+
+if TYPE_CHECKING:
+    from lastgood.resilience.retry import Policy
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+DAY = 86400
+
+
+class Validate(Struct, frozen=True, forbid_unknown_fields=True):
+    min_bytes: Size = Size(0)
+    min_rows: Count = 0
+    columns: tuple[str, ...] = ()
+    contains: str | tuple[str, ...] = ()
+    schema: str | dict[str, Any] | None = None
+    allow_empty: bool = False
+    format: str | None = None
+    max_shrink: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    command: str | None = None
+    call: str | None = None
+    judge: Gate | None = None
+
+
+class Job(Struct, frozen=True, forbid_unknown_fields=True):
+    # What it does: one of these.
+    command: str | None = None
+    call: str | None = None
+    prompt: str | None = None
+    sql: str | None = None
+    ask: str | None = None
+    queries: tuple[Query, ...] = ()
+    judge: Judging | None = None
+    # When.
+    schedule: str | None = None
+    timezone: str | None = None
+    after: tuple[str, ...] = ()
+    catch_up: Literal["latest", "all", "none"] = "latest"
+    date_offset: Annotated[int, Meta(ge=-3660, le=3660)] = 0
+    wait_for: str | None = None
+    wait_for_timeout: Duration = Duration(3600)
+    lock: str | None = None
+    once: bool = False
+    queue: Annotated[str, Meta(pattern=QUEUE)] = "default"
+    approval: Literal["run", "publish"] | None = None
+    approval_timeout: Duration | None = None
+    # How.
+    env: dict[str, str | int | float] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)
+    cwd: str = "."
+    shell: str = "bash -e -o pipefail"
+    stdin: str | None = None
+    venv: str | None = None
+    timeout: Duration = Duration(3600)
+    max_memory: Size | None = None
+    max_log: Size = Size(10_000_000)
+    retries: Annotated[int, Meta(ge=0, le=1000)] = 2
+    retry_delay: Duration = Duration(10)
+    retry_backoff: Annotated[float, Meta(ge=1, le=100)] = 1
+    retry_jitter: Duration = Duration(0)
+    max_wait: Duration = Duration(3600)
+    # Models and reports.
+    llm: str = "default"
+    clickhouse: str = "default"
+    system: str | None = None
+    max_tokens_per_run: Positive | None = None
+    max_cost: Annotated[float, Meta(gt=0)] | None = None
+    title: str | None = None
+    summary: str | None = None
+    summary_llm: str | None = None
+    template: str | None = None
+    # The output.
+    output: str | None = None
+    append: bool = False
+    in_place: bool = False
+    validate: Validate = Validate()
+    keep: Positive = 30
+    keep_size: Size = Size(10_000_000_000)
+    keep_outputs: Positive | None = None
+    deliver: Deliver | None = None
+    heartbeat: str | None = None
+
+    @property
+    def kind(self) -> str:
+        if self.report_queries:
+            return "report"
+        return next(key for key in ("command", "call", "prompt", "judge") if getattr(self, key))
+
+    @property
+    def report_queries(self) -> tuple[Query, ...]:
+        return (Query(sql=self.sql, ask=self.ask),) if self.sql or self.ask else self.queries
+
+    def policy(self, retries: int | None = None) -> "Policy":
+        """`retries` is a particular run's own number, if it has one."""
+        from lastgood.resilience.retry import Policy
+
+        retries = self.retries if retries is None else retries
+        return Policy(retries, self.retry_delay, self.retry_backoff, self.retry_jitter, self.max_wait)
+
+    @property
+    def folder_output(self) -> bool:
+        return bool(self.output and self.output.endswith("/"))
+
+
+class Top(Struct, frozen=True, forbid_unknown_fields=True):
+    """The keys above the first table."""
+
+    timezone: str | None = None
+    state_dir: str = ".lastgood"
+    database: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=256)] = 4
+    env_file: str | None = None
+    grace: Duration = Duration(30)
+    keep_logs: Duration = Duration(30 * DAY)
+    keep_runs: Duration = Duration(400 * DAY)

@@ -1,0 +1,1 @@
+"""`lastgood serve`."""

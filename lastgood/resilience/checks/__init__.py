@@ -1,0 +1,1 @@
+"""Whether an output is whole and fit to publish."""

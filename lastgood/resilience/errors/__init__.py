@@ -1,0 +1,1 @@
+"""What an error is: transient or fatal, why, and how long to wait."""

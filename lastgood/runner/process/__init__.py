@@ -1,0 +1,1 @@
+"""An attempt's processes: starting, watching and ending them."""

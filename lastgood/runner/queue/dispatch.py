@@ -1,0 +1,64 @@
+"""Hand ready runs to workers. The daemon and every foreground command turn this same loop."""
+
+import time
+from collections import deque
+
+from lastgood.runner.process.signals import Signals
+from lastgood.runner.project import Project
+from lastgood.runner.queue.plan import Plan
+from lastgood.runner.queue.pool import BROKEN, DONE, Pool
+from lastgood.runner.queue.survey import survey
+from lastgood.runner.recover import recover
+
+_FRESH = 0.5  # seconds for which a plan is used, so that a thousand due runs are not planned a thousand times
+
+
+class Dispatcher:
+    def __init__(self, project: Project, owner: str | None = None) -> None:
+        self.project, self.owner, self.pool = project, owner, Pool(project)
+        self.plan = Plan()
+        self.breakdowns = 0  # in a row
+        self._ready: deque[int] = deque()
+        self._planned = 0.0
+        self._resting: set[int] = set()  # runs whose attempt is waiting to retry a request
+        self._not_until: dict[int, float] = {}
+
+    def dispatch(self, replan: bool = False) -> None:
+        clock, now = time.monotonic(), self.project.now()
+        if replan or not self._ready or clock - self._planned > _FRESH:
+            self.plan, self._planned = survey(self.project, self.owner), clock
+            self._not_until = {run: until for run, until in self._not_until.items() if until > clock}
+            self._ready = deque(run.id for run in self.plan.ready if run.id not in self._not_until)
+            self._resting = {run.id for run in self.plan.moving if run.not_before and run.not_before > now}
+        busy = self.pool.busy
+        while self._ready and len(busy - self._resting) < self.project.config.top.workers:
+            if (run := self._ready.popleft()) not in busy:
+                self.pool.start(run)
+                busy.add(run)
+
+    def stand_by(self) -> None:
+        if len(self.pool.busy) == len(self.pool.workers) < self.project.config.top.workers:
+            self.pool.hire(early=True)
+
+    def wait(self, limit: float, *others: int) -> None:
+        """Until a worker is done, a run's wait ends, one of `others` is readable, or `limit` seconds pass."""
+        now, busy = self.project.now(), self.pool.busy
+        for run in self.plan.moving:
+            if run.not_before and run.not_before > now:
+                limit = min(limit, (run.not_before - now).total_seconds() + 0.001)
+            elif run.id not in busy and run.status != "running":
+                limit = min(limit, _FRESH)  # what it waits for may be in another process
+        results = self.pool.collect(limit, *others)
+        for run_id, result in results.items():
+            if result != DONE:
+                self._not_until[run_id] = time.monotonic() + (2 if result == BROKEN else 0.1)
+            self.breakdowns = self.breakdowns + 1 if result == BROKEN else 0
+        if BROKEN in results.values():
+            recover(self.project)
+
+    def drain(self, signals: Signals) -> None:
+        """Let running attempts finish for the grace period, and start no more."""
+        if self.pool.busy:
+            self.project.log("draining", runs=sorted(self.pool.busy), grace=self.project.config.top.grace)
+        while self.pool.busy and (left := signals.grace_left(self.project.config.top.grace)):
+            self.pool.collect(min(left, 1), signals.descriptor)

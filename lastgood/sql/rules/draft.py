@@ -1,0 +1,103 @@
+"""What a rule is given, and what it gives back."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from lastgood.sql.catalog import Catalog
+from lastgood.sql.check import Checker
+from lastgood.sql.fault import Fault
+from lastgood.sql.tokens import Call, Tokens
+from lastgood.sql.tree import Node, Tree, span
+
+Dialect = Literal["mysql", "postgres", "sqlite"]
+
+
+SAMPLE = 100_000  # rows that a rule may look at
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    what: str  # for a person, and for the model in later prompts
+    edits: list[Edit]
+    dialect: Dialect | None = None  # the one that the mended text gave away
+
+    def apply(self, sql: str) -> str:
+        for edit in sorted(set(self.edits), reverse=True):
+            sql = sql[: edit.start] + edit.text + sql[edit.end :]
+        return sql
+
+
+@dataclass
+class Draft:
+    sql: str
+    fault: Fault | None
+    checker: Checker
+    dialects: frozenset[Dialect] = frozenset()
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.checker.catalog
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(self.sql)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.tokens, self.catalog)
+
+    def put(self, place: Node | Call | range, text: str) -> Edit:
+        """Replace a node, a call or some tokens."""
+        if isinstance(place, Call):
+            place = range(place.first, place.last + 1)
+        if isinstance(place, range):
+            return Edit(self.tokens[place[0]].start, self.tokens[place[-1]].end, text)
+        return Edit(*span(place), text)
+
+    def rewrite(self, place: Call | range, text: str, dialect: Dialect | None = None) -> Fix:
+        edit = self.put(place, text)
+        return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}", [edit], dialect)
+
+    def rename(self, call: Call, name: str) -> Edit:
+        return self.put(range(call.first, call.first + 1), name)
+
+    def arguments(self, call: Call) -> list[str]:
+        return [self.tokens.text(part) for part in call.arguments]
+
+    def type_of(self, node: Node) -> str:
+        """As the engine gives it, or nothing if it cannot."""
+        owners = self.tree.owners(node) if isinstance(node, exp.Column) else []
+        if owners and owners[0].table:
+            return self.catalog.tables[owners[0].table].columns[node.name].type
+        return self.checker.first_type(self.tree.probe(node))
+
+    def home(self, name: str) -> tuple[str, str] | None:
+        """The table and type of a column, for text that does not parse yet: one table named in it has it."""
+        named = {token.value for token in self.tokens.items} & self.catalog.tables.keys()
+        found = [table for table in named if name in self.catalog.tables[table].columns]
+        return (found[0], self.catalog.tables[found[0]].columns[name].type) if len(found) == 1 else None
+
+    def types_in(self, part: range) -> list[str]:
+        """Of the columns among some tokens."""
+        homes = (self.home(self.tokens[index].value) for index in part if self.tokens[index].is_name)
+        return [home[1] for home in homes if home]
+
+
+def plain_type(kind: str) -> str:
+    return re.sub(r"^(?:(?:LowCardinality|Nullable)\()+", "", kind)
+
+
+def literal(text: str) -> str | None:
+    """What a simple string literal holds."""
+    found = re.fullmatch(r"'([^'\\]*)'", text)
+    return found[1] if found else None

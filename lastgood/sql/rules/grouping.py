@@ -1,0 +1,163 @@
+"""A column that is neither aggregated nor grouped by."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from lastgood.sql.rules.draft import SAMPLE, Draft, Edit, Fix, plain_type
+from lastgood.sql.rules.spelling import parts
+from lastgood.sql.tokens import quote
+from lastgood.sql.tree import Node, Source, called, span
+from lastgood.sql.words import word_set
+
+_CODES = word_set(
+    "id code status type kind year quarter month week day hour weekday dow level tier version port bucket "
+    "class priority severity key"
+)
+_FOLDED = word_set(
+    "avg average mean median min max total sum count num first last latest earliest newest top"
+)
+_BUCKETS = re.compile(
+    r"(?i)toStartOf\w+|to(Year|Quarter|Month|ISOWeek|Week|Hour|Minute|YYYYMM(DD)?|DayOf\w+)|date_?trunc"
+    r"|year|quarter|month|week|day|hour|dayof\w+|intDiv|floor|roundDown"
+)
+
+
+def aggregate_as_key(draft: Draft) -> Iterator[Fix]:
+    tree = draft.tree
+    for select in tree.selects:
+        keys = select.args["group"].expressions if select.args.get("group") else []
+        sound = [one for one in keys if not tree.aggregates(one)]
+        if sound and len(sound) < len(keys):
+            text = ", ".join(map(tree.text, sound))
+            edit = Edit(span(keys[0])[0], span(keys[-1])[1], text)
+            yield Fix(f"grouped only by {text}, as an aggregate cannot be a key", [edit])
+
+
+def missing_key(draft: Draft) -> Iterator[Fix]:
+    """Add selected labels to GROUP BY. A measure wants an aggregate instead, and nothing says which."""
+    tree = draft.tree
+    for select in tree.selects:
+        group, having = select.args.get("group"), select.args.get("having")
+        folded = any(map(tree.aggregates, [*select.expressions, *filter(None, [having])]))
+        if not (group or folded) or (group and not group.expressions):
+            continue
+        missing = [one for one in select.expressions if tree.loose(one)]
+        missing = [
+            part
+            for one in missing
+            for part in (_dependent_columns(draft, select, one) if tree.aggregates(one) else [one])
+        ]
+        if not missing or not all(_is_key(draft, select, one) for one in missing):
+            continue
+        names = ", ".join(dict.fromkeys(quote(one.alias) if one.alias else tree.text(one) for one in missing))
+        at = span(group.expressions[-1])[1] if group else tree.clause_end(select, "prewhere", "where")
+        gap = "\n" if draft.sql[at : at + 1] in ("\r", "\n") else " "
+        text = f", {names}" if group else f"{gap}GROUP BY {names}"
+        yield Fix(f"added {names} to GROUP BY", [Edit(at, at, text)])
+
+
+def _dependent_columns(draft: Draft, select: exp.Select, item: Node) -> list[Node]:
+    """In `stock - sum(sold)`, stock can be a key if the group fixes it; otherwise the item stays unmended."""
+    columns = draft.tree.loose(item)
+    return [*columns] if all(_fixed_by_keys(draft, select, one) for one in columns) else [item]
+
+
+def _is_key(draft: Draft, select: exp.Select, item: Node) -> bool:
+    tree, node = draft.tree, item.unalias()
+    if tree.aggregates(node) or node.find(exp.Window):
+        return False
+    if all(_fixed_by_keys(draft, select, one) for one in tree.loose(node)):
+        return True
+    if _another_reading(draft, select, item):
+        return False
+    if not is_label(draft, item):
+        return _breaks_ties(draft, select, item)
+    keys, sorting = tree.keys(select), _sorting(draft, select)
+    if tree.among(node, sorting) or _constant_in_groups(draft, select, node):
+        return True
+    # SQLite and MySQL users write `SELECT id, max(x)` for the row that holds the maximum.
+    used = {called(one).lower() for other in select.expressions for one in tree.aggregates(other)}
+    if used and used <= {"min", "max"}:
+        return bool(sorting) and not keys and "LowCardinality" in draft.type_of(node)
+    if not keys:
+        return True
+    # Beside a key, a name or a date is most often meant as that of some one row. A category splits groups.
+    category = not isinstance(node, exp.Column) or re.search("LowCardinality|Enum|Int", draft.type_of(node))
+    one_row_a_key = sorting and all(tree.among(one, keys) for one in sorting)
+    leads = used and not any(map(tree.aggregates, select.expressions[: item.index]))
+    return bool(category and leads and not one_row_a_key)
+
+
+def _another_reading(draft: Draft, select: exp.Select, item: Node) -> bool:
+    tree, node = draft.tree, item.unalias()
+    keys, shown = tree.keys(select), [one.unalias() for one in select.expressions]
+    if not all(tree.among(key, shown) for key in keys):
+        return True  # the key that is not shown may be the mistake
+    if _FOLDED & {*parts(item.alias)} - {*parts(node.name)}:
+        return True  # `day AS last_day`
+    if not isinstance(node, exp.Column):
+        return False
+    sources = tree.sources(select)
+    if len(sources) == 1 and _identifies(node.name, sources[0]):
+        return True  # each group would be one row
+    # `time` beside GROUP BY toDate(time)
+    return any(one.name == node.name for key in keys for one in key.find_all(exp.Column))
+
+
+def _sorting(draft: Draft, select: exp.Select) -> list[Node]:
+    order = select.args.get("order")
+    return [draft.tree.expand(one.this) for one in order.expressions] if order else []
+
+
+def _constant_in_groups(draft: Draft, select: exp.Select, node: Node) -> bool:
+    """In a sample, as with a city's country."""
+    keys = draft.tree.keys(select)
+    if not keys:
+        return False
+    grouping = ", ".join(f"_{at}" for at in range(1, len(keys) + 1))
+    sample = f"{draft.tree.probe(node, *keys)} LIMIT {SAMPLE}"
+    values = f"SELECT uniqExact(_0) AS n FROM ({sample}) GROUP BY {grouping}"
+    return draft.checker.first_column(f"SELECT max(n) FROM ({values})") == [1]
+
+
+def _breaks_ties(draft: Draft, select: exp.Select, item: Node) -> bool:
+    """Sorting by a number after every other key makes sense only if it is a key too."""
+    tree, sorting = draft.tree, _sorting(draft, select)
+    place = next((at for at, one in enumerate(sorting) if tree.same(one, item)), None)
+    if place is None or select.args.get("limit") or not any(map(tree.aggregates, select.expressions)):
+        return False
+    others = [one.unalias() for one in select.expressions if one is not item and tree.loose(one)]
+    ahead = all(tree.among(key, sorting[:place]) for key in tree.keys(select) + others)
+    return ahead and bool(re.match(r"U?Int|Decimal|Float", plain_type(draft.type_of(item))))
+
+
+def is_label(draft: Draft, item: Node) -> bool:
+    """Something that people group by, as opposed to a measure or an instant."""
+    node = item.unalias().unnest()
+    kind = plain_type(draft.type_of(node))
+    if re.match(r"String|FixedString|Enum|UUID|IPv|Bool|Date(?!Time)", kind):
+        return True
+    if _BUCKETS.fullmatch(called(node)) or isinstance(node, exp.Extract | exp.Predicate):
+        return True
+    names = parts(item.alias_or_name)
+    return bool(re.match(r"U?Int|DateTime", kind) and names and (names[-1] in _CODES or names[0] == "is"))
+
+
+def _fixed_by_keys(draft: Draft, select: exp.Select, column: exp.Column) -> bool:
+    """The query groups by the id of the column's table, so adding the column splits no group."""
+    tree = draft.tree
+    keys = [one for one in tree.keys(select) if isinstance(one, exp.Column)]
+    joins = [one for join in select.args.get("joins") or () for one in join.find_all(exp.EQ)]
+    for equal in joins:
+        sides = [one for one in (equal.this, equal.expression) if isinstance(one, exp.Column)]
+        keys += sides if any(tree.same(side, key) for side in sides for key in keys) else []
+    source = tree.owners(column)[0]
+    return any(_identifies(key.name, source) and source in tree.owners(key) for key in keys)
+
+
+def _identifies(name: str, source: Source) -> bool:
+    """By convention only: ClickHouse has no unique keys."""
+    table = re.sub(r"ies$", "y", "".join(parts(source.table)))
+    return bool(table) and "".join(parts(name)) in ("id", f"{table.removesuffix('s')}id")

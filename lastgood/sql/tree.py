@@ -1,0 +1,265 @@
+"""A sqlglot syntax tree whose nodes know their place in the text.
+
+Rules read the tree and edit the text. Printing a tree back would respell functions and rename columns.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from sqlglot import exp
+from sqlglot.dialects.clickhouse import ClickHouse
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.scope import Scope, traverse_scope
+from sqlglot.parsers.clickhouse import ClickHouseParser
+
+from lastgood.sql.catalog import Catalog
+from lastgood.sql.tokens import Tokens
+from lastgood.sql.words import word_set
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Broken SQL is expected here, and no news.
+
+Node = exp.Expr
+N = TypeVar("N", bound=Node)
+_SPECIAL_SYNTAX = ("CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM", "COLUMNS")
+
+
+def _placed(parse: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: ClickHouseParser, *args: Any, **options: Any) -> Any:
+        first = self._curr
+        node = parse(self, *args, **options)
+        if first and isinstance(node, Node) and self._prev.end >= first.start:
+            node.meta.setdefault("span", (first.start, self._prev.end + 1))
+        return node
+
+    return method
+
+
+class _Parser(ClickHouseParser):
+    """Leaves functions as they are written, and notes where each node starts and ends."""
+
+    FUNCTIONS: ClassVar = {}
+    FUNCTION_PARSERS: ClassVar = {name: ClickHouseParser.FUNCTION_PARSERS[name] for name in _SPECIAL_SYNTAX}
+
+    @classmethod
+    def _resolve_clickhouse_agg(cls, name: str) -> tuple[str, list[str]]:
+        return name, []  # so that any function may take a second bracket, as in quantile(0.9)(x)
+
+
+_EXPRESSIONS = word_set("expression assignment disjunction conjunction equality term factor unary")
+for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte ordered"):
+    setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, CTE or subquery in a FROM clause."""
+
+    name: str  # what qualifies its columns; may be empty
+    columns: frozenset[str]
+    node: Node
+    table: str = ""  # its name in the database, if it is there
+
+
+class Unplaced(Exception):
+    """The node has no place of its own in the text, like the `a + b` of `a + b + c`."""
+
+
+def span(node: Node) -> tuple[int, int]:
+    if "span" in node.meta:
+        start, end = node.meta["span"]
+        return start, end
+    if isinstance(node, exp.Identifier) and "start" in node.meta:
+        return node.meta["start"], node.meta["end"] + 1
+    raise Unplaced
+
+
+def within(node: Node, kind: type[N]) -> Iterator[N]:
+    """The node and those below it, not counting subqueries."""
+    for found in node.walk(bfs=False, prune=lambda one: one is not node and isinstance(one, exp.Query)):
+        if isinstance(found, kind):
+            yield found
+
+
+def conjuncts(node: Node) -> list[Node]:
+    if isinstance(node.unnest(), exp.And):
+        return conjuncts(node.unnest().this) + conjuncts(node.unnest().expression)
+    return [node]
+
+
+def called(node: Node) -> str:
+    """The function's name, if the node is a call."""
+    return node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc | exp.ParameterizedAgg) else ""
+
+
+class Tree:
+    """Has no selects if sqlglot cannot read the query."""
+
+    def __init__(self, tokens: Tokens, catalog: Catalog) -> None:
+        self.sql, self.catalog = tokens.sql, catalog
+        text = [" "] * len(self.sql)  # without comments, on which sqlglot and the engine may disagree
+        for token in tokens.items:
+            unknown_type = token.key in ("SIGNED", "UNSIGNED")
+            text[token.start : token.end] = "Int64".ljust(len(token.text)) if unknown_type else token.text
+        dialect, bare = ClickHouse(), "".join(text)
+        try:
+            root = _Parser(dialect=dialect).parse(dialect.tokenize(bare), bare)[0]
+            scopes = traverse_scope(root) if isinstance(root, exp.Query) else []
+            self._scopes = {id(scope.expression): scope for scope in scopes}
+        except (SqlglotError, RecursionError):
+            self._scopes = {}
+        found = (scope.expression for scope in self._scopes.values())
+        self.selects = [one for one in found if isinstance(one, exp.Select)]  # inner ones first
+        self._sources: dict[int, list[Source]] = {}
+        self._aliases: dict[int, dict[str, Node]] = {}
+
+    def text(self, node: Node) -> str:
+        return self.sql[slice(*span(node))]
+
+    def sources(self, select: exp.Select) -> list[Source]:
+        if id(select) not in self._sources:
+            self._sources[id(select)] = []  # a recursive CTE ends here
+            scope = self._scopes.get(id(select))
+            clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+            found = [self._source(scope, one.this) for one in clauses if one] if scope else []
+            self._sources[id(select)] = found
+        return self._sources[id(select)]
+
+    def _source(self, scope: Scope, node: Node) -> Source:
+        name = node.alias_or_name
+        inner = node.unnest() if isinstance(node, exp.Subquery) else None
+        if isinstance(node, exp.Table) and not node.db and node.name in scope.cte_sources:
+            inner = scope.cte_sources[node.name].expression
+        if inner is not None:
+            return Source(node.alias if isinstance(node, exp.Subquery) else name, self._outputs(inner), node)
+        if isinstance(node, exp.Table) and node.name in self.catalog.tables:
+            return Source(name, frozenset(self.catalog.tables[node.name].columns), node, node.name)
+        return Source(name, frozenset({name, "number"}), node)  # ARRAY JOIN, or numbers()
+
+    def _outputs(self, query: Node) -> frozenset[str]:
+        while isinstance(query, exp.SetOperation | exp.Subquery):
+            query = query.this
+        if not isinstance(query, exp.Select):
+            return frozenset()
+        names = {one.alias_or_name for one in query.expressions if isinstance(one, exp.Alias | exp.Column)}
+        if query.is_star:
+            names = names.union(*(source.columns for source in self.sources(query)))
+        return frozenset(names - {"*"})
+
+    def owners(self, column: exp.Column) -> list[Source]:
+        """The sources that have such a column, whether or not an alias hides it."""
+        select = column.parent_select
+        if select is None or _is_lambda_argument(column):
+            return []
+        return [
+            source
+            for source in self.sources(select)
+            if column.name in source.columns and column.table in ("", source.name, source.table)
+        ]
+
+    def aliases(self, select: exp.Select) -> dict[str, Node]:
+        if id(select) not in self._aliases:
+            named = (one for one in select.expressions if isinstance(one, exp.Alias))
+            self._aliases[id(select)] = {one.alias: one.this for one in named}
+        return self._aliases[id(select)]
+
+    def expand(self, node: Node) -> Node:
+        """The expression that an alias or a position in GROUP BY or ORDER BY stands for."""
+        select = node.parent_select
+        if select is None:
+            return node
+        if node.is_int and isinstance(node.parent, exp.Group | exp.Ordered):
+            items = select.expressions
+            return items[int(node.name) - 1].unalias() if 0 < int(node.name) <= len(items) else node
+        if isinstance(node, exp.Column) and not node.table and not _is_lambda_argument(node):
+            meant = self.aliases(select).get(node.name, node)
+            return node if any(one is node for one in meant.walk()) else meant
+        return node
+
+    def is_aggregate(self, node: Node) -> bool:
+        """A call that folds a group's rows, and not a window's."""
+        function = self.catalog.function(called(node)) if called(node) else None
+        whole = node.parent if isinstance(node.parent, exp.Filter) else node
+        return bool(function and function.aggregate) and not (
+            isinstance(whole.parent, exp.Window) and whole.arg_key == "this"
+        )
+
+    def through_aliases(self, node: Node, stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
+        """Every node of an expression, each alias read as what it stands for, and none below `stop`."""
+        stack, seen = [node], set()
+        while stack:
+            one = self.expand(stack.pop())
+            if id(one) not in seen and not isinstance(one, exp.Query):
+                seen.add(id(one))
+                yield one
+                if not stop(one):
+                    stack += one.iter_expressions(reverse=True)
+
+    def aggregates(self, node: Node) -> list[Node]:
+        return [one for one in self.through_aliases(node) if self.is_aggregate(one)]
+
+    def keys(self, select: exp.Select) -> list[Node]:
+        group = select.args.get("group")
+        return [self.expand(one).unnest() for one in group.expressions] if group else []
+
+    def same(self, one: Node, other: Node) -> bool:
+        if isinstance(one, exp.Column) and isinstance(other, exp.Column):
+            return one.name == other.name and (one.table == other.table or not (one.table and other.table))
+        return bool(one == other)
+
+    def among(self, node: Node, others: list[Node]) -> bool:
+        return any(self.same(node, other) for other in others)
+
+    def loose(self, node: Node) -> list[exp.Column]:
+        """The columns in an expression that are neither aggregated nor grouped by."""
+        keys = self.keys(node.parent_select) if node.parent_select else []
+
+        def settled(one: Node) -> bool:
+            folded = self.is_aggregate(one.this if isinstance(one, exp.Filter) else one)
+            return folded or self.among(one, keys)
+
+        found = self.through_aliases(node, settled)
+        return [one for one in found if isinstance(one, exp.Column) and not settled(one) and self.owners(one)]
+
+    def clause_end(self, select: exp.Select, *clauses: str) -> int:
+        """Where the last of FROM, its joins and these clauses ends."""
+        parts = [select.args.get(name) for name in ("from_", *clauses)] + (select.args.get("joins") or [])
+        return max(span(one)[1] for one in parts if one)
+
+    def probe(self, *nodes: Node) -> str:
+        """A query for just these expressions of one SELECT, as _0, _1 and so on, over all its rows."""
+        node, select = nodes[0], nodes[0].parent_select
+        items = ", ".join(f"{self.text(one)} AS _{at}" for at, one in enumerate(nodes))
+        if select is None or not select.args.get("from_"):
+            return f"SELECT {items}"
+        columns = frozenset().union(*(source.columns for source in self.sources(select)))
+        named = [one for one in select.expressions if one.alias and one.alias not in columns]
+        used = {c.name for top in nodes for one in self.through_aliases(top) for c in within(one, exp.Column)}
+        source = self.sql[span(select.args["from_"])[0] : self.clause_end(select)]
+        return f"{self._with(node, [one for one in named if one.alias in used])} SELECT {items} {source}"
+
+    def beside(self, node: Node) -> str:
+        """A sort key's own SELECT, filtered and grouped but not sorted, with the key added as _0."""
+        select = node.parent_select
+        if select is None or not select.args.get("from_"):
+            return self.probe(node)
+        items = ", ".join(map(self.text, select.expressions))
+        rest = self.sql[span(select.args["from_"])[0] : self.clause_end(select, "where", "group", "having")]
+        key = f"tuple(*).{node.name}" if node.is_int and items == "*" else self.text(self.expand(node))
+        return f"{self._with(node, [])} SELECT {items}, {key} AS _0 {rest}"
+
+    def _with(self, node: Node, aliases: list[Node]) -> str:
+        """A WITH clause for the CTEs that the node can see, and these aliases."""
+        ctes: list[Node] = []
+        outer: Node | None = node.parent_select
+        while outer:
+            visible = outer.args["with_"].expressions if outer.args.get("with_") else []
+            ctes[:0] = [one for one in visible if span(one)[1] <= span(node)[0]]
+            outer = outer.parent
+        return f"WITH {', '.join(map(self.text, ctes + aliases))}" if ctes or aliases else ""
+
+
+def _is_lambda_argument(column: exp.Column) -> bool:
+    function = column.find_ancestor(exp.Lambda)
+    return function is not None and any(one.name == column.name for one in function.expressions)

@@ -1,0 +1,1 @@
+"""The ledger. All of its SQL is here, and what comes out is frozen, typed rows."""
