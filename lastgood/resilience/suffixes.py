@@ -1,0 +1,119 @@
+"""What a file's suffix means. A new format is one row of Format, a new compression one of _COMPRESSIONS."""
+
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from importlib import import_module
+from pathlib import Path, PurePath
+from typing import BinaryIO
+
+# The module whose open() unpacks it.
+_COMPRESSIONS = {
+    ".gz": "gzip",
+    ".tgz": "gzip",
+    ".bz2": "bz2",
+    ".xz": "lzma",
+    ".zst": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    title: str  # as messages name it
+    suffixes: str
+    text: bool = True
+    separator: str = ""  # of a table with a header line
+    joinable: bool = True  # one file may be appended to another
+    quick: bool = False  # checking a small file is sure to take little time and memory
+    media_type: str = ""  # where a browser can show it
+
+
+class Format(Enum):
+    CSV = _Row("CSV", ".csv", separator=",", quick=True)
+    TSV = _Row("TSV", ".tsv", separator="\t", quick=True)
+    JSON = _Row("JSON", ".json .geojson .ipynb", joinable=False, quick=True)
+    JSON_LINES = _Row("JSON Lines", ".jsonl .ndjson", quick=True)
+    YAML = _Row("YAML", ".yaml .yml")
+    TOML = _Row("TOML", ".toml")
+    XML = _Row("XML", ".xml .rss .atom", joinable=False)
+    SVG = _Row("XML", ".svg", joinable=False, media_type="image/svg+xml")
+    HTML = _Row("HTML", ".html .htm", media_type="text/html")
+    SQL = _Row("SQL", ".sql")
+    TEXT = _Row("text", ".txt .log .text", quick=True)
+    MARKDOWN = _Row("text", ".md", quick=True, media_type="text/markdown")
+    ZIP = _Row("zip", ".zip .xlsx .docx .pptx .ods .odt .epub .jar .whl .npz", text=False, joinable=False)
+    TAR = _Row("tar", ".tar", text=False)
+    PARQUET = _Row("Parquet", ".parquet", text=False, joinable=False)
+    SQLITE = _Row("SQLite", ".sqlite .sqlite3 .db", text=False)
+    PDF = _Row("PDF", ".pdf", text=False)
+    PNG = _Row("image data", ".png", text=False, media_type="image/png")
+    JPEG = _Row("image data", ".jpg .jpeg", text=False, media_type="image/jpeg")
+    GIF = _Row("image data", ".gif", text=False, media_type="image/gif")
+    WEBP = _Row("data", ".webp", text=False, media_type="image/webp")
+    BYTES = _Row("data", ".bin", text=False)
+    UNCHECKED = _Row("data", ".binary", text=False)  # what `validate.format = "binary"` asks for
+    UNKNOWN = _Row("data", "", text=False, quick=True)
+
+    def __init__(self, row: _Row) -> None:
+        self.title = row.title
+        self.suffixes = tuple(row.suffixes.split())
+        self.text = row.text
+        self.separator = row.separator
+        self.joinable = row.joinable
+        self.quick = row.quick
+        self.media_type = row.media_type
+
+
+FORMATS = {suffix: format for format in Format for suffix in format.suffixes}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    suffix: str  # as the name has it: ".csv", or ".sql.gz" for a compressed file
+    format: Format  # of the content, once unpacked
+    compression: str  # the last suffix in lower case, such as ".gz"; "" for a plain file
+
+    @property
+    def plain(self) -> Format:
+        """The format of the bytes as they lie on disk, for a reader that does not unpack."""
+        return Format.UNKNOWN if self.compression else self.format
+
+    @property
+    def quick(self) -> bool:
+        """A small compressed file may unpack to any size."""
+        return self.format.quick and not self.compression
+
+    @property
+    def joinable(self) -> bool:
+        return self.plain.joinable
+
+    @property
+    def newline(self) -> bool:
+        """Whether an appended piece starts on a line of its own. An unknown suffix is taken for a log's."""
+        return not self.compression and self.format is not Format.BYTES
+
+    @property
+    def header(self) -> bool:
+        """Whether the file's first line names its columns."""
+        return bool(self.plain.separator)
+
+
+def meaning(path: PurePath | str) -> Meaning:
+    """By the name alone, whatever its letter case."""
+    name = PurePath(path)
+    last = name.suffix.lower()
+    if last not in _COMPRESSIONS:
+        return Meaning(name.suffix, FORMATS.get(last, Format.UNKNOWN), "")
+    if last == ".tgz":
+        return Meaning(name.suffix, Format.TAR, last)
+    inner = PurePath(name.stem).suffix
+    return Meaning(inner + name.suffix, FORMATS.get(inner.lower(), Format.UNKNOWN), last)
+
+
+def unpacked(path: Path) -> BinaryIO:
+    """Open a file's content for reading, through its compression if it has one."""
+    compression = meaning(path).compression
+    if not compression:
+        return path.open("rb")
+    file: BinaryIO = import_module(_COMPRESSIONS[compression]).open(path, "rb")
+    return file

@@ -1,0 +1,49 @@
+import bz2
+
+import pytest
+
+from lastgood.resilience.suffixes import FORMATS, Format, meaning, unpacked
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "format", "compression"),
+    [
+        ("out/sales.2027-03-01.csv", ".csv", Format.CSV, ""),
+        ("SALES.CSV.GZ", ".CSV.GZ", Format.CSV, ".gz"),
+        ("dump.sql.zst", ".sql.zst", Format.SQL, ".zst"),
+        ("site.v2.tgz", ".tgz", Format.TAR, ".tgz"),
+        ("dump.gz", ".gz", Format.UNKNOWN, ".gz"),
+        ("model.weights", ".weights", Format.UNKNOWN, ""),
+        ("README", "", Format.UNKNOWN, ""),
+    ],
+)
+def test_a_name_tells_the_format_and_the_compression(name, suffix, format, compression):
+    found = meaning(name)
+    assert (found.suffix, found.format, found.compression) == (suffix, format, compression)
+
+
+@pytest.mark.parametrize(
+    ("name", "newline", "header", "joinable", "quick"),
+    [
+        ("a.csv", True, True, True, True),
+        ("a.csv.gz", False, False, True, False),
+        ("a.out", True, False, True, True),
+        ("a.bin", False, False, True, False),
+        ("a.xml", True, False, False, False),
+    ],
+)
+def test_the_traits_allow_for_compression(name, newline, header, joinable, quick):
+    found = meaning(name)
+    assert (found.newline, found.header, found.joinable, found.quick) == (newline, header, joinable, quick)
+
+
+def test_no_suffix_has_two_meanings():
+    assert len(FORMATS) == sum(len(format.suffixes) for format in Format)
+
+
+def test_a_file_is_read_through_its_compression(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"words")
+    (tmp_path / "a.txt.bz2").write_bytes(bz2.compress(b"words"))
+    for path in tmp_path.iterdir():
+        with unpacked(path) as file:
+            assert file.read() == b"words"
