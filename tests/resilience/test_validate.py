@@ -323,7 +323,8 @@ def test_a_folder_is_as_good_as_its_worst_file(tmp_path):
 
 def test_a_plain_file_loads_no_format_library(tmp_path):
     (tmp_path / "a.txt").write_text("x")
-    code = "from lastgood.resilience.checks.validate import *; import sys; validate(Path('a.txt')); print(*sys.modules)"
+    code = "from lastgood.resilience.checks.validate import *; import sys; "
+    code += "validate(Path('a.txt')); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile"} & set(loaded)
 
