@@ -69,6 +69,11 @@ def printable(text: str) -> str:
     return re.sub(_CONTROL, "", text)
 
 
+def one_line(text: str) -> str:
+    """Text with each run of spaces and line breaks as one space."""
+    return " ".join(text.split())
+
+
 def stamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 

@@ -17,7 +17,7 @@ from lastgood import __version__
 from lastgood.config.config import Config
 from lastgood.config.settings import Job
 from lastgood.errors import Refused, UsageError
-from lastgood.jobs import guest
+from lastgood.jobs import guest, kinds
 from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import checks, outbox, versions
@@ -50,7 +50,7 @@ def check(project: Project) -> Iterator[Finding]:
         others = {
             name: pool.submit(_job, project, name)
             for name, job in config.jobs.items()
-            if not (job.report_queries or job.judge)
+            if f"jobs.{name}" not in config.unusable and not kinds.of(job).uses_database
         }
         yield from (probe.result() for probe in probes)
         for name in config.databases:  # the embedded engine stays in one thread
@@ -217,29 +217,14 @@ def _import(
 
 
 def _clients(project: Project, name: str) -> str:
-    """The models and the database that a built-in kind needs, and its queries and templates."""
+    """The models that the job needs, and whatever its kind can check."""
     config, job = project.config, project.config.jobs[name]
-    wanted = [job.llm] if job.prompt else []
-    wanted += [query.llm or job.llm for query in job.report_queries if query.ask]
-    wanted += [job.summary_llm or job.llm] if job.summary else []
-    wanted += [judge.llm or job.llm for judge in (job.judge, job.validate.judge) if judge]
-    for model in wanted:
+    kind = kinds.of(job)
+    models = kind.models(job)
+    if gate := job.validate.judge:
+        models.append(gate.llm or job.llm)
+    for model in models:
         from lastgood.clients.llm.budget import Budget
 
         Budget(max_cost=job.max_cost).allow(model, config.model(model))
-    if job.prompt:
-        from lastgood.jobs.prompt import template_faults
-
-        if faults := template_faults(job):
-            raise Refused("\n".join(faults))
-    if job.judge:
-        from lastgood.jobs.judge.preflight import preflight as judge_input
-
-        return judge_input(config, name, config.date_of(name, project.now()))
-    if job.kind != "report":
-        return ""
-    from lastgood.jobs.report.preflight import preflight
-
-    if faults := preflight(config, name):
-        raise Refused("\n".join(faults))
-    return "its queries are sound" if any(query.sql for query in job.report_queries) else ""
+    return kind.preflight(config, name, config.date_of(name, project.now()))

@@ -17,6 +17,17 @@ Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 DAY = 86400
 
+# The keys that say what a job does, and the kind that each selects. jobs/kinds.py has how each kind runs.
+KIND_OF_KEY = {
+    "command": "command",
+    "call": "call",
+    "prompt": "prompt",
+    "sql": "report",
+    "ask": "report",
+    "queries": "report",
+    "judge": "judge",
+}
+
 
 class Validate(Struct, frozen=True, forbid_unknown_fields=True):
     min_bytes: Size = Size(0)
@@ -91,10 +102,18 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     heartbeat: str | None = None
 
     @property
+    def kind_keys(self) -> list[str]:
+        """The keys of KIND_OF_KEY that are set. A checked job has exactly one."""
+        return [key for key in KIND_OF_KEY if getattr(self, key)]
+
+    @property
     def kind(self) -> str:
-        if self.report_queries:
-            return "report"
-        return next(key for key in ("command", "call", "prompt", "judge") if getattr(self, key))
+        return KIND_OF_KEY[self.kind_keys[0]]
+
+    @property
+    def own_code(self) -> bool:
+        """Whether it runs the user's program, and not one of lastgood's."""
+        return bool(self.command or self.call)
 
     @property
     def report_queries(self) -> tuple[Query, ...]:

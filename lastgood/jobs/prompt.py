@@ -8,9 +8,9 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from lastgood.clients.llm.typed import unfenced
 from lastgood.config.settings import Job
 from lastgood.errors import suggest
+from lastgood.fences import unfenced
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.verdict import Failure, Fatal, Transient
 from lastgood.units import show_size

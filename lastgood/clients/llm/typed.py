@@ -1,11 +1,11 @@
 """Replies that must be JSON of a given shape."""
 
 import json
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from lastgood.clients.llm.reply import Json
+from lastgood.fences import unfenced
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -63,17 +63,6 @@ class Shape:
             f"{'.'.join(map(str, at))}: {what}".removeprefix(": ") for at, what in faults[:_MAX_COMPLAINTS]
         )
         raise ValueError("; ".join(listed))
-
-
-def unfenced(text: str) -> str:
-    """Data without the Markdown fence, and the chat around it, that models like to add."""
-    fences = list(re.finditer(r"(?m)^```[\w+-]*[ \t\r]*$", text))
-    # Text that starts as data may hold a fence of its own, as a YAML value can.
-    if len(fences) == 2 and not text.lstrip().startswith(("{", "[")):
-        return text[fences[0].end() : fences[1].start()].strip("\r\n")
-    # A fence round the whole reply need not have lines of its own.
-    whole = re.fullmatch(r"(?s)```(?:[\w+-]*[ \t\r]*\n|(?i:json)\b)?(.*)```", text.strip())
-    return whole[1].strip() if whole and "```" not in whole[1] else text
 
 
 def _refuse(constant: str) -> None:

@@ -123,9 +123,9 @@ def _json(path: Path, encoding: str | None, suffix: str) -> Iterator[Row]:
 
 
 def _query(run: Run, sql: str) -> Iterator[Row]:
-    from lastgood.clients.clickhouse.client import date_parameters
+    from lastgood.clients.parameters import run_parameters
 
-    parameters = run.params | date_parameters(run.date, run.config.zone(run.job))
+    parameters = run_parameters(run)
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
     with NamedTemporaryFile(dir=run.output.parent, prefix=".items-") as scratch:
         with run.clickhouse as clickhouse:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from lastgood.clients.llm.typed import unfenced
 from lastgood.config.judge import verdict_in
+from lastgood.fences import unfenced
 
 _MAX_STARTS = 2000  # places where an answer may begin: ten times the largest batch
 

@@ -3,6 +3,7 @@
 from datetime import date
 from itertools import islice
 
+from lastgood.clients.parameters import query_parameters
 from lastgood.config.config import Config
 from lastgood.jobs.judge.items import file_rows
 from lastgood.jobs.judge.prompt import check_columns
@@ -13,10 +14,10 @@ def preflight(config: Config, name: str, day: date) -> str:
     job = config.jobs[name]
     assert job.judge
     if job.judge.sql:
-        from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+        from lastgood.clients.clickhouse.client import ClickHouse
 
         with ClickHouse.from_config(config, job.clickhouse, config.zone(name)) as clickhouse:
-            columns = clickhouse.describe(job.judge.sql, job.params | date_parameters(day, config.zone(name)))
+            columns = clickhouse.describe(job.judge.sql, query_parameters(day, config.zone(name), job.params))
         check_columns(job.judge, [column.name for column in columns])
         return "its query is sound"
     file = str(job.judge.input).format(date=day)

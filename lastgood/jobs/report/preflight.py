@@ -1,21 +1,22 @@
 """What would stop a report tonight, found without scanning a table or asking a model."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date
 from typing import Any
 
-from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+from lastgood.clients.clickhouse.client import ClickHouse
 from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.clients.parameters import query_parameters
 from lastgood.config.config import Config
 from lastgood.config.report import Query, output_format
 from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
 
 
-def preflight(config: Config, name: str) -> list[str]:
+def preflight(config: Config, name: str, day: date) -> list[str]:
     """One message for each fault."""
     job, zone, faults = config.job(name), config.zone(name), []
-    parameters = job.params | date_parameters(config.date_of(name, datetime.now(zone)), zone)
+    parameters = query_parameters(day, zone, job.params)
     if job.template:
         from lastgood.jobs.report.render import load
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from lastgood.clients.clickhouse.client import date_parameters
 from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.clients.parameters import run_parameters
 from lastgood.config.report import Query, output_format
 from lastgood.jobs.context import Run
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def produce(run: Run) -> None:
     job = run.settings
-    parameters = run.params | date_parameters(run.date, run.config.zone(run.job))
+    parameters = run_parameters(run)
     with run.clickhouse as clickhouse:
         if output_format(run.output.name) == ".csv":
             from lastgood.jobs.report.export import export

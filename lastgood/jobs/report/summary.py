@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from lastgood.fences import unfenced
 from lastgood.jobs.report.facts import Facts, facts_of
 from lastgood.jobs.report.section import Section
 from lastgood.logs import printable
@@ -44,7 +45,6 @@ class Summary:
 def summarise(run: "Run", question: str, sections: Sequence[Section]) -> Summary:
     if not any(section.rows for section in sections):
         return Summary(None, "The summary was left out: there are no rows to summarise.")
-    from lastgood.clients.llm.typed import unfenced
 
     facts = facts_of(sections)
     facts.values["date"] = str(run.date)

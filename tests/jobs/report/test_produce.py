@@ -1,5 +1,6 @@
 import csv
 import json
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -124,15 +125,20 @@ def test_a_failing_query_is_named_with_a_fix_and_not_changed(report, configure):
     more += "sql = 'SELECT shop FROM sales WHERE count() > 1 GROUP BY shop'"
     with pytest.raises(QueryError, match=r"(?s)'Busy' failed.*Suggested fix.*HAVING"):
         report(".md", None, more)
-    (fault,) = preflight(configure(".md", None, more), "daily")
+    (fault,) = preflight(configure(".md", None, more), "daily", date(2027, 3, 2))
     assert "HAVING" in fault
 
 
 def test_preflight_scans_nothing_and_reads_the_template(configure):
     assert (
-        preflight(configure(".md", "SELECT throwIf(number = 5), {date:Date} FROM numbers(9)"), "daily") == []
+        preflight(
+            configure(".md", "SELECT throwIf(number = 5), {date:Date} FROM numbers(9)"),
+            "daily",
+            date(2027, 3, 2),
+        )
+        == []
     )
-    (fault,) = preflight(configure(".md", "SELECT 1", 'template = "gone.md"'), "daily")
+    (fault,) = preflight(configure(".md", "SELECT 1", 'template = "gone.md"'), "daily", date(2027, 3, 2))
     assert "gone.md does not exist" in fault
 
 
