@@ -8,25 +8,22 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement
-
 from lastgood.config.config import Config
 from lastgood.errors import UsageError
 from lastgood.logs import MASK, printable
 from lastgood.notify.message import compose
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import notices
+from lastgood.storage.ledger.notices import Audience, Notice, Selection
 
 # Sends one notice, or raises. It skips the parts in the set, and adds those that go.
-Send = Callable[[Record, set[str]], None]
+Send = Callable[[Notice, set[str]], None]
 TELEGRAM = "telegram"  # as an address: the chat of [telegram]
 
 
 @dataclass(frozen=True)
 class Channel:
     name: str  # where it stands in lastgood.toml
-    audience: str  # people, recipients or heartbeat
+    audience: Audience
     address: str = field(repr=False)
     job: str | None = None
 
@@ -37,10 +34,10 @@ class Channel:
         return hashlib.sha256(repr((self.audience, self.job, address)).encode()).hexdigest()[:16]
 
     @property
-    def takes(self) -> ColumnElement[bool]:
-        if self.job:
-            return (notices.c.audience == self.audience) & (notices.c.job == self.job)
-        return notices.c.audience.in_(["people", "cards"] if self.address == TELEGRAM else ["people"])
+    def takes(self) -> Selection:
+        if self.audience == "people" and self.address == TELEGRAM:
+            return Selection(("people", "cards"))
+        return Selection((self.audience,), self.job)
 
     def explain(self, project: Project, error: BaseException) -> str:
         """Libraries quote parts of the address in their errors."""
@@ -52,7 +49,7 @@ class Channel:
         return " ".join(printable(text).split())[:500]
 
 
-def of(config: Config, audience: str, job: str | None = None) -> list[Channel]:
+def of(config: Config, audience: Audience, job: str | None = None) -> list[Channel]:
     found, settings = [], config.jobs.get(job or "")
     if audience in ("people", "cards") and config.telegram and config.telegram.chat_id is not None:
         found.append(Channel(TELEGRAM, "people", TELEGRAM))
@@ -74,13 +71,14 @@ def _listed(entries: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 
 def every(config: Config) -> list[Channel]:
-    own = (
-        one for job in config.jobs for kind in ("recipients", "heartbeat") for one in of(config, kind, job)
-    )
-    return [*of(config, "people"), *own]
+    found = of(config, "people")
+    for job in config.jobs:
+        found += of(config, "recipients", job)
+        found += of(config, "heartbeat", job)
+    return found
 
 
-def incomplete(config: Config, audience: str, job: str | None) -> bool:
+def incomplete(config: Config, audience: Audience, job: str | None) -> bool:
     """The audience has a channel that this process cannot use, so its notices must be kept."""
     if audience in ("recipients", "heartbeat"):
         return f"jobs.{job}" in config.unusable

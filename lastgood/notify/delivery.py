@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import cache
 
-from sqlalchemy import Connection, delete, func, insert, select
-
 from lastgood.notify import backlog, channels
 from lastgood.notify.channels import Channel
 from lastgood.notify.exclusive import exclusive
@@ -15,9 +13,10 @@ from lastgood.notify.message import Unsent
 from lastgood.notify.threads import in_thread
 from lastgood.runner import outbox
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import schema
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import deliveries, notices
+from lastgood.storage.ledger import deliveries, notices, rounds
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.deliveries import Pending
+from lastgood.storage.ledger.rounds import Round
 
 PATIENCE = 120.0  # seconds for one notice, whatever a library's own timeouts miss
 STUCK = 3  # tries after which a notice no longer holds up those behind it
@@ -32,24 +31,25 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
     with exclusive(project.ledger, f"channel-{channel.key}") as confirm, ExitStack() as stack:
         if not confirm:
             return False
-        state = project.ledger.one(select(schema.channels).where(schema.channels.c.key == channel.key))
-        if state and state.failures and channel not in backlog.due(project, eager):
+        last = rounds.last(project.ledger, channel.key)
+        failures = last.failures if last else 0
+        if failures and channel not in backlog.due(project, eager):
             return True  # another process has just tried
         if channel.audience == "heartbeat":
             backlog.drop_stale_pings(project, channel)
-        seen = project.ledger.rows(select(func.max(notices.c.id)))[0][0] or 0
+        seen = notices.newest_id(project.ledger)
         sender = cache(lambda: stack.enter_context(channels.opened(project, channel)))
 
-        def attempt(item: Record) -> Unsent | None:
+        def attempt(item: Pending) -> Unsent | None:
             confirm()
             return _attempt(project, channel, item, lambda notice, parts: sender()(notice, parts))
 
         fault = _in_order(backlog.lacking(project, channel), attempt)
-        _conclude(project, channel, seen, fault, state.failures if state else 0)
+        _conclude(project, channel, seen, fault, failures)
     return True
 
 
-def _in_order(queue: Sequence[Record], attempt: Callable[[Record], Unsent | None]) -> Unsent | None:
+def _in_order(queue: Sequence[Pending], attempt: Callable[[Pending], Unsent | None]) -> Unsent | None:
     """Stop when the channel seems dead. A notice that keeps failing may itself be the cause: try past it."""
     rest, last, probing = deque(queue), None, False
     while rest:
@@ -63,24 +63,25 @@ def _in_order(queue: Sequence[Record], attempt: Callable[[Record], Unsent | None
     return last
 
 
-def _attempt(project: Project, channel: Channel, item: Record, send: channels.Send) -> Unsent | None:
-    notice, fault = project.ledger.one(select(notices).where(notices.c.id == item.id)), None
+def _attempt(project: Project, channel: Channel, item: Pending, send: channels.Send) -> Unsent | None:
+    notice = notices.get(project.ledger, item.notice)
     if notice is None:
         return None
-    parts = set[str](item.parts or ())
+    parts = set(item.parts or ())
+    fault, tries = None, item.tries
     try:
         in_thread(lambda: send(notice, parts)).result(PATIENCE)
     except Exception as error:
-        fault = Unsent(channel.explain(project, error), error.wait if isinstance(error, Unsent) else None)
-        fault.partly = len(parts) > len(item.parts or ())
-    tries = item.tries + bool(fault and fault.wait is None)
+        wait = error.wait if isinstance(error, Unsent) else None
+        fault = Unsent(channel.explain(project, error), wait, partly=len(parts) > len(item.parts or ()))
+        if wait is None:  # a pause that the service asked for is not the notice's fault
+            tries += 1
 
-    def record(db: Connection) -> None:
-        db.execute(
-            delete(deliveries).where(deliveries.c.notice == item.id, deliveries.c.channel == channel.key)
-        )
-        went = {"tries": tries, "sent": not fault, "parts": sorted(parts) if fault else None}
-        db.execute(insert(deliveries).values(notice=item.id, channel=channel.key, **went))
+    def record(db: Transaction) -> None:
+        if fault:
+            deliveries.record_unsent(db, notice.id, channel.key, tries, parts)
+        else:
+            deliveries.record_sent(db, notice.id, channel.key, tries)
         if notice.kind == "report" and item.tries < tries == STUCK:
             text = f"{channel.name} has not taken the output of run {notice.run}, and is tried again: {fault}"
             outbox.post(project, db, "undelivered", text, notice.job)
@@ -92,16 +93,10 @@ def _attempt(project: Project, channel: Channel, item: Record, send: channels.Se
 
 
 def _conclude(project: Project, channel: Channel, seen: int, fault: Unsent | None, failures: int) -> None:
-    state: dict[str, object] = {"key": channel.key, "seen": seen, "failures": 0, "stated": False}
+    ended = Round(channel.key, seen)
     if fault:
         stated = fault.wait is not None
         wait = back_off(failures + 1) if fault.wait is None else timedelta(seconds=min(fault.wait, 86400))
-        state |= {"failures": failures + 1, "stated": stated, "error": str(fault)}
-        state["retry_at"] = project.now() + wait
+        ended = Round(channel.key, seen, failures + 1, project.now() + wait, stated, str(fault))
         project.log("notice_delayed", "warning", channel=channel.name, message=str(fault), wait=wait.seconds)
-
-    def change(db: Connection) -> None:
-        db.execute(delete(schema.channels).where(schema.channels.c.key == channel.key))
-        db.execute(insert(schema.channels), state)
-
-    project.ledger.transact(change)
+    project.ledger.transact(lambda db: rounds.record(db, ended))

@@ -2,31 +2,30 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, select
-
 from lastgood.cron import Schedule
 from lastgood.notify.message import clip
 from lastgood.runner import decisions, outbox, review
 from lastgood.runner.project import Project
 from lastgood.runner.review import JobStatus
-from lastgood.storage.ledger import memos, schema
+from lastgood.storage.ledger import memos
+from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.units import count
 
 LISTED = 30  # jobs of each group
-_MEMO = schema.memos.c
-_CURSOR = select(_MEMO.value).where(_MEMO.job == "", _MEMO.topic == "digest", _MEMO.key == "cursor")
 
 
 def due(project: Project) -> bool:
     """Also when it has no cursor yet, or one that a wrong clock has left in the future."""
     if not project.config.notify.digest:
         return False
-    row, now = project.ledger.one(_CURSOR), project.now()
-    return (
-        not row
-        or (since := datetime.fromisoformat(row.value)) > now + review.LATE
-        or _slot_since(project, since)
-    )
+    since = _cursor(project.ledger)
+    return since is None or since > project.now() + review.LATE or _slot_since(project, since)
+
+
+def _cursor(db: Reader) -> datetime | None:
+    """Every slot up to this instant has had its digest."""
+    stored = memos.get(db, "", "digest", "cursor")
+    return datetime.fromisoformat(stored) if stored else None
 
 
 def _slot_since(project: Project, since: datetime) -> bool:
@@ -40,9 +39,9 @@ def post_if_due(project: Project) -> None:
         return
     text = summary(project)
 
-    def change(db: Connection) -> None:
-        cursor, now = db.scalar(_CURSOR), project.now()
-        if _slot_since(project, datetime.fromisoformat(cursor) if cursor else now - review.LATE):
+    def change(db: Transaction) -> None:
+        now = project.now()
+        if _slot_since(project, _cursor(db) or now - review.LATE):
             outbox.post(project, db, "digest", text)
         memos.put(db, "", "digest", {"cursor": now.isoformat()})
 

@@ -45,11 +45,12 @@ def sending(project: Project, warn: Callable[[str], None]) -> Iterator[None]:
 
 
 def _report(project: Project, ended: bool, warn: Callable[[str], None]) -> None:
-    for channel, state, _ in backlog.waiting(project)[:10]:
-        if state and state.error:
-            warn(f"{channel.name}: not sent yet ({state.error}). The daemon or the next run tries again.")
+    for waiting in backlog.waiting(project)[:10]:
+        name, last = waiting.channel.name, waiting.last
+        if last and last.error:
+            warn(f"{name}: not sent yet ({last.error}). The daemon or the next run tries again.")
         elif not ended:
-            warn(f"{channel.name}: still sending, in the background.")
+            warn(f"{name}: still sending, in the background.")
     for section in ("telegram", "notify"):
         if problem := project.config.unusable.get(section):
             warn(f"{problem} Its notices are kept until it is.")

@@ -8,8 +8,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from lastgood import __version__
 from lastgood.errors import UsageError
 from lastgood.notify.message import Unsent
+from lastgood.storage.ledger.notices import Kind
 
-_ENDINGS = {"started": "/start", "failed": "/fail"}
+_ENDINGS: dict[Kind, str] = {"started": "/start", "failed": "/fail"}
 
 
 def parse(url: str) -> SplitResult:
@@ -22,7 +23,7 @@ def parse(url: str) -> SplitResult:
     raise UsageError("expected a URL that starts with https:// or http://")
 
 
-def ping(url: str, kind: str) -> None:
+def ping(url: str, kind: Kind) -> None:
     parts = parse(url)
     login, _, host = parts.netloc.rpartition("@")
     path = parts.path.rstrip("/") + _ENDINGS[kind] if kind in _ENDINGS else parts.path

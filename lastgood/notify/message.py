@@ -7,10 +7,11 @@ from lastgood.errors import UsageError
 from lastgood.runner import decisions, versions
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.notices import Kind, Notice
 from lastgood.units import show_size
 
 # Kind -> its title, and its tone in Apprise's words.
-_KINDS = {
+_KINDS: dict[Kind, tuple[str, str]] = {
     "failed": ("{job} failed", "failure"),
     "held": ("{job} needs a decision", "warning"),
     "missed": ("{job} missed its schedule", "warning"),
@@ -27,10 +28,10 @@ _KINDS = {
 class Unsent(Exception):
     """`wait`: the seconds for which the service asked to be left alone."""
 
-    def __init__(self, cause: str, wait: float | None = None) -> None:
+    def __init__(self, cause: str, wait: float | None = None, partly: bool = False) -> None:
         super().__init__(cause)
         self.wait = wait
-        self.partly = False  # some of it went, so the channel is alive
+        self.partly = partly  # some of it went, so the channel is alive
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Message:
     file: Attachment | None = None
 
 
-def compose(project: Project, notice: Record) -> Message:
+def compose(project: Project, notice: Notice) -> Message:
     if notice.kind == "report":
         from lastgood.notify.report import report
 
@@ -78,7 +79,9 @@ def compose(project: Project, notice: Record) -> Message:
     return Message(title.format(job=notice.job or "lastgood"), text, tone)
 
 
-def decision_of(project: Project, notice: Record) -> Record | None:
+def decision_of(project: Project, notice: Notice) -> Record | None:
+    if notice.decision is None:
+        return None
     try:
         return decisions.get(project, notice.decision)
     except UsageError:  # it went with its run, by `keep_runs`

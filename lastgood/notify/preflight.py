@@ -30,9 +30,10 @@ def preflight(project: Project) -> list[Finding]:
         text = "allowed_users is empty, so no button and no command works. `lastgood telegram` finds your id"
         found.append(("warning", TELEGRAM, text))
     found += _each(project, channels.every(config), _probe)
-    for channel, state, _ in backlog.waiting(project):
-        if state and state.error and (unsent := len(backlog.lacking(project, channel))):
-            found.append(("warning", channel.name, f"{count(unsent, 'notice')} not sent yet: {state.error}"))
+    for waiting in backlog.waiting(project):
+        channel, last = waiting.channel, waiting.last
+        if last and last.error and (unsent := len(backlog.lacking(project, channel))):
+            found.append(("warning", channel.name, f"{count(unsent, 'notice')} not sent yet: {last.error}"))
     return found
 
 

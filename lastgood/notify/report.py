@@ -18,6 +18,7 @@ from lastgood.resilience.checks.tabular import Malformed, open_table
 from lastgood.runner import versions
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.notices import Notice
 
 ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
 PROSE = 20_000  # characters of a text output that stand in the body
@@ -25,7 +26,8 @@ Table = dict[str, Any]  # as in a version's "report" note
 _FIELD = re.compile(r"\{\{?\s*(date|job)(?::([^{}]*))?\s*\}\}?")
 
 
-def report(project: Project, notice: Record) -> Message:
+def report(project: Project, notice: Notice) -> Message:
+    assert notice.run and notice.job, "a report is posted about a run"
     run, deliver = project.run(notice.run), project.config.job(notice.job).deliver
     version = versions.get(project, run.version)
     note = project.mask.deep(_contents(project, version)) if version else {}

@@ -63,6 +63,8 @@ class Sender:
 
     def _asked_to_wait(self) -> bool:
         soon = self.project.now() + _SHORT_WAIT
-        return any(
-            state and state.stated and state.retry_at < soon for _, state, _ in backlog.waiting(self.project)
-        )
+        for waiting in backlog.waiting(self.project):
+            last = waiting.last
+            if last and last.stated and last.retry_at and last.retry_at < soon:
+                return True
+        return False

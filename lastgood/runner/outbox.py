@@ -1,24 +1,42 @@
 """Changes of state become notices, in the transaction that makes them. A separate step sends them."""
 
-import re
-from datetime import datetime, timedelta
-from typing import Any
-from zlib import crc32
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import select
 
 from lastgood.config.config import Config
 from lastgood.logs import printable
+from lastgood.runner import folding
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import notices, runs, troubles
+from lastgood.storage.ledger import notices, troubles
+from lastgood.storage.ledger.connection import Record, Transaction
+from lastgood.storage.ledger.schema import runs
 from lastgood.units import count
 
 MAX_TEXT = 20_000
-# How long a repeat stays quiet. Under a day, so that a nightly failure is told every night.
-_QUIET = dict.fromkeys(("failed", "missed", "shelved", "preflight"), timedelta(hours=20))
-_QUIET["config"] = timedelta(minutes=10)
-_VARIETY = 5  # ways in which one job can fail aloud in that time
+Event = Literal[
+    "started",
+    "succeeded",
+    "shelved",
+    "failed",
+    "held",
+    "decided",
+    "missed",
+    "config",
+    "preflight",
+    "passed",  # the preflight
+    "digest",
+    "undelivered",
+]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    audience: notices.Audience
+    kind: notices.Kind
+    text: str = ""
 
 
 def has_people(config: Config) -> bool:
@@ -32,106 +50,132 @@ def in_use(config: Config) -> bool:
 
 def post(
     project: Project,
-    db: Connection,
-    kind: str,
+    db: Transaction,
+    kind: Event,
     text: str = "",
     job: str | None = None,
     run: int | None = None,
     decision: int | None = None,
 ) -> None:
-    """`kind`: started, succeeded, shelved, failed, held, decided, missed, config, preflight, passed (the
-    preflight), digest or undelivered."""
-    config, settings = project.config, project.config.jobs.get(job or "")
-    if not (has_people(config) or (settings and (settings.heartbeat or settings.deliver))):
+    config = project.config
+    if not _has_audience(config, job):
         return
     row = db.execute(select(runs).where(runs.c.id == run)).first() if run else None
-
-    def add(audience: str, kind: str, text: str = "") -> None:
-        about = {"job": job, "run": run, "decision": decision, "created_at": project.now()}
-        text = printable(project.mask(text))[:MAX_TEXT]
-        db.execute(insert(notices), {"audience": audience, "kind": kind, "text": text, **about})
-
-    if settings and row and kind in ("started", "succeeded", "shelved", "failed"):
-        backfill = row.trigger == "backfill"
-        # Neither an old date nor a proposal says anything about the schedule.
-        if settings.heartbeat and not backfill and not _aside(config, row):
-            add("heartbeat", kind)
-        current = kind == "succeeded" and not backfill
-        if settings.deliver and kind in ("succeeded", "shelved") and (current or settings.deliver.backfills):
-            add("recipients", "report")
-    if not has_people(config) or kind == "started":
-        return
-    if kind == "decided":
-        return add("cards", kind) if config.telegram or "telegram" in config.unusable else None
-    if kind == "passed":
-        return add("people", "recovered", text) if _mended(db, "", "config", "preflight") else None
-    if row and kind in ("succeeded", "shelved") and (news := _good_news(project, db, row)):
-        add("people", *news)
-    if kind != "succeeded" and (told := _fold(project, db, kind, text, job or "", row)):
-        add("people", kind, told)
+    drafts = []
+    if row:
+        drafts += _for_heartbeat(config, kind, row)
+        drafts += _for_recipients(config, kind, row)
+    if has_people(config):
+        drafts += _for_people(project, db, kind, text, job or "", row)
+    for draft in drafts:
+        safe = printable(project.mask(draft.text))[:MAX_TEXT]
+        notices.add(db, draft.audience, draft.kind, safe, project.now(), job=job, run=run, decision=decision)
 
 
-def _aside(config: Config, run: Record) -> bool:
-    return bool(run.trigger == "proposal" and run.job in config.jobs and config.schedule(run.job))
+def _has_audience(config: Config, job: str | None) -> bool:
+    settings = config.jobs.get(job or "")
+    return has_people(config) or bool(settings and (settings.heartbeat or settings.deliver))
 
 
-def _good_news(project: Project, db: Connection, run: Record) -> tuple[str, str] | None:
-    """A success is told after a failure that was, and to whoever asked for the run from a chat."""
-    trouble = _trouble(db, run.job, "failed")
-    text = f"{run.job} ({run.date}): succeeded" + (f", published {run.output}" if run.published else "")
-    if trouble and run.slot >= trouble.slot and not _aside(project.config, run):
-        _mended(db, run.job, "failed")
-        since = _moment(project, trouble.since)
-        return (
-            "recovered",
-            f"{text}. It has recovered, after {count(trouble.times, 'failure')} since {since}.",
-        )
-    return ("succeeded", f"{text}.") if run.options.get("tell") else None
+def _for_heartbeat(config: Config, kind: Event, run: Record) -> list[_Draft]:
+    settings = config.jobs.get(run.job)
+    if not (settings and settings.heartbeat):
+        return []
+    # Neither an old date nor a proposal says anything about the schedule.
+    if run.trigger == "backfill" or _beside_schedule(config, run):
+        return []
+    if kind in ("started", "succeeded", "shelved", "failed"):
+        return [_Draft("heartbeat", kind)]
+    return []
 
 
-def _fold(project: Project, db: Connection, kind: str, text: str, job: str, run: Record | None) -> str | None:
-    """What to tell, or None for a repeat of what was told lately."""
-    if kind not in _QUIET:
-        return text
-    now, before, likeness = project.now(), _trouble(db, job, kind), _likeness(kind, text, run)
-    told = before.told if before else {}
-    told = {key: at for key, at in told.items() if abs(now.timestamp() - at) < _QUIET[kind].total_seconds()}
-    repeat = likeness in told or (kind == "failed" and len(told) >= _VARIETY)
-    quiet = repeat and not (run and run.options.get("tell"))
-    state: dict[str, Any] = {"times": 1, "folded": 0, "since": now, "slot": run.slot if run else now}
-    if before:
-        state = {"times": before.times + 1, "folded": before.folded + 1 if quiet else 0}
-        state |= {"since": before.since, "slot": max(before.slot, run.slot if run else now)}
-    state["told"] = told if repeat else told | {likeness: now.timestamp()}
-    _mended(db, job, kind)
-    db.execute(insert(troubles), {"job": job, "kind": kind, **state})
-    if quiet:
-        return None
+def _for_recipients(config: Config, kind: Event, run: Record) -> list[_Draft]:
+    settings = config.jobs.get(run.job)
+    if not (settings and settings.deliver) or kind not in ("succeeded", "shelved"):
+        return []
+    current = kind == "succeeded" and run.trigger != "backfill"
+    if current or settings.deliver.backfills:
+        return [_Draft("recipients", "report")]
+    return []
+
+
+def _for_people(
+    project: Project, db: Transaction, kind: Event, text: str, job: str, run: Record | None
+) -> list[_Draft]:
+    match kind:
+        case "started":
+            return []
+        case "decided":
+            return _for_cards(project.config)
+        case "passed":
+            return _project_recovery(db, text)
+        case "succeeded":
+            return _good_news(project, db, run)
+        case "shelved":
+            return _good_news(project, db, run) + _bad_news(project, db, kind, text, job, run)
+        case "failed" | "missed" | "preflight" | "config":
+            return _bad_news(project, db, kind, text, job, run)
+        case "held" | "digest" | "undelivered":
+            return [_Draft("people", kind, text)] if text else []
+
+
+def _for_cards(config: Config) -> list[_Draft]:
+    if config.telegram or "telegram" in config.unusable:
+        return [_Draft("cards", "decided")]
+    return []
+
+
+def _project_recovery(db: Transaction, text: str) -> list[_Draft]:
+    if troubles.clear(db, "", "config", "preflight"):
+        return [_Draft("people", "recovered", text)]
+    return []
+
+
+def _good_news(project: Project, db: Transaction, run: Record | None) -> list[_Draft]:
+    """A success is told if it ends a failure, or if someone asked for the run from a chat."""
+    if run is None:
+        return []
+    text = f"{run.job} ({run.date}): succeeded"
+    if run.published:
+        text += f", published {run.output}"
+    trouble = troubles.get(db, run.job, "failed")
+    if trouble and run.slot >= trouble.slot and not _beside_schedule(project.config, run):
+        troubles.clear(db, run.job, "failed")
+        failures, since = count(trouble.times, "failure"), _moment(project, trouble.since)
+        return [_Draft("people", "recovered", f"{text}. It has recovered, after {failures} since {since}.")]
+    if run.options.get("tell"):
+        return [_Draft("people", "succeeded", f"{text}.")]
+    return []
+
+
+def _bad_news(
+    project: Project, db: Transaction, kind: troubles.Kind, text: str, job: str, run: Record | None
+) -> list[_Draft]:
+    """Nothing, for a repeat of what was told lately."""
+    now, before = project.now(), troubles.get(db, job, kind)
+    folded = folding.fold(before, _occurrence(kind, text, job, run, now), now)
+    troubles.put(db, folded.trouble)
     if before and kind == "failed":
-        return f"{text}\nIt has failed {state['times']:,} times since {_moment(project, before.since)}."
-    if before and before.folded:
-        return f"{text}\nThis also happened {count(before.folded, 'time')} since the last notice."
-    return text
+        text += f"\nIt has failed {folded.trouble.times:,} times since {_moment(project, before.since)}."
+    elif before and before.folded:
+        text += f"\nThis also happened {count(before.folded, 'time')} since the last notice."
+    if folded.quiet or not text:
+        return []
+    return [_Draft("people", kind, text)]
 
 
-def _likeness(kind: str, text: str, run: Record | None) -> str:
-    """The same for two failures that differ only in times, counts and ids."""
-    if kind in ("missed", "shelved"):
-        return kind
-    if run and run.error:
-        text = f"{run.error['reason']} {run.error['message']}"
-    words = (word for word in re.findall(r"\w+", text) if kind == "config" or word.replace("_", "").isalpha())
-    return str(crc32(" ".join(words).encode()))
+def _occurrence(
+    kind: troubles.Kind, text: str, job: str, run: Record | None, now: datetime
+) -> folding.Occurrence:
+    if run is None:
+        return folding.Occurrence(job, kind, text, now)
+    cause = f"{run.error['reason']} {run.error['message']}" if run.error else text
+    return folding.Occurrence(job, kind, cause, run.slot, awaited=bool(run.options.get("tell")))
 
 
-def _trouble(db: Connection, job: str, kind: str) -> Record | None:
-    return db.execute(select(troubles).where(troubles.c.job == job, troubles.c.kind == kind)).first()
-
-
-def _mended(db: Connection, job: str, *kinds: str) -> bool:
-    return bool(
-        db.execute(delete(troubles).where(troubles.c.job == job, troubles.c.kind.in_(kinds))).rowcount
-    )
+def _beside_schedule(config: Config, run: Record) -> bool:
+    """The run was proposed for a job that also has a schedule."""
+    return bool(run.trigger == "proposal" and run.job in config.jobs and config.schedule(run.job))
 
 
 def _moment(project: Project, at: datetime) -> str:

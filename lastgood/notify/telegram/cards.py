@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from html import escape
-from typing import Any
-
-from sqlalchemy import delete, insert, update
 
 from lastgood.errors import UsageError
 from lastgood.logs import printable
 from lastgood.notify.message import clip, units
+from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.bot import Bot, Rejected
-from lastgood.storage.ledger.schema import cards
+from lastgood.storage.ledger import cards
+from lastgood.storage.ledger.cards import StoredCard
 
 MAX_MESSAGE, MAX_TITLE = 4096, 200
 MAX_TEXT = MAX_MESSAGE - 2 * MAX_TITLE - 4  # room is left for the title and the footer
-Button = tuple[Any, ...]  # its label, the name of its action, and that action's arguments
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    action: actions.Action
 
 
 @dataclass(frozen=True)
@@ -42,27 +46,28 @@ def show(bot: Bot, card: Card, instead_of: int | None = None) -> None:
     project, chat, token = bot.project, bot.chat, secrets.token_urlsafe(12)
     if chat is None:
         raise UsageError("[telegram] has no chat_id. `lastgood telegram` finds it.")
-    actions, keyboard = list[Button](), []
+    stored: list[list[object]] = []
+    keyboard = []
     for row in filter(None, card.rows):
-        numbered = enumerate(row, len(actions))
-        keyboard.append([InlineKeyboardButton(one[0], callback_data=f"{token}:{n}") for n, one in numbered])
-        actions += [one[1:] for one in row]
-    if actions:
-        facts = {"chat": chat, "message": instead_of, "decision": card.decision, "actions": actions}
-        expires = card.life and project.now() + card.life
+        keys = []
+        for button in row:
+            keys.append(InlineKeyboardButton(button.label, callback_data=f"{token}:{len(stored)}"))
+            stored.append(actions.dump(button.action))
+        keyboard.append(keys)
+    if stored:
+        expires_at = project.now() + card.life if card.life else None
         with project.ledger.write() as db:
-            db.execute(delete(cards).where(cards.c.expires_at < project.now()))
-            db.execute(insert(cards), {"token": token, "expires_at": expires, **facts})
-    content = {"chat_id": chat, "text": _html(bot, card), "parse_mode": "HTML"}
+            cards.drop_expired(db, project.now())
+            cards.add(db, StoredCard(token, chat, instead_of, card.decision, stored, expires_at))
+    content: dict[str, object] = {"chat_id": chat, "text": _html(bot, card), "parse_mode": "HTML"}
     content |= {
         "reply_markup": InlineKeyboardMarkup(keyboard) if keyboard else None,
         "link_preview_options": LinkPreviewOptions(is_disabled=True),
     }
     if instead_of is None:
         sent = bot.call("send_message", **content)
-        if actions:
-            placed = update(cards).where(cards.c.token == token).values(message=sent.message_id)
-            project.ledger.transact(lambda db: db.execute(placed))
+        if stored:
+            project.ledger.transact(lambda db: cards.place(db, token, sent.message_id))
         return
     try:
         bot.call("edit_message_text", message_id=instead_of, **content)

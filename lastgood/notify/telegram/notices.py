@@ -1,28 +1,32 @@
 """A notice from the outbox, as it appears in the chat."""
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from lastgood.notify.backlog import KEEP
 from lastgood.notify.message import Attachment, compose, decision_of
 from lastgood.notify.telegram import views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
+from lastgood.storage.ledger import cards
 from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import cards, runs
+from lastgood.storage.ledger.notices import Notice
+from lastgood.storage.ledger.schema import runs
 
 
-def send(bot: Bot, notice: Record, parts: set[str]) -> None:
+def send(bot: Bot, notice: Notice, parts: set[str]) -> None:
     project = bot.project
     if notice.decision:
-        if asked := decision_of(project, notice):
-            return (
-                close(bot, asked) if notice.kind == "decided" else show(bot, views.decision(project, asked))
-            )
-        return None
+        asked = decision_of(project, notice)
+        if asked and notice.kind == "decided":
+            close(bot, asked)
+        elif asked:
+            show(bot, views.decision(project, asked))
+        return
     message = compose(project, notice)
-    if notice.kind == "failed":
+    if notice.kind == "failed" and notice.run:
         run = project.ledger.one(select(runs.c.trigger).where(runs.c.id == notice.run))
-        return show(bot, views.failure(message, notice.run, bool(run and run.trigger != "proposal")))
+        show(bot, views.failure(message, notice.run, bool(run and run.trigger != "proposal")))
+        return
     obstacle = message.file and message.file.obstacle(MAX_FILE)
     if "text" not in parts:
         show(bot, Card(message.title, message.text, footer=obstacle or "", fixed=notice.kind == "report"))
@@ -38,11 +42,10 @@ def upload(bot: Bot, file: Attachment) -> None:
 
 def close(bot: Bot, decision: Record) -> None:
     """Show the outcome on each of its cards."""
-    project, its = bot.project, cards.c.decision == decision.id
+    project = bot.project
     card = views.decision(project, decision)
-    for row in project.ledger.rows(select(cards).where(its, ~cards.c.used)):
-        if row.message and row.chat == bot.chat:
-            show(bot, card, row.message)
+    for stored in cards.unused_of(project.ledger, decision.id):
+        if stored.message and stored.chat == bot.chat:
+            show(bot, card, stored.message)
         with project.ledger.write() as db:
-            done = {"used": True, "expires_at": project.now() + KEEP}
-            db.execute(update(cards).where(cards.c.token == row.token).values(done))
+            cards.close(db, stored.token, project.now() + KEEP)

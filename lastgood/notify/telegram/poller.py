@@ -10,21 +10,20 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import select, update
-
 from lastgood.errors import Refused, UsageError
 from lastgood.logs import printable
 from lastgood.notify.exclusive import exclusive
 from lastgood.notify.message import Unsent, clip
-from lastgood.notify.telegram import views, visitors
+from lastgood.notify.telegram import actions, views, visitors
 from lastgood.notify.telegram.bot import Bot
 from lastgood.notify.telegram.cards import Card, show
 from lastgood.notify.telegram.taps import Tap
 from lastgood.notify.threads import in_thread
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import LedgerDown, Record
-from lastgood.storage.ledger.schema import cards
+from lastgood.storage.ledger import cards
+from lastgood.storage.ledger.cards import StoredCard
+from lastgood.storage.ledger.connection import LedgerDown
 
 STALE = "This card is out of date. Send /status for a new one."
 _POLL = 50  # seconds
@@ -128,7 +127,7 @@ class Poller:
             self._answer(query, "You are not among this project's allowed users.", alert=True)
             return False
         token, _, number = (query.data or "").partition(":")
-        card = self._card(token, query.message)
+        card = self._card(printable(token), query.message)
         action = card and {str(n): one for n, one in enumerate(card.actions)}.get(number)
         if not card or not action:
             self._answer(query, STALE, alert=True)
@@ -138,7 +137,7 @@ class Poller:
             return True
         tap = Tap(self.bot, card, f"{visitors.name(user)} (Telegram user {user.id})", self.resume)
         try:
-            answer, refused = getattr(tap, action[0])(*action[1:]), False
+            answer, refused = tap.perform(actions.load(action)), False
         except LedgerDown:
             raise
         except (Refused, UsageError, Failure, OSError) as error:
@@ -155,18 +154,16 @@ class Poller:
             show(self.bot, Card("That could not be shown", f"{error}. Press the button again."))
         return True
 
-    def _card(self, token: str, message: Any) -> Record | None:
-        its = cards.c.token == printable(token)
+    def _card(self, token: str, message: Any) -> StoredCard | None:
         for _ in range(10):  # its sender may be about to record which message it is
-            card = self.project.ledger.one(select(cards).where(its))
+            card = cards.get(self.project.ledger, token)
             if card is None or card.message:
                 break
             time.sleep(0.1)
         else:  # its sender died first, or never heard the reply
-            placed = update(cards).where(its, cards.c.message.is_(None)).values(message=message.message_id)
             with self.project.ledger.write() as db:
-                db.execute(placed)
-            card = self.project.ledger.one(select(cards).where(its))
+                cards.place_if_unknown(db, token, message.message_id)
+            card = cards.get(self.project.ledger, token)
         if card is None or (card.chat, card.message) != (message.chat.id, message.message_id):
             return None
         return None if card.expires_at and card.expires_at < self.project.now() else card

@@ -8,15 +8,17 @@ from sqlalchemy import Connection, select, update
 
 from lastgood.errors import Refused
 from lastgood.notify.message import Attachment, outcome
-from lastgood.notify.telegram import notices, views
+from lastgood.notify.telegram import actions, notices, views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
 from lastgood.runner import control, decisions, restore, versions
 from lastgood.runner.project import Project
 from lastgood.runner.queue import enqueue, slots
 from lastgood.storage import content
+from lastgood.storage.ledger import cards
+from lastgood.storage.ledger.cards import StoredCard
 from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import OPEN, cards, runs
+from lastgood.storage.ledger.schema import OPEN, runs
 
 USED = "This card has been used already. Send /status for a new one."
 MAX_WAITING = 10  # decisions that one tap shows
@@ -24,10 +26,10 @@ MAX_WAITING = 10  # decisions that one tap shows
 
 @dataclass
 class Tap:
-    """Each public method is an action. It returns the answer, and leaves in `then` what is to be shown."""
+    """One press of a button. Its action returns the answer, and leaves in `then` what is to be shown."""
 
     bot: Bot
-    card: Record
+    card: StoredCard
     by: str
     resume: Callable[[Project, str], None]
     then: list[Callable[[], None]] = field(default_factory=list)
@@ -35,6 +37,35 @@ class Tap:
     @property
     def _project(self) -> Project:
         return self.bot.project
+
+    def perform(self, action: actions.Action) -> str:
+        match action:
+            case actions.Decide(decision, approve):
+                return self.decide(decision, approve)
+            case actions.Run(job, page):
+                return self.run(job, page)
+            case actions.Rerun(run):
+                return self.rerun(run)
+            case actions.Pause(job, paused, page):
+                return self.pause(job, paused, page)
+            case actions.AskRestore(job):
+                return self.ask_restore(job)
+            case actions.Restore(job, state):
+                return self.restore(job, state)
+            case actions.Dismiss():
+                return self.dismiss()
+            case actions.ShowStatus(page):
+                return self.status(page)
+            case actions.ShowWaiting():
+                return self.waiting()
+            case actions.ShowLogs(run):
+                return self.logs(run)
+            case actions.ShowLatest(job):
+                return self.latest(job)
+            case actions.ShowFile(version):
+                return self.file(version)
+            case actions.ShowWhy(decision):
+                return self.why(decision)
 
     def decide(self, decision: int, approve: bool) -> str:
         self.then.append(partial(self._close, decision))  # also if it was taken elsewhere
@@ -79,8 +110,7 @@ class Tap:
         db.execute(update(runs).where(runs.c.id == new.id).values(options=options))
 
     def _use(self, db: Connection) -> None:
-        unused = update(cards).where(cards.c.token == self.card.token, ~cards.c.used)
-        if not db.execute(unused.values(used=True)).rowcount:
+        if not cards.use(db, self.card.token):
             raise Refused(USED)
 
     def _require_unused(self) -> None:

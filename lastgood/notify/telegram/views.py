@@ -7,6 +7,7 @@ from datetime import timedelta
 from lastgood.logs import readable
 from lastgood.notify import digest
 from lastgood.notify.message import Message, clip, outcome, units
+from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
 from lastgood.review import logbook
 from lastgood.runner import decisions, review, versions
@@ -28,17 +29,21 @@ def decision(project: Project, asked: Record) -> Card:
     card = Card(_QUESTIONS[asked.kind].format(job=asked.job), text)
     if asked.outcome:
         return replace(card, footer=outcome(project, asked))
-    looks: list[Button] = [("Show the file", "file", version.id)] if version else []
-    looks += [("Show the whole text", "why", asked.id)] if card.cut else []
-    rows = [[("Approve", "decide", asked.id, True), ("Reject", "decide", asked.id, False)], looks]
+    looks: list[Button] = [Button("Show the file", actions.ShowFile(version.id))] if version else []
+    looks += [Button("Show the whole text", actions.ShowWhy(asked.id))] if card.cut else []
+    approve = Button("Approve", actions.Decide(asked.id, approve=True))
+    reject = Button("Reject", actions.Decide(asked.id, approve=False))
+    rows = [[approve, reject], looks]
     until = asked.expires_at and asked.expires_at.astimezone(project.config.zone(asked.job))
     footer = f"With no answer by {until:%Y-%m-%d %H:%M}, it is rejected." if until else ""
     return replace(card, rows=rows, footer=footer, decision=asked.id, life=None)
 
 
 def failure(message: Message, run: int, repeatable: bool) -> Card:
-    row: list[Button] = [("Rerun", "rerun", run)] if repeatable else []
-    return Card(message.title, message.text, [[*row, ("Logs", "logs", run)]], life=timedelta(days=30))
+    row: list[Button] = [Button("Rerun", actions.Rerun(run))] if repeatable else []
+    return Card(
+        message.title, message.text, [[*row, Button("Logs", actions.ShowLogs(run))]], life=timedelta(days=30)
+    )
 
 
 def status(project: Project, page: int = 0) -> Card:
@@ -52,25 +57,29 @@ def status(project: Project, page: int = 0) -> Card:
     ]
     rows = [row for one in shown for row in _controls(project, one, page)]
     if waiting := decisions.waiting(project):
-        rows.append([(f"Show {count(len(waiting), 'waiting decision')}", "waiting")])
-    ends: list[Button] = [("Previous", "status", page - 1)] if page else []
-    ends += [("Refresh", "status", page)] + [("Next", "status", page + 1)] * (page < last)
+        rows.append([Button(f"Show {count(len(waiting), 'waiting decision')}", actions.ShowWaiting())])
+    ends = [Button("Refresh", actions.ShowStatus(page))]
+    if page:
+        ends.insert(0, Button("Previous", actions.ShowStatus(page - 1)))
+    if page < last:
+        ends.append(Button("Next", actions.ShowStatus(page + 1)))
     footer = f"Page {page + 1} of {last + 1}" if last else ""
     return Card(digest.headline(found), "\n\n".join(lines), [*rows, ends], footer)
 
 
 def _controls(project: Project, one: JobStatus, page: int) -> list[list[Button]]:
     job, latest = project.config.jobs[one.job], one.latest
-    first: Button = (f"Run {one.job}", "run", one.job, page)
+    first = Button(f"Run {one.job}", actions.Run(one.job, page))
     if latest and latest.status in ("queued", "running", "waiting"):
-        first = (f"{one.job}: {latest.status}", "status", page)  # in the same place, for a second tap
+        # In the place of "Run", so that a second tap does no harm.
+        first = Button(f"{one.job}: {latest.status}", actions.ShowStatus(page))
     row: list[Button] = []
     if job.schedule or job.after or one.paused:
-        row.append(("Resume" if one.paused else "Pause", "pause", one.job, not one.paused, page))
+        row.append(Button("Resume" if one.paused else "Pause", actions.Pause(one.job, not one.paused, page)))
     if one.standing:
-        row += [("Report", "latest", one.job), ("Restore", "ask_restore", one.job)]
+        row += [Button("Report", actions.ShowLatest(one.job)), Button("Restore", actions.AskRestore(one.job))]
     if latest and latest.attempts:
-        row.append(("Logs", "logs", latest.id))
+        row.append(Button("Logs", actions.ShowLogs(latest.id)))
     return [[first], row]
 
 
@@ -92,5 +101,5 @@ def restore(project: Project, version: Record, output: str, state: str) -> Card:
         f"archived {version.created_at.astimezone(zone):%Y-%m-%d %H:%M}. "
         "What is there now stays in the archive."
     )
-    row = [("Yes, restore", "restore", version.job, state), ("Cancel", "dismiss")]
+    row = [Button("Yes, restore", actions.Restore(version.job, state)), Button("Cancel", actions.Dismiss())]
     return Card(f"Restore {version.job}?", text, [row], life=timedelta(hours=1))

@@ -5,15 +5,22 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import delete, func, insert, select
 
-from lastgood.storage.ledger.connection import Ledger
+from lastgood.storage.ledger import reading
+from lastgood.storage.ledger.connection import Ledger, Reader, Transaction
 from lastgood.storage.ledger.schema import memos
 
 _PAGE = 500
 
 
-def put(db: Connection, job: str, topic: str, values: Mapping[str, Any]) -> None:
+def get(db: Reader, job: str, topic: str, key: str) -> Any:
+    """None if there is no such memo."""
+    query = select(memos.c.value).where(memos.c.job == job, memos.c.topic == topic, memos.c.key == key)
+    return reading.value(db, query)
+
+
+def put(db: Transaction, job: str, topic: str, values: Mapping[str, Any]) -> None:
     """Write memos inside a caller's transaction."""
     now, pairs = datetime.now(UTC), iter(values.items())
     while page := dict(islice(pairs, _PAGE)):
@@ -32,13 +39,13 @@ class Memos:
         return (memos.c.job == self.job) & (memos.c.topic == topic)
 
     def get(self, topic: str, key: str) -> Any:
-        return self.get_many(topic, [key]).get(key)
+        return get(self.ledger, self.job, topic, key)
 
     def get_many(self, topic: str, keys: Iterable[str]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         rest = iter(keys)
         while page := list(islice(rest, _PAGE)):
-            rows = self.ledger.rows(select(memos).where(self._in(topic), memos.c.key.in_(page)))
+            rows = reading.raw(self.ledger, select(memos).where(self._in(topic), memos.c.key.in_(page)))
             found |= {row.key: row.value for row in rows}
         return found
 
@@ -49,13 +56,13 @@ class Memos:
     def items(self, topic: str) -> Iterator[tuple[str, Any]]:
         """By key, a page at a time, so that a slow reader holds no lock."""
         query = select(memos).where(self._in(topic)).order_by(memos.c.key).limit(_PAGE)
-        rows = self.ledger.rows(query)
+        rows = reading.raw(self.ledger, query)
         while rows:
             yield from ((row.key, row.value) for row in rows)
-            rows = self.ledger.rows(query.where(memos.c.key > rows[-1].key))
+            rows = reading.raw(self.ledger, query.where(memos.c.key > rows[-1].key))
 
     def count(self, topic: str) -> int:
-        return int(self.ledger.rows(select(func.count()).select_from(memos).where(self._in(topic)))[0][0])
+        return int(reading.value(self.ledger, select(func.count()).select_from(memos).where(self._in(topic))))
 
     def forget(self, topic: str, keys: Iterable[str] | None = None, before: datetime | None = None) -> None:
         """Remove some keys, or those last written before an instant, or else the whole topic."""

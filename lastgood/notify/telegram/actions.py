@@ -1,0 +1,90 @@
+"""What a button can ask for. Cards outlive an upgrade, so each tag and the order of its fields must stay."""
+
+import msgspec
+
+
+class _Stored(msgspec.Struct, frozen=True, array_like=True):
+    """Kept as a list: the tag, and then the fields."""
+
+
+class Decide(_Stored, frozen=True, tag="decide"):
+    decision: int
+    approve: bool
+
+
+class Run(_Stored, frozen=True, tag="run"):
+    job: str
+    page: int
+
+
+class Rerun(_Stored, frozen=True, tag="rerun"):
+    run: int
+
+
+class Pause(_Stored, frozen=True, tag="pause"):
+    job: str
+    paused: bool
+    page: int
+
+
+class AskRestore(_Stored, frozen=True, tag="ask_restore"):
+    job: str
+
+
+class Restore(_Stored, frozen=True, tag="restore"):
+    job: str
+    state: str  # a mark of the destination as it was when the question was asked
+
+
+class Dismiss(_Stored, frozen=True, tag="dismiss"):
+    pass
+
+
+class ShowStatus(_Stored, frozen=True, tag="status"):
+    page: int
+
+
+class ShowWaiting(_Stored, frozen=True, tag="waiting"):
+    pass
+
+
+class ShowLogs(_Stored, frozen=True, tag="logs"):
+    run: int
+
+
+class ShowLatest(_Stored, frozen=True, tag="latest"):
+    job: str
+
+
+class ShowFile(_Stored, frozen=True, tag="file"):
+    version: int
+
+
+class ShowWhy(_Stored, frozen=True, tag="why"):
+    decision: int
+
+
+Action = (
+    Decide
+    | Run
+    | Rerun
+    | Pause
+    | AskRestore
+    | Restore
+    | Dismiss
+    | ShowStatus
+    | ShowWaiting
+    | ShowLogs
+    | ShowLatest
+    | ShowFile
+    | ShowWhy
+)
+
+
+def dump(action: Action) -> list[object]:
+    return list(msgspec.to_builtins(action))
+
+
+def load(stored: list[object]) -> Action:
+    action: Action = msgspec.convert(stored, Action)
+    return action
