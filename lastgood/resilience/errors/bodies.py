@@ -54,6 +54,17 @@ class Layer:
     status: int | None = None
     fields: list[tuple[str, object]] = field(default_factory=list)
 
+    def add_message(self, message: str) -> None:
+        self.messages.append(message[:MAX_MESSAGE])
+        self.classes += map(snake, re.findall(_CLASS, _spoken(message)[:200]))
+
+    def add_field(self, name: str, value: str, is_code: bool) -> None:
+        self.fields.append((name, value))
+        if is_code and re.fullmatch(r"[45]\d\d", value):
+            self.status = int(value)
+        elif is_code:
+            self.codes.append(snake(value))
+
     @property
     def message(self) -> str:
         return " ".join(dict.fromkeys(self.messages))[:MAX_MESSAGE]
@@ -117,16 +128,10 @@ def _read(data: object, layer: Layer, depth: int) -> Iterator[object]:
         elif key == "raw":
             yield str(value)
         elif key in _MESSAGES and isinstance(value, str):
-            layer.messages.append(value[:MAX_MESSAGE])
-            layer.classes += map(snake, re.findall(_CLASS, _spoken(value)[:200]))
+            layer.add_message(value)
             yield from wrapped(value)
         else:
-            text = str(value)[:200]
-            layer.fields.append((str(name), text))
-            if key in _CODES and re.fullmatch(r"[45]\d\d", text):
-                layer.status = int(text)
-            elif key in _CODES:
-                layer.codes.append(snake(text))
+            layer.add_field(str(name), str(value)[:200], is_code=key in _CODES)
 
 
 def wrapped(message: str) -> Iterator[object]:

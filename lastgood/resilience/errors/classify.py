@@ -15,7 +15,7 @@ from lastgood.resilience.errors.printed import classify_text
 from lastgood.resilience.errors.reasons import decided
 from lastgood.resilience.errors.responses import classify_http
 from lastgood.resilience.errors.system_rules import SQLSTATES
-from lastgood.resilience.errors.verdict import Failure, UserRule, Verdict, overrule
+from lastgood.resilience.errors.verdict import Failure, UserRule, Verdict, overrule, overruled
 
 __all__ = ["classify", "classify_exit", "classify_http", "rule_fault"]
 
@@ -45,7 +45,7 @@ def classify_exit(returncode: int, stderr_tail: str, rules: Sequence[UserRule] =
     killer = next((one.name for one in signal.Signals if one == number), None)
     ending = f"killed by {killer}" if killer else f"exit status {returncode}"
     message = f"{ending}: {last.message}".removesuffix(": ")
-    if last.rule.startswith("[[errors]]"):
+    if overruled(last, rules):
         return replace(last, message=message)
     if 64 <= returncode <= 78:
         return Verdict(
@@ -63,7 +63,7 @@ def rule_fault(rule: UserRule, rules: Sequence[UserRule] = ()) -> str | None:
     verdict = classify(rule.example, rules or [rule])
     if verdict.rule == rule.name:
         return None
-    if verdict.rule.startswith("[[errors]]"):
+    if overruled(verdict, rules):
         return f"{rule.name} never decides its example, because the earlier {verdict.rule} matches it."
     return f"{rule.name} does not match its example, which reads as: {verdict.message}"
 
@@ -85,15 +85,15 @@ def _one(error: BaseException, rules: Sequence[UserRule]) -> Verdict:
     if isinstance(error, BaseExceptionGroup):
         verdicts = [classify(member, rules) for member in error.exceptions[:100]]
         return max(verdicts, key=lambda v: (v.spent, v.kind == "transient", v.retry_after or 0))
-    if isinstance(error, SystemExit):
-        return classify_exit(*((error.code, "") if isinstance(error.code, int) else (1, str(error))), rules)
-    if isinstance(returncode := _get(error, "returncode"), int):
-        stderr = _get(error, "stderr") or ""
-        stderr = stderr.decode(errors="replace") if isinstance(stderr, bytes) else str(stderr)
-        return classify_exit(returncode, stderr or str(error), rules)
+    if ending := _exit(error):
+        return classify_exit(*ending, rules)
     if response := _response(error):
         return classify_http(*response, rules)
+    return _by_exception(error, rules)
 
+
+def _by_exception(error: BaseException, rules: Sequence[UserRule]) -> Verdict:
+    """By a database's code if it carries one, or else by its class and message."""
     names = [kind.__name__ for kind in type(error).__mro__]
     message = "(unprintable)"
     with suppress(Exception):
@@ -107,6 +107,19 @@ def _one(error: BaseException, rules: Sequence[UserRule]) -> Verdict:
     else:
         verdict = by_message(names, message)
     return overrule(verdict, rules, message[:10_000])
+
+
+def _exit(error: BaseException) -> tuple[int, str] | None:
+    """The exit status and last words of this process, or of a child that failed."""
+    if isinstance(error, SystemExit):
+        return (error.code, "") if isinstance(error.code, int) else (1, str(error))
+    returncode = _get(error, "returncode")
+    if not isinstance(returncode, int):
+        return None
+    stderr = _get(error, "stderr")
+    if isinstance(stderr, bytes):
+        stderr = stderr.decode(errors="replace")
+    return returncode, str(stderr or error)
 
 
 def _response(error: BaseException) -> tuple[int | None, Any, object] | None:

@@ -6,8 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lastgood.resilience.errors.bodies import MAX_MESSAGE, own_words, wrapped
-from lastgood.resilience.errors.reasons import decided
-from lastgood.resilience.errors.responses import Finding, by_phrase, classify_http
+from lastgood.resilience.errors.reasons import REASONS, decided
+from lastgood.resilience.errors.responses import (
+    NO_RULE,
+    Finding,
+    by_phrase,
+    classify_http,
+    read_answer,
+    weigh,
+)
 from lastgood.resilience.errors.system_rules import CLASSES, CLICKHOUSE_CODES, ERRNOS, PHRASES, REPLY_CODES
 from lastgood.resilience.errors.verdict import Verdict
 from lastgood.resilience.errors.waits import stated_wait
@@ -44,29 +51,42 @@ def by_message(names: Sequence[str], message: str) -> Verdict:
     words = own_words(head)
     if code := re.search(_CLICKHOUSE, words):
         return by_clickhouse_code(int(code[1]), shown)
-    if reply := re.search(_REPLY_CODE, shown[:MAX_MESSAGE]):
-        told = (reason for reason, fits in REPLY_CODES if re.match(fits, reply[1] or reply[2]))
-        return decided(next(told, "unknown"), shown, "mail or FTP reply code")
-    name = next((name for name in names if name in CLASSES), "")
-    if name == "TypeError" and re.match(_FETCH_FAULT, head, re.MULTILINE):
-        return decided("network", shown, "a failed fetch")
-    by_class = (CLASSES[name], f"exception {name}") if name else None
-    if by_class and by_class[0] == "bug":
-        # These are what code does with a reply that is not what it expected.
-        reason, rule = ("unknown", "unexpected data") if re.search(_DATA_FAULT, head) else by_class
-        return decided(reason, shown, rule)
-    if (not by_class or name == "URLError") and (answer := _retold_answer(message)):
+    known = next((name for name in names if name in CLASSES), "")
+    if found := _by_reply_code(shown) or _by_bug(known, head):
+        return decided(found.reason, shown, found.rule)
+    if known in ("", "URLError") and (answer := _retold_answer(message)):
         return answer
-    # A network error quotes the error beneath it, and that is no echo.
-    system = head.lower() if by_class and by_class[0] == "network" else words
-    reason, rule = (
-        _by_errno(head)
-        or by_phrase(system, PHRASES)
-        or by_class
-        or _by_service_words(names, head, words)
-        or ("unknown", "no rule matched")
-    )
-    return decided(reason, shown, rule, stated_wait({}, (), words))
+    found = _by_system(known, head, words) or _by_service_words(names, head, words) or NO_RULE
+    return decided(found.reason, shown, found.rule, stated_wait({}, (), words))
+
+
+def _by_reply_code(message: str) -> Finding | None:
+    reply = re.search(_REPLY_CODE, message[:MAX_MESSAGE])
+    if not reply:
+        return None
+    reasons = (reason for reason, pattern in REPLY_CODES if re.match(pattern, reply[1] or reply[2]))
+    return Finding(next(reasons, "unknown"), "mail or FTP reply code")
+
+
+def _by_bug(known: str, message: str) -> Finding | None:
+    """The classes that mean a bug are also what code raises on a reply that it did not expect."""
+    if known == "TypeError" and re.match(_FETCH_FAULT, message, re.MULTILINE):
+        return Finding("network", "a failed fetch")
+    if CLASSES.get(known) != "bug":
+        return None
+    if re.search(_DATA_FAULT, message):
+        return Finding("unknown", "unexpected data")
+    return _by_class(known)
+
+
+def _by_system(known: str, message: str, words: str) -> Finding | None:
+    if CLASSES.get(known) == "network":
+        words = message.lower()  # it quotes the error beneath it, and that is no echo
+    return _by_errno(message) or by_phrase(words, PHRASES) or _by_class(known)
+
+
+def _by_class(known: str) -> Finding | None:
+    return Finding(CLASSES[known], f"exception {known}") if known else None
 
 
 def by_clickhouse_code(code: int, message: str) -> Verdict:
@@ -89,18 +109,21 @@ def _retold_answer(message: str) -> Verdict | None:
 
 def _by_errno(message: str) -> Finding | None:
     found = re.match(r"\[Errno (\d{1,4})\]|[^'\"]{0,40}?\b(E[A-Z]{4,12})\b(?<!ERROR)", message)
-    name = (found[2] or errno.errorcode.get(int(found[1]))) if found else None
-    return (ERRNOS[name], f"errno {name}") if name in ERRNOS else None
+    if not found:
+        return None
+    name = found[2] or errno.errorcode.get(int(found[1]))
+    return Finding(ERRNOS[name], f"errno {name}") if name in ERRNOS else None
 
 
 def _by_service_words(names: Sequence[str], message: str, words: str) -> Finding | None:
     codes = [*names[:1], *(code for code in re.findall(_CODE, message)[:10] if code.lower() in words)]
-    verdict = classify_http(None, None, {"message": words, "errors": [{"code": code} for code in codes]})
-    if verdict.reason in ("unknown", "bad_request") or verdict.rule.startswith("code not_found"):
+    body = {"message": words, "errors": [{"code": code} for code in codes]}
+    found, _ = weigh(read_answer(None, None, body))
+    if found.reason in ("unknown", "bad_request") or found.code.startswith("not_found"):
         return None
-    if verdict.kind == "fatal" and not (verdict.rule.startswith("code") or re.search(_OF_A_SERVICE, words)):
+    if REASONS[found.reason][0] == "fatal" and not (found.code or re.search(_OF_A_SERVICE, words)):
         return None
-    return verdict.reason, verdict.rule
+    return found
 
 
 def by_chain(links: Iterable[tuple[Verdict, bool]]) -> Verdict:

@@ -8,7 +8,7 @@ from lastgood.resilience.errors.bodies import wrapped
 from lastgood.resilience.errors.messages import by_chain, by_message
 from lastgood.resilience.errors.reasons import decided
 from lastgood.resilience.errors.responses import classify_http
-from lastgood.resilience.errors.verdict import Fatal, Transient, UserRule, Verdict, overrule
+from lastgood.resilience.errors.verdict import Fatal, Transient, UserRule, Verdict, overrule, overruled
 from lastgood.resilience.errors.waits import stated_wait
 
 MAX_TEXT = 200_000
@@ -41,34 +41,47 @@ def classify_text(text: str, rules: Sequence[UserRule] = ()) -> Verdict:
         text = re.sub(r"(?m)^ {0,40}(?:\| ?|\+[-+ ].*)", "", text)
     lines = [line.rstrip() for line in re.split(r"[\r\n]+", text) if line.strip()]
     chain = _exceptions(lines)
-    raised = _by_traceback(lines, chain, rules) if chain else None
+    if not chain:
+        unknown = decided("unknown", lines[-1] if lines else "", "no rule matched")
+        return _by_last_lines(lines, None, rules) or overrule(unknown, rules)
+    raised = _by_traceback(lines, chain, rules)
+    last, _ = chain[-1]
+    return _by_last_lines(lines[last + 1 :], raised, rules) or raised
 
-    after = range(chain[-1][0] + 1 if chain else 0, len(lines))
-    for n in reversed([n for n in after if not lines[n][0].isspace()][-_LAST_LINES:]):
-        line, block = lines[n][:1000], _block(lines, n)
+
+def _by_last_lines(lines: list[str], raised: Verdict | None, rules: Sequence[UserRule]) -> Verdict | None:
+    """The last error that a tool printed. `raised` is the verdict on a traceback just above these lines."""
+    unindented = [n for n, line in enumerate(lines) if not line[0].isspace()]
+    for n in reversed(unindented[-_LAST_LINES:]):
+        line = lines[n][:1000]
         if re.search(_NOISE, line[:200]) or (raised and not re.match(_OWN_LINE, line)):
             continue
-        named = re.fullmatch(_CLASS, block, re.DOTALL)
-        verdict = overrule(_named(named) if named else by_message((), block), rules, block)
-        if verdict.reason != "unknown" or verdict.rule.startswith("[[errors]]"):
+        block = _block(lines, n)
+        verdict = overrule(_by_block(block, _CLASS), rules, block)
+        if verdict.reason != "unknown" or overruled(verdict, rules):
             return verdict
         if re.search(_ALARM, line):
             return raised if raised and raised.kind == "transient" else verdict
-    return raised or overrule(decided("unknown", lines[-1] if lines else "", "no rule matched"), rules)
+    return None
 
 
 def _by_traceback(lines: list[str], chain: list[tuple[int, bool]], rules: Sequence[UserRule]) -> Verdict:
     links, stated = [], True
     for n, caused in reversed(chain):
         block = _block(lines, n)
-        header = re.fullmatch(_HEADER, block, re.DOTALL)
-        verdict = _named(header) if header else by_message((), block)
-        links.append((verdict if verdict.reason == "declared" else overrule(verdict, rules, block), stated))
+        verdict = _by_block(block, _HEADER)
+        if verdict.reason != "declared":
+            verdict = overrule(verdict, rules, block)
+        links.append((verdict, stated))
         stated = stated and caused
     return by_chain(links)
 
 
-def _named(header: re.Match[str]) -> Verdict:
+def _by_block(block: str, pattern: str) -> Verdict:
+    """`pattern` tells an exception's class from its message, if the block names one."""
+    header = re.fullmatch(pattern, block, re.DOTALL)
+    if not header:
+        return by_message((), block)
     name, message = header[1].rpartition(".")[2], header[2] or ""
     if header[1].startswith("lastgood.") and name in ("Transient", "Fatal"):
         said, wait = message.partition("\n")[0][:500], stated_wait({}, (), message)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from lastgood.resilience.errors import service_rules as table
 from lastgood.resilience.errors.bodies import Layer, layers
@@ -9,72 +10,122 @@ from lastgood.resilience.errors.reasons import REASONS, decided
 from lastgood.resilience.errors.verdict import UserRule, Verdict, overrule
 from lastgood.resilience.errors.waits import reset_wait, stated_wait
 
-Finding = tuple[str, str]  # a reason, and the rule that gave it
+
+@dataclass(frozen=True)
+class Finding:
+    reason: str
+    rule: str  # what gave the reason, in words for people
+    code: str = ""  # the service's code, if that gave it
+    phrase: str = ""  # the name of the phrase, if that gave it
+
+
+NO_RULE = Finding("unknown", "no rule matched")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a service has said about a failed request."""
+
+    status: int  # an upstream's, if the body tells of one; 0 if there is none
+    accounts: list[Layer]  # an upstream knows better than the gateway that wraps it, so it comes first
+    fields: list[tuple[str, object]]
+    heads: dict[str, str]  # the headers and the body's fields, by their names in lower case
+    words: str
+    wait: float | None
 
 
 def classify_http(
     status: int | None, headers: Mapping[str, str] | None, body: object, rules: Sequence[UserRule] = ()
 ) -> Verdict:
     """The verdict on a failed request. `body` is text, bytes or parsed JSON; `status` may be 200 or None."""
-    accounts, echoing = layers(body), False
-    for depth, layer in enumerate(accounts):
+    answer = read_answer(status, headers, body)
+    finding, wait = weigh(answer)
+    messages = [account.message for account in answer.accounts]
+    message = REASONS[finding.reason][1]
+    if status:
+        message += f" (HTTP {status})"
+    if said := next(filter(None, messages), ""):
+        message += f": {said}"
+    fields = [f"{name}: {value}" for name, value in answer.fields]
+    return overrule(decided(finding.reason, message, finding.rule, wait), rules, *messages, *fields)
+
+
+def read_answer(status: int | None, headers: Mapping[str, str] | None, body: object) -> Answer:
+    accounts: list[Layer] = []
+    echoing = False
+    for account in layers(body):
+        accounts.insert(0, account)
         # What follows "could not parse the tool call" is the model's text, even if it looks like an error.
-        found = _by_code(layer.codes, table.EXACT_CODES) or by_phrase(layer.words, table.PHRASES)
-        if found and found[0] == "malformed_reply":
-            del accounts[depth + 1 :]
+        found = _by_code(account.codes, table.EXACT_CODES) or by_phrase(account.words, table.PHRASES)
+        if found and found.reason == "malformed_reply":
             echoing = True
-    accounts.reverse()  # an upstream knows better than the gateway that wraps it
-
-    fields = [pair for layer in accounts for pair in layer.fields]
+            break
+    fields = [pair for account in accounts for pair in account.fields]
     heads = {str(name).lower(): str(value) for name, value in [*fields, *(headers or {}).items()]}
-    words = " ".join(layer.words for layer in accounts)
+    words = " ".join(account.words for account in accounts)
     wait = stated_wait(heads, fields, words.partition(":")[0] if echoing else words)
-    reason, rule = _decide(status, accounts, heads, wait)
-    if reason in ("quota", "context_length") and _only_advice(rule, words, wait):
-        reason, rule = "rate_limit", "a rate limit with advice"
-    if reason == "rate_limit":
-        wait = wait or reset_wait(heads, f"{words} {heads.get('type', '')}")
-        reason, rule = _lasting_limit(accounts, wait) or (reason, rule)
-
-    said = next((layer.message for layer in accounts if layer.message), "")
-    message = REASONS[reason][1] + (f" (HTTP {status})" if status else "") + (said and f": {said}")
-    texts = [layer.message for layer in accounts] + [f"{name}: {value}" for name, value in fields]
-    return overrule(decided(reason, message, rule, wait), rules, *texts)
+    told = next(filter(None, (account.told_status for account in accounts)), status)
+    return Answer(told or 0, accounts, fields, heads, words, wait)
 
 
-def _decide(status: int | None, accounts: list[Layer], heads: dict[str, str], wait: float | None) -> Finding:
-    words = " ".join(layer.words for layer in accounts)
-    status = next((layer.told_status for layer in accounts if layer.told_status), status) or 0
-    passing = bool(re.search(table.PASSING, words))
-    doubted = _doubted(status, passing, heads)
-    codes = [code for layer in accounts for code in reversed(layer.codes)]
-    classes = [name for layer in accounts for name in reversed(layer.classes)]
-    phrases = [row for row in table.PHRASES if row[1] not in doubted]
+def weigh(answer: Answer) -> tuple[Finding, float | None]:
+    """The reason for the failure, and the wait that the service asks for."""
+    finding = _decide(answer)
+    if finding.reason in ("quota", "context_length") and _only_advice(finding, answer):
+        finding = Finding("rate_limit", "a rate limit with advice")
+    if finding.reason != "rate_limit":
+        return finding, answer.wait
+    wait = answer.wait or reset_wait(answer.heads, f"{answer.words} {answer.heads.get('type', '')}")
+    return _lasting_limit(answer, wait) or finding, wait
+
+
+def _decide(answer: Answer) -> Finding:
+    passing = bool(re.search(table.PASSING, answer.words))
+    doubted = _doubted(answer.status, passing, answer.heads)
+    codes = [code for account in answer.accounts for code in reversed(account.codes)]
+    classes = [name for account in answer.accounts for name in reversed(account.classes)]
     found = (
         _by_code(codes + classes, table.EXACT_CODES)
-        or next(filter(None, (by_phrase(layer.words, phrases) for layer in accounts)), None)
-        or _by_broad_code(status, accounts)
+        or _by_words(answer.accounts, doubted)
+        or _by_broad_code(answer.status, answer.accounts)
     )
     if found:
         return found
-    if status < 300:
-        if passing:
-            return "server", "message: a passing fault"
-        if found := _by_code(codes, table.VAGUE_CODES):
+    if answer.status < 300:
+        return _without_bad_status(answer, passing, codes)
+    return _by_status(answer, passing and not doubted)
+
+
+def _by_words(accounts: list[Layer], doubted: tuple[str, ...]) -> Finding | None:
+    phrases = [(name, reason, pattern) for name, reason, pattern in table.PHRASES if reason not in doubted]
+    for account in accounts:
+        if found := by_phrase(account.words, phrases):
             return found
-        if not status:
-            return "unknown", "no rule matched"
-        return (
-            ("server", "an error under a good status") if words.strip() else ("malformed_reply", "no reply")
-        )
+    return None
+
+
+def _without_bad_status(answer: Answer, passing: bool, codes: list[str]) -> Finding:
+    if passing:
+        return Finding("server", "message: a passing fault")
+    if found := _by_code(codes, table.VAGUE_CODES):
+        return found
+    if not answer.status:
+        return NO_RULE
+    if answer.words.strip():
+        return Finding("server", "an error under a good status")
+    return Finding("malformed_reply", "no reply")
+
+
+def _by_status(answer: Answer, passing: bool) -> Finding:
+    status, heads = answer.status, answer.heads
     reason = table.STATUSES.get(str(status)) or {4: "bad_request", 5: "server"}.get(status // 100, "unknown")
     if REASONS[reason][0] == "fatal" and status not in (401, 404):
-        if wait or (status == 403 and heads.get("x-ratelimit-remaining") == "0"):
-            return "rate_limit", f"status {status} with a stated wait"
+        if answer.wait or (status == 403 and heads.get("x-ratelimit-remaining") == "0"):
+            return Finding("rate_limit", f"status {status} with a stated wait")
         marked = "true" in (heads.get("x-should-retry"), heads.get("retryable", "").lower())
-        if marked or (passing and reason == "bad_request" and not doubted):
-            return "server", f"status {status}, said to be passing"
-    return reason, f"status {status}"
+        if marked or (passing and reason == "bad_request"):
+            return Finding("server", f"status {status}, said to be passing")
+    return Finding(reason, f"status {status}")
 
 
 def _doubted(status: int, passing: bool, heads: dict[str, str]) -> tuple[str, ...]:
@@ -100,48 +151,57 @@ def _by_broad_code(status: int, accounts: list[Layer]) -> Finding | None:
             found = _by_code(layer.codes, table.VAGUE_CODES)
         if not found and status == 500:
             found = _by_code(layer.classes, table.VAGUE_CODES)
-        if found and not (found[0] == "server" and status in table.TELLING_STATUSES):
+        if found and not (found.reason == "server" and status in table.TELLING_STATUSES):
             return found
     return None
 
 
-def _only_advice(rule: str, words: str, wait: float | None) -> bool:
+def _only_advice(finding: Finding, answer: Answer) -> bool:
     """Whether the talk of money or size is an ordinary rate limit's advice on getting more through."""
-    if rule in ("message: no money", "code insufficient_quota") and re.search(table.SHORT_WINDOW, words):
+    of_money = finding.phrase == "no money" or finding.code == "insufficient_quota"
+    if of_money and re.search(table.SHORT_WINDOW, answer.words):
         return True
-    return bool(wait and rule in ("message: no money", "message: too long") and "rate limit" in words)
+    return bool(answer.wait) and finding.phrase in ("no money", "too long") and "rate limit" in answer.words
 
 
-def _lasting_limit(accounts: list[Layer], wait: float | None) -> Finding | None:
+def _lasting_limit(answer: Answer, wait: float | None) -> Finding | None:
     """A rate limit that is really spent quota, or that this one request can never fit under."""
-    fields = [(name.lower(), str(value).lower()) for layer in accounts for name, value in layer.fields]
+    fields = [(name.lower(), str(value).lower()) for name, value in answer.fields]
     quotas = " ".join(value for name, value in fields if name.startswith("quota"))
     # The window's name is often in quotes, and on a rate limit nothing else is.
-    said = " ".join(layer.message for layer in accounts).lower()
-    if any(name in ("quota_limit_value", "quotavalue") and value == "0" for name, value in fields):
-        return "quota", "a limit of zero"
+    said = " ".join(account.message for account in answer.accounts).lower()
+    if ("quota_limit_value", "0") in fields or ("quotavalue", "0") in fields:
+        return Finding("quota", "a limit of zero")
     if re.search(table.LONG_WINDOW, quotas):  # Google states a wait of seconds even for these
-        return "quota", "a daily quota"
+        return Finding("quota", "a daily quota")
     sizes = re.search(r"limit:? (\d{1,12}),.{0,30}requested:? ~?(\d{1,12})", said)
     if sizes and int(sizes[2]) > int(sizes[1]):
-        return "context_length", "one request is over the whole limit"
+        return Finding("context_length", "one request is over the whole limit")
     if wait or re.search(table.SHORT_WINDOW, f"{said} {quotas}"):
         return None
     if re.search(table.LONG_WINDOW, said):
-        return "quota", "a daily or monthly limit with no stated wait"
-    # Google words its per-minute limits as spent quota.
-    google = any("resource_exhausted" in layer.codes for layer in accounts)
-    words = " ".join(layer.words for layer in accounts)
-    if re.search(table.ALLOWANCE, words) and not (google or re.search(table.PASSING, words)):
-        return "quota", "a spent allowance with no stated wait"
+        return Finding("quota", "a daily or monthly limit with no stated wait")
+    if _spent_allowance(answer):
+        return Finding("quota", "a spent allowance with no stated wait")
     return None
 
 
+def _spent_allowance(answer: Answer) -> bool:
+    if any("resource_exhausted" in account.codes for account in answer.accounts):
+        return False  # Google words its per-minute limits as spent quota
+    return bool(re.search(table.ALLOWANCE, answer.words)) and not re.search(table.PASSING, answer.words)
+
+
 def _by_code(codes: Iterable[str], rows: Sequence[tuple[str, str]]) -> Finding | None:
-    found = ((reason, f"code {code}") for code in codes for reason, fits in rows if re.search(fits, code))
-    return next(found, None)
+    for code in codes:
+        for reason, pattern in rows:
+            if re.search(pattern, code):
+                return Finding(reason, f"code {code}", code=code)
+    return None
 
 
 def by_phrase(words: str, rows: Iterable[tuple[str, str, str]]) -> Finding | None:
-    found = ((reason, f"message: {name}") for name, reason, pattern in rows if re.search(pattern, words))
-    return next(found, None) if words else None
+    for name, reason, pattern in rows:
+        if words and re.search(pattern, words):
+            return Finding(reason, f"message: {name}", phrase=name)
+    return None

@@ -98,3 +98,8 @@ def overrule(verdict: Verdict, rules: Sequence[UserRule], *texts: str) -> Verdic
         if any(re.search(rule.match, text, re.IGNORECASE) for text in (verdict.message, *texts)):
             return replace(verdict, kind=rule.kind, reason=rule.reason, rule=rule.name)
     return verdict
+
+
+def overruled(verdict: Verdict, rules: Sequence[UserRule]) -> bool:
+    """Whether one of the user's rules gave this verdict."""
+    return any(verdict.rule == rule.name for rule in rules)
