@@ -10,9 +10,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from lastgood.logs import printable
+from lastgood.resilience.suffixes import Format, meaning
 from lastgood.storage import content
 from lastgood.web.pages import project, render
-from lastgood.web.preview import IMAGES, is_document
+from lastgood.web.preview import is_document, is_image
 
 # No script, no form, no request, and an origin of its own; also when it is opened outside the frame.
 _SANDBOX = (
@@ -25,12 +26,7 @@ def member(output: Path, name: str) -> Path:
     """The output itself, or a file inside a folder output. A link that a job left there is never followed."""
     path = output
     for part in name.split("/") if name else ():
-        if (
-            part in ("", ".", "..")
-            or not part.isprintable()
-            or len(part.encode()) > 255
-            or not content.is_folder(path)
-        ):
+        if not (_plain_name(part) and content.is_folder(path)):
             abort(404, "That output has no such file.")
         path /= part
     if path.is_symlink() or not (path.is_file() or path.is_dir()):
@@ -38,17 +34,21 @@ def member(output: Path, name: str) -> Path:
     return path
 
 
+def _plain_name(part: str) -> bool:
+    return part not in ("", ".", "..") and part.isprintable() and len(part.encode()) <= 255
+
+
 def sandboxed(path: Path) -> Response:
-    suffix = path.suffix.lower()
-    if path.is_file() and suffix in IMAGES:
-        return _confined(send_file(path, f"image/{IMAGES[suffix]}", download_name=f"image{suffix}"))
+    format = meaning(path).plain
+    if path.is_file() and is_image(path):
+        return _confined(send_file(path, format.media_type, download_name=f"image{path.suffix.lower()}"))
     if not (path.is_file() and is_document(path)):
         abort(404, "That output is not a document.")
     text = project().mask(path.read_text("utf-8-sig", errors="replace"))
-    if suffix == ".md":
+    if format is Format.MARKDOWN:
         body = Markup(MarkdownIt("js-default").render(text))  # this preset leaves HTML as text
         return _confined(Response(render("markdown.html", body=body)))
-    return _confined(Response(text, mimetype="image/svg+xml" if suffix == ".svg" else "text/html"))
+    return _confined(Response(text, mimetype=format.media_type))
 
 
 def download(path: Path, name: str) -> Response:

@@ -1,27 +1,20 @@
 """How an output can be shown: as text, a table, a listing, an image, or a document in a sandbox."""
 
-import bz2
-import gzip
-import lzma
 import re
-import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from lastgood.resilience.checks.tabular import Malformed, Table, encoding_of
+from lastgood.resilience.suffixes import Format, meaning, unpacked
 from lastgood.storage import content
 from lastgood.web.pages import shown
 
 HEAD = 200_000  # bytes of text
 ROWS, COLUMNS, FILES = 200, 40, 500
-DOCUMENTS = {".html": 20_000_000, ".htm": 20_000_000, ".svg": 20_000_000, ".md": HEAD}  # up to this size
-IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+_DOCUMENTS = {Format.HTML: 20_000_000, Format.SVG: 20_000_000, Format.MARKDOWN: HEAD}  # up to this size
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
-_UNPACK: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True)
@@ -34,21 +27,36 @@ class Preview:
 
 
 def is_document(path: Path) -> bool:
-    return path.stat().st_size <= DOCUMENTS.get(path.suffix.lower(), -1)
+    return path.stat().st_size <= _DOCUMENTS.get(meaning(path).plain, -1)
+
+
+def is_image(path: Path) -> bool:
+    """An SVG file is text that may hold a script, so it is a document."""
+    format = meaning(path).plain
+    return format.media_type.startswith("image/") and not format.text
 
 
 def preview(path: Path, as_text: bool = False) -> Preview:
     if path.is_dir():
         return _listing(path)
-    if path.suffix.lower() in IMAGES:
+    if is_image(path):
         return Preview("image")
     if is_document(path) and not as_text:
         return Preview("document")
+    start = _start(path)
+    separator = meaning(path).format.separator
+    if start.kind == "text" and separator and not as_text:
+        return _table(start.text, separator, start.cut) or start
+    return start
+
+
+def _start(path: Path) -> Preview:
+    """The start of the file's text, masked."""
     try:
-        with _UNPACK.get(path.suffix, open)(path, "rb") as stream:
+        with unpacked(path) as stream:
             head = stream.read(HEAD) + stream.readline(HEAD)
             cut = bool(stream.read(1))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError):  # not packed as its name says, or cut short
+    except Exception:  # not packed as its name says, or cut short: each decompressor has its own exceptions
         return Preview("binary")
     text = head.decode(encoding_of(BytesIO(head)), errors="replace")
     if len(_CONTROL.findall(text)) > len(text) / 50:  # a stray one does not stop it being text
@@ -56,9 +64,7 @@ def preview(path: Path, as_text: bool = False) -> Preview:
     text = shown(text.replace("\r\n", "\n").replace("\r", "\n"))
     if cut and not text.endswith("\n"):
         text = text[:-2000]  # it may end inside a secret, which masking could not recognise
-    format = (path.with_suffix("") if path.suffix in _UNPACK else path).suffix.lower()
-    table = _table(text, "\t" if format == ".tsv" else ",", cut) if format in (".csv", ".tsv") else None
-    return table if table and not as_text else Preview("text", text, cut=cut)
+    return Preview("text", text, cut=cut)
 
 
 def _table(text: str, separator: str, cut: bool) -> Preview | None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lastgood.resilience.checks.records import Content
 from lastgood.resilience.checks.source import CHUNK, Source
+
+if TYPE_CHECKING:
+    from lastgood.resilience.checks.tabular import Table
 
 EVEN_FROM = 60_000  # bytes; a smaller CSV file is simply parsed
 _VALUE = rb'"?[\w.+-]'
@@ -18,56 +21,95 @@ _ERROR = (
     r"(?i)\s*(traceback|fatal|error\b|killed\b|code: \d+\.|__exception__"
     r"|[\w.]*(error|exception):|\w+: (\(\d+\)|error))"
 )
+_ONLY_ERROR = _ERROR.replace(r"error\b", "error:")  # "Error rate" may well be a header
+_NO_TABLE = r'(?i)<(!doctype|html|\?xml)|\[?\s*\{\s*"[^"]*"\s*:|traceback \(most'
+
+
+class _ShortRow(NamedTuple):
+    number: int
+    line: int
+    cells: list[str]
+
+
+class _Tally(NamedTuple):
+    rows: int
+    width: int  # of the last table in the file
+    ragged: bool  # short rows are usual in this file
+    short: _ShortRow | None  # the latest
 
 
 def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
-    from lastgood.resilience.checks.tabular import Malformed, Table, blank
+    from lastgood.resilience.checks.tabular import Malformed, Table
 
-    if re.match(r'(?i)<(!doctype|html|\?xml)|\[?\s*\{\s*"[^"]*"\s*:|traceback \(most', source.opening):
+    if re.match(_NO_TABLE, source.opening):
         raise Malformed(f"is not a table: it starts with {source.opening[:60]!r}")
     with source.text() as text:
         table = Table(text, separator, quoted)
-        rows = table.rows()
-        width = len(first := next(rows, []))
-        if (
-            quoted
-            and width > 1
-            and not table.layout.skip
-            and (lines := _even_lines(source, table.layout.separator, width))
-        ):
-            return Content(lines - 1 + table.layout.headless, table.header)
-        count, ragged, gap = int(table.layout.headless), not table.layout.regular, False
-        short: tuple[int, int, list[str]] | None = None  # the latest short row: its number, line and cells
-        for row in rows:
-            if len(row) == width and row[0].strip():
-                count += 1
-                gap = False
-            elif blank(row):
-                gap = True
-            elif gap and len(row) != width and (len(row) > width or not _cut(source)):
-                width, gap = len(row), False  # a blank row, then another table or a note
-            else:
-                count += 1
-                gap = False
-                if len(row) < width:
-                    ragged = ragged or (short is not None and not re.match(_FOOTER, short[2][0]))
-                    short = (count, table.line, row)
-                elif count == 1 and len(row) == width + 1 and not table.layout.regular:
-                    width, ragged = width + 1, False  # R leaves its row names out of the header
-                elif width > 1 and table.layout.regular and not blank(row[width:]):
-                    raise Malformed(f"has {len(row)} cells on line {table.line:,}, and {width} in its header")
-    if short and short[0] == count:
-        _, line, row = short
-        footer = re.match(_FOOTER, row[0])
-        if re.match(_ERROR, row[0]):
-            raise Malformed(f"ends in an error message on line {line:,}: {row[0][:100]!r}")
-        remark = len(row) == 1 and " " in row[0].strip()
-        if not footer and (_cut(source) or not (ragged or remark)):
-            raise Malformed(f"is cut short: line {line:,} has {len(row)} of {width} cells")
-        count -= bool(footer) or (remark and not ragged)
-    if len(first) == 1 and count <= 1 and re.match(_ERROR.replace(r"error\b", "error:"), first[0]):
+        layout, rows = table.layout, table.rows()
+        first = next(rows, [])
+        simple = quoted and len(first) > 1 and not layout.skip
+        if simple and (lines := _even_lines(source, layout.separator, len(first))):
+            return Content(lines - 1 + layout.headless, table.header)
+        count = _records(source, _tally(source, table, rows, len(first)))
+    if len(first) == 1 and count <= 1 and re.match(_ONLY_ERROR, first[0]):
         raise Malformed(f"holds an error message: {first[0][:100]!r}")
     return Content(count, table.header)
+
+
+def _tally(source: Source, table: "Table", rows: Iterator[list[str]], width: int) -> _Tally:
+    """Count the rows below the header, and refuse one that is too wide."""
+    from lastgood.resilience.checks.tabular import Malformed, blank
+
+    regular = table.layout.regular
+    count = int(table.layout.headless)
+    ragged = not regular
+    gap = False  # the row before was blank
+    short = None
+    for row in rows:
+        if len(row) == width and row[0].strip():  # nearly every row, so it is settled first
+            count += 1
+        elif blank(row):
+            gap = True
+            continue
+        elif gap and _starts_anew(source, row, width):
+            width = len(row)
+        elif len(row) < width:
+            count += 1
+            if short and not re.match(_FOOTER, short.cells[0]):
+                ragged = True
+            short = _ShortRow(count, table.line, row)
+        else:
+            count += 1
+            if not regular and count == 1 and len(row) == width + 1:
+                width, ragged = width + 1, False  # R leaves its row names out of the header
+            elif regular and width > 1 and not blank(row[width:]):
+                raise Malformed(f"has {len(row)} cells on line {table.line:,}, and {width} in its header")
+        gap = False
+    return _Tally(count, width, ragged, short)
+
+
+def _starts_anew(source: Source, row: list[str], width: int) -> bool:
+    """Whether the row after a blank one begins another table or a note."""
+    return len(row) > width or (len(row) < width and not _cut(source))
+
+
+def _records(source: Source, tally: _Tally) -> int:
+    """A short last row is a record, a footer or remark that is not counted, or the sign of a broken file."""
+    from lastgood.resilience.checks.tabular import Malformed
+
+    if not tally.short or tally.short.number != tally.rows:
+        return tally.rows
+    _, line, cells = tally.short
+    if re.match(_ERROR, cells[0]):
+        raise Malformed(f"ends in an error message on line {line:,}: {cells[0][:100]!r}")
+    if re.match(_FOOTER, cells[0]):
+        return tally.rows - 1
+    if not _cut(source):
+        if tally.ragged:
+            return tally.rows
+        if len(cells) == 1 and " " in cells[0].strip():
+            return tally.rows - 1
+    raise Malformed(f"is cut short: line {line:,} has {len(cells)} of {tally.width} cells")
 
 
 def _even_lines(source: Source, separator: str, width: int) -> int | None:
@@ -78,17 +120,16 @@ def _even_lines(source: Source, separator: str, width: int) -> int | None:
     if source.encoding == "utf-16" or not separator.isascii() or len(source.head) < EVEN_FROM:
         return None
     end = b"\r\n" if b"\r\n" in source.head else b"\n"
-    shape, count = separator.encode() * (width - 1) + end, 0
-    rest = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
+    shape = separator.encode() * (width - 1) + end  # a line without its values
+    values = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
+    count = 0
     with source.binary() as file:
         while block := file.read(CHUNK) + file.readline(CHUNK):
-            bones = block.translate(None, rest).replace(b'""', b"")
-            lines = len(bones) // len(shape)
-            if (
-                bones != shape * lines
-                or not block.endswith(end)
-                or (end != b"\n" and block.count(end) != lines)
-            ):
+            punctuation = block.translate(None, values).replace(b'""', b"")
+            lines = len(punctuation) // len(shape)
+            if punctuation != shape * lines or not block.endswith(end):
+                return None
+            if end == b"\r\n" and block.count(end) != lines:  # a value stands between a CR and its LF
                 return None
             if not re.match(_VALUE, block) or _NO_VALUE.search(block, 0, len(block) - 1):
                 return None
@@ -116,7 +157,7 @@ def csv_documents(source: Source) -> Iterator[tuple[str, Any]]:
     from lastgood.resilience.checks.tabular import Table
 
     with source.text() as text:
-        table = Table(text, "\t" if source.suffix == "tsv" else ",")
+        table = Table(text, source.meaning.format.separator or ",")
         for row in table:
             cells = zip(table.header, row, strict=False)
             yield f"line {table.line:,}", {name: cell.strip() for name, cell in cells if cell.strip()}

@@ -1,4 +1,4 @@
-"""What it takes for a file to be whole, by suffix. A check returns what it saw, or raises."""
+"""What it takes for a file to be whole, by format. A check returns what it saw, or raises."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lastgood.resilience.checks import delimited, records
 from lastgood.resilience.checks.records import Content, Documents
 from lastgood.resilience.checks.source import CHUNK, Source
+from lastgood.resilience.suffixes import Format
 
 # How a dump starts, and the trailer that its tool writes last.
 _DUMPS = (
@@ -25,12 +26,15 @@ _PICTURES = {
 }
 
 
-class Format(NamedTuple):
-    name: str
-    check: Callable[[Source], Content | None]
+class Check(NamedTuple):
+    whole: Callable[[Source], Content | None]
     documents: Documents | None = None
-    text: bool = True
-    reads_all: bool = True  # or else a compressed file's checksum is still to be proved
+    reads_all: bool = False  # or else a compressed file's checksum is still to be proved
+    declared_encoding: Callable[[Source], str | None] = lambda source: None
+
+
+def _nothing(source: Source) -> None:
+    pass
 
 
 def _anything(source: Source) -> None:
@@ -96,7 +100,7 @@ def _tar(source: Source) -> Content:
 
 def _parquet(source: Source) -> Content | None:
     _bounded(rb"PAR[1E]", rb".{8}PAR[1E]\Z")(source)
-    if source.compressor or source.tail.endswith(b"PARE"):  # PARE: the footer is encrypted
+    if source.meaning.compression or source.tail.endswith(b"PARE"):  # PARE: the footer is encrypted
         return None
     if not 0 < int.from_bytes(source.tail[-8:-4], "little") <= source.path.stat().st_size - 12:
         raise ValueError("its footer does not fit in the file")
@@ -123,24 +127,30 @@ def _sqlite(source: Source) -> None:
         raise ValueError(f"it has {size:,} of {stated:,} bytes")
 
 
-_TABLE = {
-    "csv": Format("CSV", delimited.csv, delimited.csv_documents),
-    "tsv": Format("TSV", delimited.tsv, delimited.csv_documents),
-    "json geojson ipynb": Format("JSON", records.json, records.json_documents),
-    "jsonl ndjson": Format("JSON Lines", records.json_lines, records.json_lines_documents),
-    "yaml yml": Format("YAML", records.yaml, records.yaml_documents),
-    "toml": Format("TOML", records.toml, records.toml_documents),
-    "xml svg rss atom": Format("XML", records.xml),
-    "html htm": Format("HTML", _html, reads_all=False),
-    "sql": Format("SQL", _anything, reads_all=False),
-    "txt md log text": Format("text", lambda source: None, reads_all=False),
-    "zip xlsx docx pptx ods odt epub jar whl npz": Format("zip", _zip, text=False, reads_all=False),
-    "tar": Format("tar", _tar, text=False),
-    "parquet": Format("Parquet", _parquet, text=False, reads_all=False),
-    "sqlite sqlite3 db": Format("SQLite", _sqlite, text=False, reads_all=False),
-    "pdf": Format("PDF", _bounded(rb".{0,1024}%PDF-", rb"%%EOF.{0,1024}\Z"), text=False, reads_all=False),
-    "png jpg jpeg gif": Format("image data", _picture, text=False, reads_all=False),
-    "binary": Format("data", lambda source: None, text=False, reads_all=False),
+_XML = Check(records.xml, reads_all=True, declared_encoding=records.xml_encoding)
+_CHECKS = {
+    Format.CSV: Check(delimited.csv, delimited.csv_documents, reads_all=True),
+    Format.TSV: Check(delimited.tsv, delimited.csv_documents, reads_all=True),
+    Format.JSON: Check(records.json, records.json_documents, reads_all=True),
+    Format.JSON_LINES: Check(records.json_lines, records.json_lines_documents, reads_all=True),
+    Format.YAML: Check(records.yaml, records.yaml_documents, reads_all=True),
+    Format.TOML: Check(records.toml, records.toml_documents, reads_all=True),
+    Format.XML: _XML,
+    Format.SVG: _XML,
+    Format.HTML: Check(_html),
+    Format.TEXT: Check(_nothing),
+    Format.MARKDOWN: Check(_nothing),
+    Format.ZIP: Check(_zip),
+    Format.TAR: Check(_tar, reads_all=True),
+    Format.PARQUET: Check(_parquet),
+    Format.SQLITE: Check(_sqlite),
+    Format.PDF: Check(_bounded(rb".{0,1024}%PDF-", rb"%%EOF.{0,1024}\Z")),
+    Format.PNG: Check(_picture),
+    Format.JPEG: Check(_picture),
+    Format.GIF: Check(_picture),
+    Format.UNCHECKED: Check(_nothing),
 }
-FORMATS = {suffix: kind for suffixes, kind in _TABLE.items() for suffix in suffixes.split()}
-UNKNOWN = Format("data", _anything, text=False, reads_all=False)
+
+
+def check_of(format: Format) -> Check:
+    return _CHECKS.get(format, Check(_anything))

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from json import JSONDecodeError, loads
 from typing import Any
 
 from lastgood.resilience.checks.source import CHUNK, Source
 
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
+_MAX_NAMES = 10_000  # columns kept from a streamed document
 _ENVELOPES = ("data", "items", "records", "results", "rows")
+# How each of ijson's events changes the depth.
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_NESTING |= dict.fromkeys(("map_key", "string", "number", "boolean", "null"), 0)
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,6 @@ class Content:
 
 
 def json_lines(source: Source) -> Content:
-    import json
-
     import msgspec
 
     skim = msgspec.json.Decoder(msgspec.Raw).decode  # checks the syntax and builds nothing
@@ -35,18 +38,16 @@ def json_lines(source: Source) -> Content:
                 if line.isspace():
                     continue
                 try:
-                    json.loads(line)  # allows NaN, which Python writes
-                except json.JSONDecodeError as error:
-                    raise ValueError(f"line {number:,}: {error.msg} (column {error.colno})") from None
+                    loads(line)  # allows NaN, which Python writes
+                except JSONDecodeError as error:
+                    raise _syntax_error(error, number) from None
             if not count:
-                first = json.loads(line)
+                first = loads(line)
             count += 1
     return Content(count, _keys(first))
 
 
 def json(source: Source) -> Content:
-    from json import JSONDecodeError, loads
-
     with source.text() as text:
         start = text.read(SMALL_JSON + 1)
     if _object_a_line(start):
@@ -54,7 +55,11 @@ def json(source: Source) -> Content:
     try:
         return describe(loads(start)) if len(start) <= SMALL_JSON else _large_json(source)
     except JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno:,}: {error.msg} (column {error.colno})") from None
+        raise _syntax_error(error, error.lineno) from None
+
+
+def _syntax_error(error: JSONDecodeError, line: int) -> ValueError:
+    return ValueError(f"line {line:,}: {error.msg} (column {error.colno})")
 
 
 def _object_a_line(start: str) -> bool:
@@ -103,63 +108,92 @@ class _WithoutNaN:
 
 
 def _large_json(source: Source) -> Content:
-    """Follows the top three levels, which is enough for describe()'s answer."""
     import ijson
 
-    depth, level, key, members = 0, 0, None, 0  # level: the depth at which the open list's items start
-    names: list[str] = []
-    counts: dict[str | None, int] = {}
-    columns: dict[str | None, list[str]] = {}
+    outline = _JsonOutline()
     try:
-        for event, value in ijson.basic_parse(_WithoutNaN(source), buf_size=CHUNK):
-            if event == "map_key":
-                if depth == 1:
-                    members += 1
-                    key = value if members <= 10_000 or value in _ENVELOPES else ""
-                    names += [key] if key else []
-                elif depth == level + 1 and counts[key] == 1 and len(columns[key]) < 10_000:
-                    columns[key].append(value)
-            elif event == "end_map" or event == "end_array":
-                level = 0 if depth == level else level
-                depth -= 1
-            else:
-                if depth == level > 0:
-                    counts[key] += 1
-                if event == "start_map":
-                    depth += 1
-                elif event == "start_array":
-                    depth += 1
-                    if depth <= 2 and not level:
-                        level, counts[key], columns[key] = depth, 0, []
+        outline.follow(ijson.basic_parse(_WithoutNaN(source), buf_size=CHUNK))
     except ijson.JSONError as error:
         raise ValueError(str(error).splitlines()[0]) from None
-    if None not in counts and (key := _envelope(list(counts), members)) is None:
-        return Content(None, tuple(names), members or 1)
-    return Content(counts[key], (*names, *columns[key]))
+    return outline.content()
+
+
+class _JsonOutline:
+    """The top levels of a streamed document, which are enough for describe()'s answer."""
+
+    def __init__(self) -> None:
+        self.members = 0  # of the top object
+        self.names: list[str] = []
+        self.lists: dict[str | None, Content] = {}  # by key in the top object; None for a top list
+
+    def follow(self, events: Iterator[tuple[str, Any]]) -> None:
+        depth, key = 0, None
+        for event, value in events:
+            if event == "map_key" and depth == 1:
+                key = self._member(value)
+            elif event == "start_array" and depth <= 1:
+                self.lists[key] = _streamed_list(events)
+            else:
+                depth += _NESTING[event]
+
+    def _member(self, name: str) -> str:
+        """Past the limit, members share one key, so that memory stays flat."""
+        self.members += 1
+        if self.members > _MAX_NAMES and name not in _ENVELOPES:
+            return ""
+        if name:
+            self.names.append(name)
+        return name
+
+    def content(self) -> Content:
+        if None in self.lists:
+            return self.lists[None]
+        key = _envelope(list(self.lists), self.members)
+        if key is None:
+            return Content(None, tuple(self.names), self.members or 1)
+        inner = self.lists[key]
+        return Content(inner.records, (*self.names, *(inner.columns or ())))
+
+
+def _streamed_list(events: Iterator[tuple[str, Any]]) -> Content:
+    """Reads a list that has just opened, up to its end."""
+    depth, count = 0, 0
+    columns: list[str] = []
+    for event, value in events:
+        if event == "map_key":
+            if count == 1 and depth == 1 and len(columns) < _MAX_NAMES:
+                columns.append(value)
+            continue
+        if not depth:
+            if event == "end_array":
+                break
+            count += 1
+        depth += _NESTING[event]
+    return Content(count, tuple(columns))
 
 
 def yaml(source: Source) -> Content:
     """Parsed and not loaded, so that an application's own tags and any number of aliases do no harm."""
     import yaml
 
-    depth, parts, documents, top = 0, 0, 0, None
+    top = None
+    documents = 0
+    parts = 0  # the top list's items, or the top mapping's keys and values
+    inner = 0  # the keys and values of the top list's first record
     names: list[str] = []
-    inner = 0  # nodes seen in a list's first record
-    with source.text() as text:
-        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            if isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-            elif isinstance(event, yaml.NodeEvent):
-                if depth == 0:
-                    top, documents = event, documents + 1
-                elif depth == 1:
-                    parts += 1
-                listed = isinstance(top, yaml.SequenceStartEvent)
-                inner += listed and depth == 2 and parts == 1
-                key = (depth == 2 and parts == 1 and inner % 2) if listed else (depth == 1 and parts % 2)
-                if key and len(names) < 10_000 and isinstance(event, yaml.ScalarEvent):
-                    names.append(event.value)
-                depth += isinstance(event, yaml.CollectionStartEvent)
+    for depth, node in _yaml_nodes(source):
+        is_column = False
+        if depth == 0:
+            top = node
+            documents += 1
+        elif depth == 1:
+            parts += 1
+            is_column = isinstance(top, yaml.MappingStartEvent) and parts % 2 == 1
+        elif depth == 2 and parts == 1 and isinstance(top, yaml.SequenceStartEvent):
+            inner += 1
+            is_column = inner % 2 == 1
+        if is_column and len(names) < _MAX_NAMES and isinstance(node, yaml.ScalarEvent):
+            names.append(node.value)
     if documents != 1:
         return Content(documents)
     if isinstance(top, yaml.MappingStartEvent):
@@ -167,6 +201,21 @@ def yaml(source: Source) -> Content:
     if isinstance(top, yaml.ScalarEvent):
         return Content(0 if top.value in ("", "null", "~") else None, entries=1)
     return Content(parts, tuple(names))
+
+
+def _yaml_nodes(source: Source) -> Iterator[tuple[int, object]]:
+    """The event that starts each node, with its depth."""
+    import yaml
+
+    depth = 0
+    with source.text() as text:
+        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            if isinstance(event, yaml.NodeEvent):
+                yield depth, event
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
 
 
 def toml(source: Source) -> Content:
@@ -189,8 +238,6 @@ def xml(source: Source) -> Content:
         depth -= 1
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    if declared := re.match(rb"<\?xml[^>]*encoding=.([\w.-]+)", source.head):
-        source.encoding = "utf-8" if declared[1].lower() == b"utf-16" else declared[1].decode()
     for chunk in source.chunks():  # as text, because expat itself knows no multi-byte legacy encoding
         parser.Parse(chunk, False)
     parser.Parse("", True)
@@ -200,21 +247,25 @@ def xml(source: Source) -> Content:
     return Content(0 if bare else None, entries=children)
 
 
+def xml_encoding(source: Source) -> str | None:
+    declared = re.match(rb"<\?xml[^>]*encoding=.([\w.-]+)", source.head)
+    if not declared:
+        return None
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    return "utf-8" if declared[1].lower() == b"utf-16" else declared[1].decode()
+
+
 # What a JSON Schema is applied to: (where, value) for each document or record.
 Documents = Callable[[Source], Iterator[tuple[str, Any]]]
 
 
 def json_documents(source: Source) -> Iterator[tuple[str, Any]]:
-    from json import loads
-
     with source.text() as text:
         whole = text.read()
     yield from json_lines_documents(source) if _object_a_line(whole) else [("", loads(whole))]
 
 
 def json_lines_documents(source: Source) -> Iterator[tuple[str, Any]]:
-    from json import loads
-
     with source.text(None) as text:
         yield from ((f"line {number:,}", loads(line)) for number, line in enumerate(text, 1) if line.strip())
 

@@ -3,29 +3,37 @@
 import codecs
 import io
 import os
-import sys
 from collections.abc import Iterator
 from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
+from lastgood.resilience.suffixes import meaning, unpacked
+
 CHUNK = 1 << 18
 _EDGE = 1 << 16
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        name = Path(path.name.lower().replace(".tgz", ".tar.gz"))
-        self.compressor = _COMPRESSORS.get(name.suffix)
-        self.suffix = (Path(name.stem) if self.compressor else name).suffix.lstrip(".")
+        self.meaning = meaning(path)
+        self._encoding = encoding
+
+    @property
+    def suffix(self) -> str:
+        """The content's own, in lower case and without its dot."""
+        return self.meaning.suffix.lower().removesuffix(self.meaning.compression).lstrip(".")
+
+    def detected(self) -> "Source":
+        """The same file, read in the encoding that its bytes suggest. Finding that may take a whole pass."""
+        from lastgood.resilience.checks.tabular import encoding_of
+
+        with self.binary() as file:
+            return Source(self.path, encoding_of(file))
 
     def binary(self) -> BinaryIO:
-        file: BinaryIO = (import_module(self.compressor) if self.compressor else io).open(self.path, "rb")
-        return file
+        return unpacked(self.path)
 
     def text(self, newline: str | None = "") -> io.TextIOWrapper:
         """Bytes that are not UTF-8 do no harm: a format's punctuation is the same in legacy encodings."""
@@ -37,6 +45,8 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
+        if self._encoding:
+            return self._encoding
         return "utf-16" if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
     @cached_property
@@ -52,7 +62,7 @@ class Source:
     def tail(self) -> bytes:
         """Finding the end of a compressed file also proves its checksum."""
         with self.binary() as file:
-            if not self.compressor:
+            if not self.meaning.compression:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - _EDGE))
             tail = b""
             while block := file.read(CHUNK):

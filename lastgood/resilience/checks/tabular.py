@@ -10,6 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from lastgood.resilience.suffixes import meaning
+
 MAX_CELL = 20_000_000  # characters. Past this, a quote was most likely left open.
 _SAMPLE_LINES, _SAMPLE_SIZE = 200, 200_000
 _SEPARATORS = ",;\t|"
@@ -85,7 +87,7 @@ def open_table(path: Path, encoding: str | None = None) -> Iterator[Table]:
             encoding = encoding_of(file)
     try:
         with path.open(encoding=encoding, newline="") as text:
-            yield Table(text, "\t" if path.suffix.lower() == ".tsv" else ",")
+            yield Table(text, meaning(path).format.separator or ",")
     except UnicodeError:
         raise Malformed(f"is not {encoding} text throughout; save it as UTF-8") from None
 

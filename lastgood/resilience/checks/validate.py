@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from lastgood.errors import UsageError, suggest
-from lastgood.resilience.checks.formats import FORMATS, UNKNOWN, Format
+from lastgood.resilience.checks.formats import check_of
 from lastgood.resilience.checks.records import Content, json_documents
 from lastgood.resilience.checks.source import CHUNK, Source
 from lastgood.resilience.errors.verdict import Transient
+from lastgood.resilience.suffixes import FORMATS, Format
 from lastgood.units import Size, count
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
@@ -40,8 +41,9 @@ class Rules:
         object.__setattr__(self, "min_bytes", Size.parse(self.min_bytes))
         if isinstance(self.columns, str):
             object.__setattr__(self, "columns", (self.columns,))
-        if self.format and _suffix(self.format) not in FORMATS:
-            raise UsageError(f"validate.format cannot be {self.format!r}.{suggest(self.format, FORMATS)}")
+        if self.format and not self.checked_as:
+            hint = suggest(self.format, [suffix.lstrip(".") for suffix in FORMATS])
+            raise UsageError(f"validate.format cannot be {self.format!r}.{hint}")
         if self.schema is not None:
             from lastgood.resilience.checks.schema import check_schema
 
@@ -51,6 +53,15 @@ class Rules:
     def phrases(self) -> tuple[str, ...]:
         return (self.contains,) if isinstance(self.contains, str) else tuple(self.contains)
 
+    @property
+    def checked_as(self) -> Format | None:
+        return FORMATS.get("." + (self.format or "").lower().lstrip("."))
+
+    @property
+    def only_ascii(self) -> bool:
+        """If so, the rules read the same in any usual encoding, and the file's need not be found."""
+        return "".join([*self.columns, *self.phrases, repr(self.schema)]).isascii()
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -58,34 +69,59 @@ class Checked:
     records: int | None  # None where the format has no records to count
 
 
+@dataclass(frozen=True)
+class _File:
+    """The output, or one file of a folder output."""
+
+    name: str  # as messages call it
+    source: Source
+    format: Format
+    in_folder: bool
+
+
 def validate(path: Path, rules: Rules = Rules(), records: int | None = None) -> Checked:
     """Check a file, or each file of a folder. `records` is the job's own count, and overrides ours."""
-    folder = path.is_dir()
-    if not folder and not path.is_file():
-        raise Invalid("the output is not a regular file" if path.exists() else "the output does not exist")
-    size, rows, counts, missing = 0, 0, [], set(rules.phrases)
-    for file in _files(path) if folder else [path]:
-        name = f"the output's {file.relative_to(path)}" if folder else "the output"
-        source = Source(file)
-        kind = FORMATS.get(_suffix(rules.format or source.suffix), UNKNOWN)
-        with _reading(name, source, kind):
-            content = _check(name, source, kind, rules, folder)
+    size = 0
+    rows = records or 0
+    counts: list[int | None] = []
+    missing = set(rules.phrases)
+    for file in _members(path, rules):
+        with _reading(file):
+            source, content = _check(file, rules)
             missing = _lacking(source, missing)
             if rules.min_rows and records is None:
-                rows += _rows(source, kind, content, folder)
-        size += file.stat().st_size
+                rows += _rows(file, source, content)
+        size += source.path.stat().st_size
         counts.append(content.records)
-    if folder and not size and not rules.allow_empty:
+    if path.is_dir() and not size and not rules.allow_empty:
         raise Invalid("the output folder holds only empty files" if counts else "the output folder is empty")
+    _check_totals(rules, size, rows, missing)
+    return Checked(size, _total(counts) if records is None else records)
+
+
+def _check_totals(rules: Rules, size: int, rows: int, missing: set[str]) -> None:
     if size < rules.min_bytes:
         raise Invalid(f"the output has {size:,} bytes, and min_bytes is {rules.min_bytes:,}")
-    if (rows := rows if records is None else records) < rules.min_rows:
+    if rows < rules.min_rows:
         raise Invalid(f"the output has {count(rows, 'row')}, and min_rows is {rules.min_rows:,}")
     if missing:
         raise Invalid(f"the output does not contain {', '.join(map(repr, sorted(missing)))}")
-    if records is None:
-        records = sum(filter(None, counts)) or (None if None in counts else 0)
-    return Checked(size, records)
+
+
+def _total(counts: list[int | None]) -> int | None:
+    """An output is known to have no records only if each of its files could be counted."""
+    total = sum(filter(None, counts))
+    return None if not total and None in counts else total
+
+
+def _members(output: Path, rules: Rules) -> Iterator[_File]:
+    folder = output.is_dir()
+    if not folder and not output.is_file():
+        raise Invalid("the output is not a regular file" if output.exists() else "the output does not exist")
+    for path in _files(output) if folder else [output]:
+        name = f"the output's {path.relative_to(output)}" if folder else "the output"
+        source = Source(path)
+        yield _File(name, source, rules.checked_as or source.meaning.format, folder)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -101,12 +137,8 @@ def _files(folder: Path) -> Iterator[Path]:
             raise Invalid(f"the output's {entry.name} is not a regular file")
 
 
-def _suffix(text: str) -> str:
-    return text.lower().lstrip(".")
-
-
 @contextmanager
-def _reading(name: str, source: Source, kind: Format) -> Iterator[None]:
+def _reading(file: _File) -> Iterator[None]:
     """Each parser and decompressor has its own exceptions; all of them mean a broken file."""
     try:
         yield
@@ -117,41 +149,41 @@ def _reading(name: str, source: Source, kind: Format) -> Iterator[None]:
             raise  # the disk's fault, not the file's
         from lastgood.resilience.checks.tabular import Malformed
 
-        detail = (
-            " ".join(str(error).replace(f' in "{source.path}",', " at").split())[:300] or type(error).__name__
-        )
+        path = file.source.path
+        detail = str(error).replace(f' in "{path}",', " at")  # PyYAML names the staged file
+        detail = " ".join(detail.split())[:300] or type(error).__name__
         if isinstance(error, Malformed):
-            raise Invalid(f"{name} {detail}") from None
-        packing = f" in {source.path.suffix}" if source.compressor else ""
-        raise Invalid(f"{name} is not whole {kind.name}{packing}: {detail}") from None
+            raise Invalid(f"{file.name} {detail}") from None
+        packing = f" in {path.suffix}" if file.source.meaning.compression else ""
+        raise Invalid(f"{file.name} is not whole {file.format.title}{packing}: {detail}") from None
 
 
-def _check(name: str, source: Source, kind: Format, rules: Rules, folder: bool) -> Content:
-    # NULs are data in a disk image, and in text the trace of a crash.
-    space = _SPACE + "\0" * kind.text
-    if not any(chunk.strip(space) for chunk in source.chunks()):
-        if rules.allow_empty or (folder and _may_be_empty(source.path)):
-            return Content(0)
-        inside = " once unpacked" if source.compressor else ""
-        raise Invalid(f"{name} is {'blank' if source.head else 'empty'}{inside}")
-    if not "".join([*rules.columns, *rules.phrases]).isascii() or not repr(rules.schema).isascii():
-        from lastgood.resilience.checks.tabular import encoding_of
-
-        with source.binary() as file:
-            source.encoding = encoding_of(file)
-    content = kind.check(source) or Content()
-    if source.compressor and not kind.reads_all:
+def _check(file: _File, rules: Rules) -> tuple[Source, Content]:
+    """Check one file. Returns it in the encoding that it proved to have, and what it holds."""
+    source, check = file.source, check_of(file.format)
+    if _blank(file):
+        if rules.allow_empty or (file.in_folder and _may_be_empty(source.path)):
+            return source, Content(0)
+        inside = " once unpacked" if source.meaning.compression else ""
+        raise Invalid(f"{file.name} is {'blank' if source.head else 'empty'}{inside}")
+    if encoding := check.declared_encoding(source):
+        source = Source(source.path, encoding)
+    elif not rules.only_ascii:
+        source = source.detected()
+    content = check.whole(source) or Content()
+    if source.meaning.compression and not check.reads_all:
         _ = source.tail
-    # A folder's rules for records pass over the README or the picture that lies among the tables.
-    if rules.columns and not (folder and content.records is None and kind.name != "Parquet"):
-        _columns(name, kind, content, rules.columns)
-    if rules.schema is not None and (kind.documents or not folder):
-        from lastgood.resilience.checks.schema import complaint
+    if rules.columns:
+        _check_columns(file, content, rules.columns)
+    if rules.schema is not None:
+        _check_schema(file, source, rules.schema)
+    return source, content
 
-        documents = (kind.documents or json_documents)(source)
-        if fault := complaint(rules.schema, documents, cells=kind.name in ("CSV", "TSV")):
-            raise Invalid(f"{name} does not match the schema at {fault}")
-    return content
+
+def _blank(file: _File) -> bool:
+    # NULs are data in a disk image, and in text the trace of a crash.
+    space = _SPACE + "\0" if file.format.text else _SPACE
+    return not any(chunk.strip(space) for chunk in file.source.chunks())
 
 
 def _may_be_empty(file: Path) -> bool:
@@ -159,25 +191,39 @@ def _may_be_empty(file: Path) -> bool:
     return file.name.startswith((".", "_")) or file.suffix.lower() in ("", ".log", ".err", ".lock", ".done")
 
 
-def _columns(name: str, kind: Format, content: Content, wanted: Sequence[str]) -> None:
+def _check_columns(file: _File, content: Content, wanted: Sequence[str]) -> None:
     from lastgood.resilience.checks.tabular import column_key
 
-    if content.records == 0 and not kind.name.endswith(("SV", "Parquet")):
-        return  # no record, so none that lacks a column
+    if not (file.format.separator or file.format is Format.PARQUET):  # only its records name its columns
+        if content.records == 0:
+            return  # no record, so none that lacks a column
+        if content.records is None and file.in_folder:
+            return  # the README or the picture that lies among the tables
     if content.columns is None:
-        raise UsageError(f"validate.columns: {_unreadable(kind, 'columns')}")
+        raise UsageError(f"validate.columns: {_unreadable(file.format, 'columns')}")
     present = set(map(column_key, content.columns))
     if absent := [column for column in wanted if column_key(column) not in present]:
+        noun = "columns" if len(absent) > 1 else "column"
         has = ", ".join(content.columns[:20])[:300] or "none"
-        raise Invalid(f"{name} lacks the column{'s' * (len(absent) > 1)} {', '.join(absent)}; it has {has}")
+        raise Invalid(f"{file.name} lacks the {noun} {', '.join(absent)}; it has {has}")
 
 
-def _rows(source: Source, kind: Format, content: Content, folder: bool) -> int:
+def _check_schema(file: _File, source: Source, schema: dict[str, Any]) -> None:
+    from lastgood.resilience.checks.schema import complaint
+
+    documents = check_of(file.format).documents
+    if file.in_folder and not documents:
+        return
+    if fault := complaint(schema, (documents or json_documents)(source), cells=bool(file.format.separator)):
+        raise Invalid(f"{file.name} does not match the schema at {fault}")
+
+
+def _rows(file: _File, source: Source, content: Content) -> int:
     if content.records is not None:
         return content.records
-    if kind.name == "Parquet":
-        raise UsageError(f"validate.min_rows: {_unreadable(kind, 'rows')}")
-    if folder and (kind.name != "text" or source.suffix == "md"):
+    if file.format is Format.PARQUET:
+        raise UsageError(f"validate.min_rows: {_unreadable(file.format, 'rows')}")
+    if file.in_folder and (file.format is not Format.TEXT or source.meaning.format is Format.MARKDOWN):
         return 0
     if content.entries is not None:
         return content.entries
@@ -185,12 +231,11 @@ def _rows(source: Source, kind: Format, content: Content, folder: bool) -> int:
         return sum(not line.isspace() for line in text)
 
 
-def _unreadable(kind: Format, what: str) -> str:
-    if kind.name == "Parquet":
+def _unreadable(format: Format, what: str) -> str:
+    if format is Format.PARQUET:
         return f"reading a Parquet file's {what} needs pyarrow: pip install pyarrow"
-    return (
-        f'this {kind.name} file has no {what} to read. For a table under another suffix, set format = "csv".'
-    )
+    advice = 'For a table under another suffix, set format = "csv".'
+    return f"this {format.title} file has no {what} to read. {advice}"
 
 
 def _lacking(source: Source, phrases: set[str]) -> set[str]:

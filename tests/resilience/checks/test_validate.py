@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
+from lastgood.resilience import suffixes
 from lastgood.resilience.checks import delimited, records, source
 from lastgood.resilience.checks.validate import Checked, Invalid, Rules, validate
 
@@ -177,7 +178,7 @@ WHOLE = {
     "a.csv.gz": lambda: gzip.compress(TABLE),
     "a.txt.bz2": lambda: bz2.compress(TABLE),
     "a.jsonl.xz": lambda: lzma.compress(b"1\n2\n"),
-    "a.zst": lambda: pytest.importorskip(source._ZSTD).compress(TABLE),
+    "a.zst": lambda: pytest.importorskip(suffixes._COMPRESSIONS[".zst"]).compress(TABLE),
     "a.tar.gz": lambda: gzip.compress(tarred()),
     "a.xlsx": zipped,
     "a.parquet": parquet,
