@@ -19,7 +19,7 @@ from lastgood.config.clickhouse import Database
 from lastgood.config.config import Config
 from lastgood.sql.check import Checker
 from lastgood.sql.guard import inspect
-from tests.jobs.sql.scoring import HERE, cases, engine, outcome, try_question
+from tests.sql.scoring import HERE, cases, engine, outcome, try_question
 from tests.support.local_model import LocalModel
 
 QUESTIONS = 20

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.jobs.sql.scoring import EXPECTED, cases, outcome
+from tests.sql.scoring import EXPECTED, cases, outcome
 
 
 @pytest.mark.parametrize("case", cases("corpus"), ids=lambda case: case["id"])

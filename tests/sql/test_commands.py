@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.jobs.sql.scoring import CARD, CARD_GOLD, HERE
+from tests.sql.scoring import CARD, CARD_GOLD, HERE
 from tests.support.model_server import ModelServer
 
 DATABASE = f"[clickhouse.default]\nsetup = '{HERE / 'corpus' / 'schema.sql'}'\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.jobs.sql.scoring import EXPECTED, cases, outcome
+from tests.sql.scoring import EXPECTED, cases, outcome
 
 # Rules could mend these, and do not. They must at least leave them alone.
 MISSES = {

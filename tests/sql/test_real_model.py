@@ -4,7 +4,7 @@ import pytest
 
 from lastgood.sql.guard import inspect
 from lastgood.sql.loop import COACHING_ROUNDS
-from tests.jobs.sql.scoring import try_question
+from tests.sql.scoring import try_question
 from tests.support.local_model import LocalModel
 
 pytestmark = pytest.mark.model

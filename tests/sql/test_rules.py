@@ -5,7 +5,7 @@ import pytest
 from lastgood.sql.repair import read_query, repair_query
 from lastgood.sql.rules.spelling import misspelt, respelt
 from lastgood.sql.suggest import suggestion
-from tests.jobs.sql.scoring import CARD, CARD_GOLD, same
+from tests.sql.scoring import CARD, CARD_GOLD, same
 
 
 def test_rules_alone_mend_count_times_duration(shop):

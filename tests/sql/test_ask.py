@@ -14,7 +14,7 @@ from lastgood.sql.catalog import read_catalog
 from lastgood.sql.guard import inspect
 from lastgood.sql.loop import COACHING_ROUNDS
 from lastgood.sql.pins import forget_pins
-from tests.jobs.sql.scoring import CARD, CARD_GOLD
+from tests.sql.scoring import CARD, CARD_GOLD
 from tests.support import clickhouse_front
 from tests.support.model_server import ModelServer, error
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lastgood.sql.check import Checker
-from tests.jobs.sql.scoring import engine
+from tests.sql.scoring import engine
 
 
 @pytest.fixture(scope="module")
