@@ -1,7 +1,7 @@
 """A report's `ask`: run the pinned query, or have one written, and pin it if the report is published."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -10,7 +10,7 @@ from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.config.report import Query
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.sql.check import Checker
-from lastgood.sql.fault import Fault
+from lastgood.sql.fault import Fault, engine_fault
 from lastgood.sql.guard import inspect
 from lastgood.sql.pins import PINS, Pin, learn, lessons, pin_key, pinned
 
@@ -34,34 +34,37 @@ def answer(run: "Run", query: Query, execute: Callable[[str], T]) -> Answer[T]:
     job = run.settings
     checker = Checker(run.clickhouse, {**run.params, **date_parameters(run.date, run.config.zone(run.job))})
     key = pin_key(query.ask, job.clickhouse, job.date_offset)
-    pin, why = pinned(run.memos, key), None
-    if pin and pin.withdrawn:
+    pin = pinned(run.memos, key)
+    if pin is None:
+        return _generate(run, query, checker, execute, key)
+    if pin.withdrawn:
         why = "on request"
-    elif pin:
-        fault = checker.check(pin.sql)
-        if not fault:
-            try:
-                result = execute(pin.sql)
-            except QueryError as error:
-                fault = Fault("run", error.code, str(error))
-            else:
-                run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=None, fixes=[])
-                _keep(run, key, pin.header, pin.sql, checker, unless=pin)
-                return Answer(pin.header + pin.sql, result)
-        run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=fault.message, fixes=[])
+    else:
+        outcome = _run_pin(pin, checker, execute)
+        if isinstance(outcome, Answer):
+            run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=None, fixes=[])
+            _keep(run, key, pin.header, pin.sql, checker, unless=pin)
+            return outcome
+        run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=outcome.message, fixes=[])
         if pin.schema == checker.catalog.fingerprint(pin.tables):
             raise Fatal(
-                f"The saved query for {query.ask!r} failed, though its tables are the same: {fault.brief}\n"
+                f"The saved query for {query.ask!r} failed, though its tables are the same: {outcome.brief}\n"
                 f"To have it written anew: lastgood run {run.job} --regenerate",
                 reason="sql",
             )
-        why = f"because a change of schema broke the last one ({fault.brief})"
+        why = f"because a change of schema broke the last one ({outcome.brief})"
     found = _generate(run, query, checker, execute, key)
-    if why:
-        found.notes.insert(
-            0, f"This query was written anew {why}. Its figures may not compare with earlier ones."
-        )
-    return found
+    note = f"This query was written anew {why}. Its figures may not compare with earlier ones."
+    return replace(found, notes=[note, *found.notes])
+
+
+def _run_pin(pin: Pin, checker: Checker, execute: Callable[[str], T]) -> Answer[T] | Fault:
+    if fault := checker.check(pin.sql):
+        return fault
+    try:
+        return Answer(pin.header + pin.sql, execute(pin.sql))
+    except QueryError as error:
+        return engine_fault("run", error)
 
 
 def _generate(run: "Run", query: Query, checker: Checker, execute: Callable[[str], T], key: str) -> Answer[T]:

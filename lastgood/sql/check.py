@@ -18,6 +18,7 @@ from lastgood.sql.fault import (
     UNKNOWN_NAME,
     Fault,
     Stage,
+    engine_fault,
 )
 from lastgood.sql.guard import inspect
 from lastgood.sql.tokens import Tokens
@@ -49,7 +50,7 @@ class Checker:
             stage = "describe"
             self._describe(found.body)
         except QueryError as error:
-            return Fault(stage, error.code, str(error))
+            return engine_fault(stage, error)
         return None
 
     def _describe(self, sql: str) -> "Sequence[Column]":

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from lastgood.clients.clickhouse.errors import QueryError
+
 ARGUMENT_COUNT = 42
 UNKNOWN_FUNCTION = 46
 UNKNOWN_NAME = 47
@@ -29,6 +31,8 @@ class Fault:
     stage: Stage
     code: int
     message: str
+    name: str | None = None  # the name that it is about, without its table
+    headline: str = ""  # the start of the message, where the rest adds nothing for a person
 
     @property
     def refusal(self) -> bool:
@@ -36,12 +40,16 @@ class Fault:
         return self.stage == "guard" and self.code in (FORBIDDEN, UNKNOWN_DATABASE)
 
     @property
-    def name(self) -> str | None:
-        """The first name that the message quotes, without its table."""
-        quoted = re.search(r"[`']([^`']+)[`']", self.message)
-        return quoted[1].rpartition(".")[2] if quoted else None
-
-    @property
     def brief(self) -> str:
-        """Without the engine's echo of the query, or its list of all that could have come next."""
-        return re.split(r"\.? (?:In scope|In query|Expected one of)\b", self.message, maxsplit=1)[0][:300]
+        return (self.headline or self.message)[:300]
+
+
+def engine_fault(stage: Stage, error: QueryError) -> Fault:
+    """The engine gives only a code and a text, so the rest is read from that text."""
+    message = str(error)
+    name = None
+    if quoted := re.search(r"[`']([^`']+)[`']", message):
+        name = quoted[1].rpartition(".")[2]
+    # Leave out the engine's echo of the query, and its list of all that could have come next.
+    headline = re.split(r"\.? (?:In scope|In query|Expected one of)\b", message, maxsplit=1)[0]
+    return Fault(stage, error.code, message, name, headline)

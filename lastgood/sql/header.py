@@ -29,6 +29,11 @@ def header(goal: str, writer: Writer, attempts: Sequence[Attempt], now: datetime
 
 def outcome(attempt: Attempt) -> str:
     candidate = attempt.candidate
-    steps = [f"{'assumed: ' * (fix in candidate.assumptions)}{fix}" for fix in candidate.fixes]
-    fault = candidate.fault
-    return "; ".join([*steps, f"failed ({fault.stage}): {fault.brief}" if fault else "passed"])
+    steps = []
+    for fix in candidate.fixes:
+        steps.append(f"assumed: {fix}" if fix in candidate.assumptions else fix)
+    if candidate.fault:
+        steps.append(f"failed ({candidate.fault.stage}): {candidate.fault.brief}")
+    else:
+        steps.append("passed")
+    return "; ".join(steps)

@@ -20,23 +20,39 @@ _USE = "Use {date:Date}, {start:DateTime} and {end:DateTime}, so that a rerun fo
 def unbound_date(sql: str, goal: str, catalog: Catalog) -> str | None:
     """A saved query must take its day from the run."""
     tokens = Tokens(sql)
-    years = {int(year) + near for year in re.findall(r"(?<!\d)\d{4}(?!\d)", goal) for near in (-1, 0, 1)}
-    years |= {2000 + int(year) for year in re.findall(r"\d[/.]\d\d?[/.](\d\d)\b", goal)}
+    years = _years_given(goal)
     for index, token in enumerate(tokens.items):
-        call = tokens[index + 1].key == "("
-        if (token.key in _CLOCKS and call) or (
-            token.key in _BARE_CLOCKS and token.text not in catalog.column_names
-        ):
+        if _reads_clock(tokens, index, catalog):
             return f"The query reads the clock with {token.text}. {_USE}"
         written = re.match(r"'(20\d\d)-\d\d(-\d\d|')", token.text)
         if written and int(written[1]) not in years:
             return f"The query has the date {token.text}, which the question does not give. {_USE}"
-    tables = [catalog.tables[use.name] for use in inspect(sql, catalog).tables if use.name in catalog.tables]
-    dated = any("Date" in column.type for table in tables for column in table.columns.values())
-    bound, period = any(token.kind == "parameter" for token in tokens.items), _PERIOD.search(goal)
-    if period and dated and not bound:
+    period = _PERIOD.search(goal)
+    has_parameter = any(token.kind == "parameter" for token in tokens.items)
+    if period and not has_parameter and _reads_dated_table(sql, catalog):
         return f"The question is about {period[0]!r}, but the query does not filter by it. {_USE}"
     return None
+
+
+def _years_given(goal: str) -> set[int]:
+    years = set()
+    for year in map(int, re.findall(r"(?<!\d)\d{4}(?!\d)", goal)):
+        years |= {year - 1, year, year + 1}  # the ends of a range may lie in the years beside it
+    for year in map(int, re.findall(r"\d[/.]\d\d?[/.](\d\d)\b", goal)):  # 3/9/25
+        years.add(2000 + year)
+    return years
+
+
+def _reads_clock(tokens: Tokens, index: int, catalog: Catalog) -> bool:
+    token = tokens[index]
+    if token.key in _CLOCKS:
+        return tokens[index + 1].key == "("
+    return token.key in _BARE_CLOCKS and token.text not in catalog.column_names
+
+
+def _reads_dated_table(sql: str, catalog: Catalog) -> bool:
+    tables = [catalog.tables[use.name] for use in inspect(sql, catalog).tables if use.name in catalog.tables]
+    return any("Date" in column.type for table in tables for column in table.columns.values())
 
 
 def dropped_filter(before: str, after: str, goal: str) -> str | None:

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.sql.check import Checker
-from lastgood.sql.fault import DOUBTFUL, Fault
+from lastgood.sql.fault import DOUBTFUL, Fault, engine_fault
 from lastgood.sql.guard import inspect
 from lastgood.sql.intent import dropped_filter, unbound_date
 from lastgood.sql.rules.mend import Candidate, mend, misreading
@@ -50,8 +50,24 @@ class Loop(Generic[T]):
         draft = self._evaluate("given", sql)
         return draft if draft.fault and draft.fault.refusal else self._improve(draft)
 
-    def _improve(self, draft: Candidate) -> Candidate:
-        drafts = [draft]
+    def _improve(self, first: Candidate) -> Candidate:
+        drafts = self._coach(first)
+        if not drafts[-1].fault:
+            return drafts[-1]
+        # Try the earliest draft first: later ones have drifted further from the goal.
+        failed = []
+        for draft in drafts:
+            mended = self._apply_rules(draft, assume=True)
+            if not mended.fault:
+                return mended
+            failed.append(mended)
+        if first.by_model:
+            return drafts[-1]
+        return failed[0]  # a person wants to know what is wrong with their own query
+
+    def _coach(self, first: Candidate) -> list[Candidate]:
+        """The first draft and the model's rewrites, until one works or the model has nothing new."""
+        drafts = [first]
         while drafts[-1].fault and self.writer and len(drafts) <= COACHING_ROUNDS:
             try:
                 sql = self.writer.rewrite(self.goal, drafts[-1])
@@ -61,15 +77,7 @@ class Loop(Generic[T]):
             if any(_same(sql, attempt.candidate.sql) for attempt in self.attempts):
                 break
             drafts.append(self._evaluate("model", sql))
-        if not drafts[-1].fault:
-            return drafts[-1]
-        # The first draft first: later ones have drifted further from the goal.
-        tries = []
-        for one in drafts:
-            tries.append(self._apply_rules(one, assume=True))
-            if not tries[-1].fault:
-                return tries[-1]
-        return drafts[-1] if draft.by_model else tries[0]
+        return drafts
 
     def _evaluate(self, by: str, sql: str) -> Candidate:
         draft = Candidate(sql, self.checker.check(sql), by_model=by == "model")
@@ -92,14 +100,17 @@ class Loop(Generic[T]):
         try:
             self.result = self.execute(sql)
         except QueryError as error:
-            return replace(candidate, fault=Fault("run", error.code, str(error)))
+            return replace(candidate, fault=engine_fault("run", error))
         return candidate
 
     def _doubt(self, sql: str) -> str | None:
-        first = self.attempts[0] if self.attempts else None
-        lost = dropped_filter(first.candidate.sql, sql, self.goal or first.candidate.sql) if first else None
-        if lost or (first and first.by == "given"):
-            return lost
+        """Why a model's query may answer another question than was asked."""
+        if self.attempts:
+            first = self.attempts[0]
+            if lost := dropped_filter(first.candidate.sql, sql, self.goal or first.candidate.sql):
+                return lost
+            if first.by == "given":  # a person's query is not saved, so it may name any date
+                return None
         return unbound_date(sql, self.goal or "", self.checker.catalog)
 
     def _record(self, by: str, candidate: Candidate) -> Candidate:

@@ -20,9 +20,8 @@ class Pin:
     sql: str
     tables: list[str]
     schema: str  # the fingerprint of those tables
-    withdrawn: bool = (
-        False  # kept until its successor is published, so that the report can tell of the change
-    )
+    # A withdrawn pin stays until its successor is published, so that the report can tell of the change.
+    withdrawn: bool = False
 
 
 def pin_key(goal: str, clickhouse: str, date_offset: int) -> str:

@@ -1,6 +1,7 @@
 """What the model is told: the task, the tables that bear on it, and what earlier repairs taught."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from lastgood.sql.catalog import Catalog, Table
@@ -59,26 +60,32 @@ def schema_text(catalog: Catalog, subject: str, budget: int = SCHEMA_BUDGET) -> 
 
 
 def _ranked(catalog: Catalog, wanted: set[str]) -> list[str]:
-    hits = {
-        name: wanted
-        & _stems(" ".join([name, table.comment, *(f"{k} {c.comment}" for k, c in table.columns.items())]))
-        for name, table in catalog.tables.items()
-    }
+    """The tables' names, the most useful first."""
+    scores = _scores(catalog, wanted)
+    best = sorted(scores, key=lambda name: -scores[name])[:3]
+    # A column such as customer_id in one of the best tables speaks for the table customers.
+    linked = []
+    for name in best:
+        if scores[name]:
+            linked += [_stems(key) - {"id"} for key in catalog.tables[name].columns if "id" in parts(key)]
+    for name in scores:
+        if _stems(name) in linked:
+            scores[name] += 1
+    return sorted(scores, key=lambda name: -scores[name])
+
+
+def _scores(catalog: Catalog, wanted: set[str]) -> dict[str, float]:
+    hits = {}
+    for name, table in catalog.tables.items():
+        columns = [f"{key} {column.comment}" for key, column in table.columns.items()]
+        hits[name] = wanted & _stems(" ".join([name, table.comment, *columns]))
     # A word that few tables have says more than one that they all have.
-    weight = {word: 1 / max(1, sum(word in found for found in hits.values())) for word in wanted}
-    score = {
-        name: sum(weight[word] for word in found) + 2 * len(wanted & _stems(name)) / max(1, len(_stems(name)))
-        for name, found in hits.items()
-    }
-    best = sorted(score, key=lambda name: -score[name])[:3]
-    linked = [
-        _stems(key) - {"id"}
-        for name in best
-        if score[name]
-        for key in catalog.tables[name].columns
-        if "id" in parts(key)
-    ]
-    return sorted(score, key=lambda name: -score[name] - (_stems(name) in linked))
+    tables_with = Counter(word for found in hits.values() for word in found)
+    scores = {}
+    for name, found in hits.items():
+        share_of_name = len(wanted & _stems(name)) / max(1, len(_stems(name)))
+        scores[name] = sum(1 / tables_with[word] for word in found) + 2 * share_of_name
+    return scores
 
 
 def _table_text(name: str, table: Table, wanted: set[str], budget: int) -> str:
@@ -93,15 +100,16 @@ def _table_text(name: str, table: Table, wanted: set[str], budget: int) -> str:
 
     kept = set(lines)
     if sum(map(len, lines.values())) > budget:
-        kept = {
-            key
-            for key in sorted(lines, key=worth, reverse=True)
-            if (budget := budget - len(lines[key]) - 1) > 0
-        }
-    cut = [f"  -- and {len(lines) - len(kept)} more columns"] if len(kept) < len(lines) else []
-    return "\n".join(
-        [f"{quote(name)}{_comment(table.comment)}", *(lines[key] for key in lines if key in kept), *cut]
-    )
+        kept = set()
+        for key in sorted(lines, key=worth, reverse=True):
+            budget -= len(lines[key]) + 1
+            if budget > 0:
+                kept.add(key)
+    shown = [f"{quote(name)}{_comment(table.comment)}"]
+    shown += [line for key, line in lines.items() if key in kept]
+    if len(kept) < len(lines):
+        shown.append(f"  -- and {len(lines) - len(kept)} more columns")
+    return "\n".join(shown)
 
 
 def _comment(text: str) -> str:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from lastgood.sql import words
+
 MAX_LENGTH = 100_000
 MAX_DEPTH = 40
 
@@ -44,6 +46,11 @@ class Token(NamedTuple):
     @property
     def is_name(self) -> bool:
         return self.kind in ("word", "quoted")
+
+    @property
+    def is_operator(self) -> bool:
+        """A symbol that something must follow."""
+        return self.kind == "symbol" and self.key not in (")", "]")
 
     @property
     def value(self) -> str:
@@ -121,6 +128,11 @@ class Tokens:
     def follows(self, index: int, *keys: str) -> bool:
         """Whether these words or symbols stand in a row, starting at `index`."""
         return all(self[index + offset].key == key for offset, key in enumerate(keys))
+
+    def is_keyword(self, index: int, *keys: str) -> bool:
+        """ClickHouse reserves no word: `AS where` and `a = where` use it as a name."""
+        before = self[index - 1]
+        return self[index].key in keys and not (before.is_operator or before.key in words.BEFORE_OPERAND)
 
     def text(self, part: range) -> str:
         return self.sql[self[part[0]].start : self[part[-1]].end] if part else ""

@@ -4,7 +4,7 @@ Rules read the tree and edit the text. Printing a tree back would respell functi
 """
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -208,7 +208,7 @@ class Tree:
             return one.name == other.name and (one.table == other.table or not (one.table and other.table))
         return bool(one == other)
 
-    def among(self, node: Node, others: list[Node]) -> bool:
+    def among(self, node: Node, others: Sequence[Node]) -> bool:
         return any(self.same(node, other) for other in others)
 
     def loose(self, node: Node) -> list[exp.Column]:

@@ -95,8 +95,9 @@ def unit_last(draft: Draft) -> Iterator[Fix]:
     for call in draft.tokens.calls("DATEDIFF", "DATETRUNC", "DATE_TRUNC"):
         *rest, unit = draft.arguments(call) or [""]
         unit = unit.strip("'").lower()
-        arity = 2 if call.name == "dateDiff" else 1 if "TRUNC" in call.name.upper() else None
-        if len(rest) == arity and re.fullmatch(_UNITS, unit) and not literal(rest[0]):
+        is_difference = call.name == "dateDiff" and len(rest) == 2
+        is_truncation = "TRUNC" in call.name.upper() and len(rest) == 1
+        if (is_difference or is_truncation) and re.fullmatch(_UNITS, unit) and not literal(rest[0]):
             yield draft.rewrite(call, f"{call.name}('{unit}', {', '.join(rest)})", None)
 
 
@@ -120,22 +121,22 @@ def text_of_a_date(draft: Draft) -> Iterator[Fix]:
         cut = tokens[first - 1].key == "(" and tokens[first - 2].key in ("SUBSTR", "SUBSTRING", "LEFT")
         if cut or tokens[index + 1].key in ("LIKE", "ILIKE") or tokens.follows(index + 1, "NOT", "LIKE"):
             home, column = draft.home(tokens[index].value), range(first, index + 1)
-            if tokens[index].is_name and home and re.search(r"^(Nullable\()?(Date|U?Int)", home[1]):
+            if tokens[index].is_name and home and re.search(r"^(Nullable\()?(Date|U?Int)", home.type):
                 text = f"toString({tokens.text(column)})"
                 yield Fix(f"read {tokens.text(column)} as text", [draft.put(column, text)])
 
 
 def midnight(draft: Draft) -> Iterator[Fix]:
     """A Date cannot be compared with '2025-03-01 00:00:00', but it can with a DateTime."""
-    tokens = draft.tokens
-    found = re.search(
-        r"Cannot convert string ('[-\d]{10} [:\d]{8}') to type Date\b",
-        draft.fault.message if draft.fault else "",
-    )
-    places = [i for i in tokens.all if found and tokens[i].text == found[1] and tokens[i - 1].key != "("]
-    if found and places:
-        edits = [draft.put(range(i, i + 1), f"toDateTime({found[1]})") for i in places]
-        yield Fix(f"read {found[1]} as a DateTime", edits)
+    if draft.fault is None:
+        return
+    found = re.search(r"Cannot convert string ('[-\d]{10} [:\d]{8}') to type Date\b", draft.fault.message)
+    if not found:
+        return
+    tokens, time = draft.tokens, found[1]
+    places = [i for i in tokens.all if tokens[i].text == time and tokens[i - 1].key != "("]
+    if places:
+        yield Fix(f"read {time} as a DateTime", [draft.put(i, f"toDateTime({time})") for i in places])
 
 
 def zulu_time(draft: Draft) -> Iterator[Fix]:
@@ -145,6 +146,6 @@ def zulu_time(draft: Draft) -> Iterator[Fix]:
         found = re.fullmatch(r"'([-\d]{10})[T ]([:.\d]{8,12})(?:Z|\+00(?::00)?)'", tokens[index].text)
         if found and tokens[index - 1].key in ("=", "<", "<=", ">", ">=", "BETWEEN", "AND"):
             text = f"toDateTime64('{found[1]} {found[2]}', 3, 'UTC')"
-            edits.append(draft.put(range(index, index + 1), text))
+            edits.append(draft.put(index, text))
     if edits:
         yield Fix("wrote times that name their zone as toDateTime64(..., 'UTC')", edits)

@@ -19,7 +19,11 @@ def json_function(draft: Draft) -> Iterator[Fix]:
     ):
         keys = draft.arguments(call)[1:]
         postgres = call.name.upper().endswith("TEXT")
-        steps = keys if postgres else _path(keys[0]) if len(keys) == 1 else None
+        steps = None
+        if postgres:
+            steps = keys
+        elif len(keys) == 1:
+            steps = _path(keys[0])
         if steps and all(literal(one) or one.isdigit() for one in steps):
             yield from _lookup(draft, range(call.first, call.last + 1), call.arguments[0], steps, postgres)
 
@@ -27,7 +31,8 @@ def json_function(draft: Draft) -> Iterator[Fix]:
 def path_as_key(draft: Draft) -> Iterator[Fix]:
     """JSONExtractInt(text, '$.a') looks for a key of that very name, and gives 0."""
     for call in draft.tokens.calls():
-        for part in call.arguments[1:2] if call.name.startswith(("JSONExtract", "JSONHas")) else ():
+        if call.name.startswith(("JSONExtract", "JSONHas")) and len(call.arguments) > 1:
+            part = call.arguments[1]
             if steps := _path(draft.tokens.text(part)):
                 yield draft.rewrite(part, ", ".join(steps))
 
@@ -83,13 +88,14 @@ def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postg
     source = re.sub(r"(?i)^(?:CAST)?\(([\w.]+)\)$", r"\1", source)
     column = source.rpartition(".")[2].strip('`"')
     known = draft.catalog.column_names  # A slip in the name is another rule's to mend, once this parses.
-    column = column if column in known else respelt(column, known) or misspelt(column, known) or column
+    if column not in known:
+        column = respelt(column, known) or misspelt(column, known) or column
     home = draft.home(column)
     if not home:
         return
-    if plain_type(home[1]).startswith("Map") and len(steps) == 1:
+    if plain_type(home.type).startswith("Map") and len(steps) == 1:
         text = f"{source}[{steps[0]}]"
-    elif kind := "String" if postgres else _kind(draft, home[0], column, steps):
+    elif kind := "String" if postgres else _kind(draft, home.table, column, steps):
         text = f"JSONExtract({source}, {', '.join(steps)}, 'Nullable({kind})')"
     else:
         return

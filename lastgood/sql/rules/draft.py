@@ -25,6 +25,13 @@ class Edit(NamedTuple):
     text: str
 
 
+class Home(NamedTuple):
+    """Where a column is, and its type there."""
+
+    table: str
+    type: str
+
+
 @dataclass(frozen=True)
 class Fix:
     what: str  # for a person, and for the model in later prompts
@@ -56,20 +63,19 @@ class Draft:
     def tree(self) -> Tree:
         return Tree(self.tokens, self.catalog)
 
-    def put(self, place: Node | Call | range, text: str) -> Edit:
-        """Replace a node, a call or some tokens."""
+    def put(self, place: Node | Call | range | int, text: str) -> Edit:
+        """Replace a node, a call, some tokens or one token."""
+        if isinstance(place, int):
+            place = range(place, place + 1)
         if isinstance(place, Call):
             place = range(place.first, place.last + 1)
         if isinstance(place, range):
             return Edit(self.tokens[place[0]].start, self.tokens[place[-1]].end, text)
         return Edit(*span(place), text)
 
-    def rewrite(self, place: Call | range, text: str, dialect: Dialect | None = None) -> Fix:
+    def rewrite(self, place: Call | range | int, text: str, dialect: Dialect | None = None) -> Fix:
         edit = self.put(place, text)
         return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}", [edit], dialect)
-
-    def rename(self, call: Call, name: str) -> Edit:
-        return self.put(range(call.first, call.first + 1), name)
 
     def arguments(self, call: Call) -> list[str]:
         return [self.tokens.text(part) for part in call.arguments]
@@ -81,16 +87,18 @@ class Draft:
             return self.catalog.tables[owners[0].table].columns[node.name].type
         return self.checker.first_type(self.tree.probe(node))
 
-    def home(self, name: str) -> tuple[str, str] | None:
-        """The table and type of a column, for text that does not parse yet: one table named in it has it."""
+    def home(self, name: str) -> Home | None:
+        """Finds a column in text that does not parse yet, if just one table named in the text has it."""
         named = {token.value for token in self.tokens.items} & self.catalog.tables.keys()
         found = [table for table in named if name in self.catalog.tables[table].columns]
-        return (found[0], self.catalog.tables[found[0]].columns[name].type) if len(found) == 1 else None
+        if len(found) != 1:
+            return None
+        return Home(found[0], self.catalog.tables[found[0]].columns[name].type)
 
     def types_in(self, part: range) -> list[str]:
         """Of the columns among some tokens."""
         homes = (self.home(self.tokens[index].value) for index in part if self.tokens[index].is_name)
-        return [home[1] for home in homes if home]
+        return [home.type for home in homes if home]
 
 
 def plain_type(kind: str) -> str:

@@ -35,7 +35,11 @@ def moment(value: str) -> str:
     text = literal(value)
     if text is None:
         return value
-    return "now()" if text == "now" else f"toDate({value})" if len(text) == 10 else f"toDateTime({value})"
+    if text == "now":
+        return "now()"
+    if len(text) == len("2025-03-01"):
+        return f"toDate({value})"
+    return f"toDateTime({value})"
 
 
 def sqlite_moment(value: str, *modifiers: str) -> str | None:

@@ -37,25 +37,47 @@ def aggregate_as_key(draft: Draft) -> Iterator[Fix]:
 
 def missing_key(draft: Draft) -> Iterator[Fix]:
     """Add selected labels to GROUP BY. A measure wants an aggregate instead, and nothing says which."""
+    for select in draft.tree.selects:
+        if not _takes_keys(draft, select):
+            continue
+        missing = _ungrouped(draft, select)
+        if missing and all(_is_key(draft, select, item) for item in missing):
+            yield _add_keys(draft, select, missing)
+
+
+def _takes_keys(draft: Draft, select: exp.Select) -> bool:
+    """It has a list of keys to add to, or it aggregates with no GROUP BY."""
+    if group := select.args.get("group"):
+        return bool(group.expressions)
+    places = list(select.expressions)
+    if having := select.args.get("having"):
+        places.append(having)
+    return any(map(draft.tree.aggregates, places))
+
+
+def _ungrouped(draft: Draft, select: exp.Select) -> list[Node]:
+    missing: list[Node] = []
+    for item in select.expressions:
+        if not draft.tree.loose(item):
+            continue
+        if draft.tree.aggregates(item):
+            missing += _dependent_columns(draft, select, item)
+        else:
+            missing.append(item)
+    return missing
+
+
+def _add_keys(draft: Draft, select: exp.Select, keys: list[Node]) -> Fix:
     tree = draft.tree
-    for select in tree.selects:
-        group, having = select.args.get("group"), select.args.get("having")
-        folded = any(map(tree.aggregates, [*select.expressions, *filter(None, [having])]))
-        if not (group or folded) or (group and not group.expressions):
-            continue
-        missing = [one for one in select.expressions if tree.loose(one)]
-        missing = [
-            part
-            for one in missing
-            for part in (_dependent_columns(draft, select, one) if tree.aggregates(one) else [one])
-        ]
-        if not missing or not all(_is_key(draft, select, one) for one in missing):
-            continue
-        names = ", ".join(dict.fromkeys(quote(one.alias) if one.alias else tree.text(one) for one in missing))
-        at = span(group.expressions[-1])[1] if group else tree.clause_end(select, "prewhere", "where")
+    names = ", ".join(dict.fromkeys(quote(key.alias) if key.alias else tree.text(key) for key in keys))
+    if group := select.args.get("group"):
+        at = span(group.expressions[-1])[1]
+        text = f", {names}"
+    else:
+        at = tree.clause_end(select, "prewhere", "where")
         gap = "\n" if draft.sql[at : at + 1] in ("\r", "\n") else " "
-        text = f", {names}" if group else f"{gap}GROUP BY {names}"
-        yield Fix(f"added {names} to GROUP BY", [Edit(at, at, text)])
+        text = f"{gap}GROUP BY {names}"
+    return Fix(f"added {names} to GROUP BY", [Edit(at, at, text)])
 
 
 def _dependent_columns(draft: Draft, select: exp.Select, item: Node) -> list[Node]:
@@ -65,29 +87,39 @@ def _dependent_columns(draft: Draft, select: exp.Select, item: Node) -> list[Nod
 
 
 def _is_key(draft: Draft, select: exp.Select, item: Node) -> bool:
+    """Whether the writer meant to group by this selected item."""
     tree, node = draft.tree, item.unalias()
     if tree.aggregates(node) or node.find(exp.Window):
         return False
-    if all(_fixed_by_keys(draft, select, one) for one in tree.loose(node)):
+    if all(_fixed_by_keys(draft, select, column) for column in tree.loose(node)):
         return True
     if _another_reading(draft, select, item):
         return False
     if not is_label(draft, item):
         return _breaks_ties(draft, select, item)
-    keys, sorting = tree.keys(select), _sorting(draft, select)
-    if tree.among(node, sorting) or _constant_in_groups(draft, select, node):
+    if tree.among(node, _sorting(draft, select)) or _constant_in_groups(draft, select, node):
         return True
+    return _label_splits_groups(draft, select, item)
+
+
+def _label_splits_groups(draft: Draft, select: exp.Select, item: Node) -> bool:
+    """A label is meant either to split the groups, or to show the value of some one row in each."""
+    tree, node = draft.tree, item.unalias()
+    keys, sorting = tree.keys(select), _sorting(draft, select)
+    aggregates = {called(one).lower() for other in select.expressions for one in tree.aggregates(other)}
     # SQLite and MySQL users write `SELECT id, max(x)` for the row that holds the maximum.
-    used = {called(one).lower() for other in select.expressions for one in tree.aggregates(other)}
-    if used and used <= {"min", "max"}:
+    if aggregates and aggregates <= {"min", "max"}:
         return bool(sorting) and not keys and "LowCardinality" in draft.type_of(node)
     if not keys:
         return True
+    # Sorting by the keys alone shows that the writer expects one row for each.
+    if sorting and all(tree.among(one, keys) for one in sorting):
+        return False
+    # Keys are written before the aggregates.
+    if not aggregates or any(map(tree.aggregates, select.expressions[: item.index])):
+        return False
     # Beside a key, a name or a date is most often meant as that of some one row. A category splits groups.
-    category = not isinstance(node, exp.Column) or re.search("LowCardinality|Enum|Int", draft.type_of(node))
-    one_row_a_key = sorting and all(tree.among(one, keys) for one in sorting)
-    leads = used and not any(map(tree.aggregates, select.expressions[: item.index]))
-    return bool(category and leads and not one_row_a_key)
+    return not isinstance(node, exp.Column) or bool(re.search("LowCardinality|Enum|Int", draft.type_of(node)))
 
 
 def _another_reading(draft: Draft, select: exp.Select, item: Node) -> bool:
@@ -152,7 +184,8 @@ def _fixed_by_keys(draft: Draft, select: exp.Select, column: exp.Column) -> bool
     joins = [one for join in select.args.get("joins") or () for one in join.find_all(exp.EQ)]
     for equal in joins:
         sides = [one for one in (equal.this, equal.expression) if isinstance(one, exp.Column)]
-        keys += sides if any(tree.same(side, key) for side in sides for key in keys) else []
+        if any(tree.among(side, keys) for side in sides):  # a column that is joined to a key is one too
+            keys += sides
     source = tree.owners(column)[0]
     return any(_identifies(key.name, source) and source in tree.owners(key) for key in keys)
 

@@ -5,40 +5,50 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.rules.draft import Draft, Edit, Fix
+from lastgood.sql.rules.draft import Draft, Fix
 from lastgood.sql.tokens import quote
-from lastgood.sql.tree import Node, Source, called, span, within
+from lastgood.sql.tree import Node, Source, called, within
 
 _NULL_AWARE = re.compile(r"(?i)count(If|Distinct)?|uniq\w*|avg|min|max|coalesce|ifNull|is(Not)?Null")
 
 
 def unmatched_rows(draft: Draft) -> Iterator[Fix]:
     """Otherwise count() counts an unmatched row, and IS NULL never finds one."""
-    tree = draft.tree
-    for select in tree.selects:
+    for select in draft.tree.selects:
         for source in _optional(draft, select):
-            columns = [one for one in within(select, exp.Column) if tree.owners(one) == [source]]
-            columns = [
-                one for one in columns if not isinstance(one.find_ancestor(exp.Join, exp.Select), exp.Join)
-            ]
-            aware = {one.name for one in columns if _tests_default(one)}
-            needy = [one for one in columns if one.name not in aware and _expects_null(one)]
-            names = sorted({one.name for one in needy if _can_be_nullable(draft.type_of(one))})
-            if names and source.name:
-                nullable = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in names)
-                text = (
-                    f"(SELECT * REPLACE ({nullable}) FROM {tree.text(source.node)}) AS {quote(source.name)}"
-                )
-                what = f"made {', '.join(names)} NULL where the outer join finds no row in {source.name}"
-                yield Fix(what, [Edit(*span(source.node), text)])
+            names = _wanting_null(draft, select, source)
+            if not names or not source.name:
+                continue
+            nullable = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in names)
+            subquery = f"SELECT * REPLACE ({nullable}) FROM {draft.tree.text(source.node)}"
+            edit = draft.put(source.node, f"({subquery}) AS {quote(source.name)}")
+            yield Fix(
+                f"made {', '.join(names)} NULL where the outer join finds no row in {source.name}", [edit]
+            )
+
+
+def _wanting_null(draft: Draft, select: exp.Select, source: Source) -> list[str]:
+    """The source's columns that the query expects to be NULL in an unmatched row."""
+    columns = []
+    for column in within(select, exp.Column):
+        in_join_condition = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
+        if draft.tree.owners(column) == [source] and not in_join_condition:
+            columns.append(column)
+    aware = {column.name for column in columns if _tests_default(column)}
+    needy = [column for column in columns if column.name not in aware and _expects_null(column)]
+    return sorted({column.name for column in needy if _can_be_nullable(draft.type_of(column))})
 
 
 def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
+    """The sources in which an outer join may find no row."""
     sources = draft.tree.sources(select)
     for at, join in enumerate(select.args.get("joins") or (), 1):
-        if join.kind not in ("ARRAY", "SEMI", "ANTI"):
-            yield from sources[at : at + 1] if join.side in ("LEFT", "FULL") else ()
-            yield from sources[:at] if join.side in ("RIGHT", "FULL") else ()
+        if join.kind in ("ARRAY", "SEMI", "ANTI"):
+            continue
+        if join.side in ("LEFT", "FULL"):
+            yield from sources[at : at + 1]
+        if join.side in ("RIGHT", "FULL"):
+            yield from sources[:at]
 
 
 def _expects_null(column: Node) -> bool:

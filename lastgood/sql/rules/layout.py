@@ -70,7 +70,7 @@ def distinct_sets(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in (i for part in _queries(tokens) for i in _set_operators(tokens, part)):
         if tokens[index].key != "UNION" and tokens[index + 1].key in ("SELECT", "("):
-            yield draft.rewrite(range(index, index + 1), f"{tokens[index].key} DISTINCT")
+            yield draft.rewrite(index, f"{tokens[index].key} DISTINCT")
 
 
 def bare_union(draft: Draft) -> Iterator[Fix]:
@@ -90,9 +90,7 @@ def stray_comma(draft: Draft) -> Iterator[Fix]:
         two_words = tokens[index + 1].key in ("GROUP", "ORDER") and tokens[index + 2].key == "BY"
         limit = tokens[index + 1].key == "LIMIT" and tokens[index + 2].kind == "number"
         if tokens[index].key == "," and (clause or two_words or limit):
-            yield Fix(
-                f"dropped the comma before {tokens[index + 1].key}", [draft.put(range(index, index + 1), " ")]
-            )
+            yield Fix(f"dropped the comma before {tokens[index + 1].key}", [draft.put(index, " ")])
 
 
 def repeated_with(draft: Draft) -> Iterator[Fix]:
@@ -110,6 +108,4 @@ def quoted_alias(draft: Draft) -> Iterator[Fix]:
         if name and tokens[index - 1].key == "AS" and "`" not in name:
             uses = [i for i in tokens.all if tokens[i].text == tokens[index].text]
             if len(uses) == 1:  # ORDER BY 'name' would sort by a constant
-                yield Fix(
-                    f"quoted the alias {name} as a name", [draft.put(range(index, index + 1), f"`{name}`")]
-                )
+                yield Fix(f"quoted the alias {name} as a name", [draft.put(index, f"`{name}`")])

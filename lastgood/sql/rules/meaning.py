@@ -13,6 +13,7 @@ from lastgood.sql.rules.dates import spans_against_intervals
 from lastgood.sql.rules.draft import Dialect, Draft, Fix, literal, plain_type
 from lastgood.sql.rules.nulls import null_order
 from lastgood.sql.rules.syntax import operand_before
+from lastgood.sql.tokens import Tokens
 from lastgood.sql.tree import Node, Unplaced, called, within
 
 _ALL: tuple[Dialect, ...] = ("mysql", "postgres", "sqlite")
@@ -56,7 +57,9 @@ def false_friend(draft: Draft) -> Iterator[Fix]:
 
 
 def concat_skips_null(draft: Draft) -> Iterator[Fix]:
-    for call in draft.tokens.calls("CONCAT") if "postgres" in draft.dialects else ():
+    if "postgres" not in draft.dialects:
+        return
+    for call in draft.tokens.calls("CONCAT"):
         for part, text in zip(call.arguments, draft.arguments(call), strict=True):
             if any("Nullable" in kind for kind in draft.types_in(part)) and not text.startswith("ifNull("):
                 yield draft.rewrite(part, f"ifNull(toString({text}), '')")
@@ -64,11 +67,11 @@ def concat_skips_null(draft: Draft) -> Iterator[Fix]:
 
 def like_ignores_case(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
-    for index in tokens.all if draft.dialects & {"mysql", "sqlite"} else ():
+    if not draft.dialects & {"mysql", "sqlite"}:
+        return
+    for index in tokens.all:
         if tokens[index].key == "LIKE" and tokens[index + 1].kind == "string":
-            yield Fix(
-                "wrote LIKE as ILIKE, to keep its meaning", [draft.put(range(index, index + 1), "ILIKE")]
-            )
+            yield Fix("wrote LIKE as ILIKE, to keep its meaning", [draft.put(index, "ILIKE")])
 
 
 def lag_gives_null(draft: Draft) -> Iterator[Fix]:
@@ -85,32 +88,47 @@ def narrow_cast(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:
         name, sized = tokens[index].key, tokens.call(index)
-        last = sized.last if sized else index
         rounds = name in _INTEGERS and bool(draft.dialects & {"mysql", "postgres"})
         if not (rounds or name in ("NUMERIC", "DECIMAL", "REAL", "FLOAT")) or (sized and not draft.dialects):
             continue
-        if tokens[index - 1].key == "::":
-            value = operand_before(tokens, index - 1)
-            whole = range(value.start, last + 1)
-        elif tokens[index - 1].key == "AS" and tokens[tokens.mate.get(last + 1, 0) - 1].key == "CAST":
-            whole = range(tokens.mate[last + 1] - 1, last + 2)
-            value = range(whole.start + 2, index - 1)
-        else:
+        cast = _cast_around(tokens, index, sized.last if sized else index)
+        if cast is None:
             continue
+        whole, value = cast
         text = f"toFloat64({tokens.text(value)})"
         if rounds:
-            fractional = any(tokens[i].key in ("/", "AVG", "TOFLOAT64") for i in value)
-            if not fractional and not any(re.search("Float|Decimal", one) for one in draft.types_in(value)):
+            if not _is_fractional(draft, value):
                 continue
             text = f"toInt64(trunc({text} + sign({text}) / 2.0))"
         elif sized and name in ("NUMERIC", "DECIMAL"):
-            text = f"round({text}, {[*draft.arguments(sized), '0', '0'][1]})"
+            sizes = draft.arguments(sized)
+            decimals = sizes[1] if len(sizes) > 1 else "0"
+            text = f"round({text}, {decimals})"
         yield Fix(f"wrote {tokens.text(whole)} as {text}, to keep its digits", [draft.put(whole, text)])
+
+
+def _cast_around(tokens: Tokens, first: int, last: int) -> tuple[range, range] | None:
+    """Given a type's tokens: the whole `value::type` or `CAST(value AS type)`, and the value in it."""
+    if tokens[first - 1].key == "::":
+        value = operand_before(tokens, first - 1)
+        return range(value.start, last + 1), value
+    bracket = tokens.mate.get(last + 1, 0)
+    if tokens[first - 1].key == "AS" and tokens[bracket - 1].key == "CAST":
+        return range(bracket - 1, last + 2), range(bracket + 1, first - 1)
+    return None
+
+
+def _is_fractional(draft: Draft, value: range) -> bool:
+    if any(draft.tokens[index].key in ("/", "AVG", "TOFLOAT64") for index in value):
+        return True
+    return any(re.search("Float|Decimal", kind) for kind in draft.types_in(value))
 
 
 def decimal_division(draft: Draft) -> Iterator[Fix]:
     """Here 10.00 / 3 is cut to 3.33 before ROUND sees it."""
-    for select in draft.tree.selects if draft.dialects else ():
+    if not draft.dialects:
+        return
+    for select in draft.tree.selects:
         for division in within(select, exp.Div):
             divisor = division.expression
             if "span" in division.meta and "Decimal" in draft.type_of(division):
@@ -121,25 +139,47 @@ def decimal_division(draft: Draft) -> Iterator[Fix]:
 def doubt(draft: Draft) -> str | None:
     """A difference of meaning that no rule can settle."""
     try:
-        return _difference(draft) or null_order(draft)
+        for check in (_unparsed, _whole_division, _mysql_format, _interval_unit, null_order):
+            if reason := check(draft):
+                return reason
     except (Unplaced, RecursionError):
-        return _UNUSUAL if draft.dialects else None
+        if draft.dialects:
+            return _UNUSUAL
+    return None
 
 
-def _difference(draft: Draft) -> str | None:
-    tree = draft.tree
-    if draft.dialects and not tree.selects and any(one.key in ("/", "JOIN") for one in draft.tokens.items):
+def _unparsed(draft: Draft) -> str | None:
+    """Divisions and joins are checked on the tree, so without one they cannot be vouched for."""
+    if not draft.dialects or draft.tree.selects:
+        return None
+    if any(token.key in ("/", "JOIN") for token in draft.tokens.items):
         return _UNUSUAL
-    for select in tree.selects if draft.dialects & {"postgres", "sqlite"} else ():
+    return None
+
+
+def _whole_division(draft: Draft) -> str | None:
+    if not draft.dialects & {"postgres", "sqlite"}:
+        return None
+    for select in draft.tree.selects:
         for division in within(select, exp.Div):
             if _is_whole(draft, division.this) and _is_whole(draft, division.expression):
                 return (
                     f"{division.sql('clickhouse')} divides whole numbers. That drops the remainder in this "
                     "query's dialect, but not in ClickHouse. Write intDiv(a, b) or a / toFloat64(b)."
                 )
-    for call in draft.tokens.calls("DATE_FORMAT") if "mysql" in draft.dialects else ():
+    return None
+
+
+def _mysql_format(draft: Draft) -> str | None:
+    if "mysql" not in draft.dialects:
+        return None
+    for call in draft.tokens.calls("DATE_FORMAT"):
         if odd := re.search(r"%[cDuUvVxX]", literal(draft.arguments(call)[-1]) or ""):
             return f"{odd[0]} in DATE_FORMAT means something else in ClickHouse than in MySQL."
+    return None
+
+
+def _interval_unit(draft: Draft) -> str | None:
     if any(spans_against_intervals(draft)):
         return "ClickHouse ignores the unit when it compares a span with an INTERVAL. Write a > b + INTERVAL."
     return None

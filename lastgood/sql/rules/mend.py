@@ -31,8 +31,9 @@ def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
         draft = Draft(candidate.sql, candidate.fault, checker, candidate.dialects)
         found = _first_fix(draft, _rules_for(draft.fault, assume), seen)
         if found is None:
-            reason = None if candidate.fault else doubt(draft)
-            return replace(candidate, fault=Fault("meaning", DOUBTFUL, reason)) if reason else candidate
+            if not candidate.fault and (reason := doubt(draft)):
+                return replace(candidate, fault=Fault("meaning", DOUBTFUL, reason))
+            return candidate
         rule, fix, sql = found
         seen.add(sql)
         candidate = Candidate(

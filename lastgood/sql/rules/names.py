@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sqlglot import exp
 
 from lastgood.sql import words
-from lastgood.sql.catalog import COMBINATORS, allowed_functions
+from lastgood.sql.catalog import COMBINATORS, Catalog, allowed_functions
 from lastgood.sql.guard import TableUse, inspect
 from lastgood.sql.rules.draft import Draft, Edit, Fix
 from lastgood.sql.rules.spelling import misspelt, respelt
@@ -60,7 +60,7 @@ def _tables(draft: Draft, match: Match) -> Iterator[Fix]:
             aliased = any(tokens[i].key == "AS" and tokens[i + 1].value == use.name for i in tokens.all)
             if not aliased:
                 places += [i for i in tokens.all if tokens[i].value == use.name and tokens[i + 1].key == "."]
-            edits = [draft.put(range(i, i + 1), quote(meant)) for i in places]
+            edits = [draft.put(i, quote(meant)) for i in places]
             yield Fix(f"read the table {use.name} as {meant}", edits)
 
 
@@ -72,25 +72,41 @@ def _columns(draft: Draft, match: Match) -> Iterator[Fix]:
 
 
 def _column_uses(draft: Draft, match: Match) -> Iterator[Fix]:
-    tree = draft.tree
     for select, name in _unknown(draft):
-        column = name.parent if isinstance(name.parent, exp.Column) else None
-        sources = tree.sources(select)
-        if column and column.table:
-            named = [one for one in sources if column.table in (one.name, one.table)]
-            if not named and (meant := match(column.table, [one.name for one in sources])):
-                edit = draft.put(column.args["table"], quote(meant))
-                yield Fix(f"read the table {column.table} as {meant}", [edit])
-            sources = named
-        known = set().union(*(one.columns for one in sources))
-        if column and not column.table:
-            own = name.find_ancestor(exp.Alias)
-            known |= tree.aliases(select).keys() - {own.alias if own else ""}
+        yield from _qualifier(draft, select, name, match)
+        known = _visible_columns(draft, select, name)
         # Another table's column is no slip of the finger: a join is missing.
         if name.name in known or (match is misspelt and name.name in draft.catalog.column_names):
             continue
         if meant := match(name.name, known):
             yield Fix(f"read the column {name.name} as {meant}", [draft.put(name, quote(meant))])
+
+
+def _qualifier(draft: Draft, select: exp.Select, name: exp.Identifier, match: Match) -> Iterator[Fix]:
+    """The slip may be in the `o` of `o.amount`."""
+    column, sources = name.parent, draft.tree.sources(select)
+    if not isinstance(column, exp.Column) or not column.table:
+        return
+    if any(column.table in (source.name, source.table) for source in sources):
+        return
+    if meant := match(column.table, [source.name for source in sources]):
+        edit = draft.put(column.args["table"], quote(meant))
+        yield Fix(f"read the table {column.table} as {meant}", [edit])
+
+
+def _visible_columns(draft: Draft, select: exp.Select, name: exp.Identifier) -> set[str]:
+    """The names that could stand in this one's place."""
+    column, sources = name.parent, draft.tree.sources(select)
+    known: set[str] = set()
+    if isinstance(column, exp.Column) and column.table:
+        sources = [source for source in sources if column.table in (source.name, source.table)]
+    elif isinstance(column, exp.Column):
+        known.update(draft.tree.aliases(select))
+        if own := name.find_ancestor(exp.Alias):
+            known.discard(own.alias)
+    for source in sources:
+        known |= source.columns
+    return known
 
 
 def _unknown(draft: Draft) -> Iterator[tuple[exp.Select, exp.Identifier]]:
@@ -149,13 +165,10 @@ def _is_value(node: Node) -> bool:
 
 
 def _functions(draft: Draft, match: Match) -> Iterator[Fix]:
-    catalog = draft.catalog
-    known = {name for name in allowed_functions() if name in catalog.functions}
-    aggregates = [name for name in known if catalog.functions[name].aggregate and "_" not in name]
-    known |= {name + suffix for name in aggregates for suffix in COMBINATORS}
+    known = _function_names(draft.catalog)
     for call in draft.tokens.calls():
         key = call.name.upper()
-        if catalog.function(call.name) or key in words.SYNTAX_CALLS or key in words.TYPE_CALLS:
+        if draft.catalog.function(call.name) or key in words.SYNTAX_CALLS or key in words.TYPE_CALLS:
             continue
         # Other dialects' short and snake_case names resemble ours by chance: to_date, nvl, len.
         if match is misspelt and (len(call.name) < 6 or call.name in (key, call.name.lower())):
@@ -163,7 +176,14 @@ def _functions(draft: Draft, match: Match) -> Iterator[Fix]:
         if key.startswith(("JSON_", "ARRAY_")) or key in ("TO_DATE", "TO_TIME"):
             continue
         if meant := match(call.name, known):
-            yield Fix(f"read the function {call.name} as {meant}", [draft.rename(call, meant)])
+            yield Fix(f"read the function {call.name} as {meant}", [draft.put(call.first, meant)])
+
+
+def _function_names(catalog: Catalog) -> set[str]:
+    """The allowed functions that this engine has, and each aggregate with each combinator."""
+    names = {name for name in allowed_functions() if name in catalog.functions}
+    aggregates = [name for name in names if catalog.functions[name].aggregate and "_" not in name]
+    return names | {name + suffix for name in aggregates for suffix in COMBINATORS}
 
 
 def table_case(draft: Draft) -> Iterator[Fix]:

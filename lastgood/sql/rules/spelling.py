@@ -27,10 +27,18 @@ def respelt(name: str, known: Iterable[str]) -> str | None:
 def misspelt(name: str, known: Iterable[str]) -> str | None:
     """The one name within a slip of the finger or two."""
     wrong = _squashed(name)
-    allowed = 0 if len(wrong) < 4 else 1 if len(wrong) < 9 else 2
+    allowed = _slips_allowed(wrong)
     near = [one for one in set(known) if _distance(wrong, _squashed(one), allowed) <= allowed]
     near += [one for one in set(known) - set(near) if _singular(_squashed(one)) == _singular(wrong)]
     return near[0] if len(near) == 1 and _keeps_meaning(name, near[0]) else None
+
+
+def _slips_allowed(name: str) -> int:
+    if len(name) < 4:
+        return 0
+    if len(name) < 9:
+        return 1
+    return 2
 
 
 def _keeps_meaning(name: str, meant: str) -> bool:

@@ -8,6 +8,15 @@ from lastgood.sql.rules.draft import Dialect, Draft, Edit, Fix
 from lastgood.sql.tokens import Tokens
 
 _KEYWORDS = {"NOTNULL": "IS NOT NULL", "STRAIGHT_JOIN": "JOIN"}
+_PATTERN_OPERATORS: dict[str, Dialect] = {
+    "RLIKE": "mysql",
+    "REGEXP": "mysql",
+    "GLOB": "sqlite",
+    "~": "postgres",
+    "~*": "postgres",
+    "!~": "postgres",
+    "!~*": "postgres",
+}
 
 
 def operand_before(tokens: Tokens, operator: int) -> range:
@@ -30,24 +39,31 @@ def operand_before(tokens: Tokens, operator: int) -> range:
 def pattern_operator(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:
-        key, pattern, negated = tokens[index].key, tokens[index + 1], tokens[index - 1].key == "NOT"
-        if key not in ("RLIKE", "REGEXP", "GLOB", "~", "~*", "!~", "!~*") or pattern.kind != "string":
+        operator, pattern = tokens[index].key, tokens[index + 1]
+        if operator not in _PATTERN_OPERATORS or pattern.kind != "string":
             continue
-        subject, regex = operand_before(tokens, index - negated), pattern.value
+        negated = tokens[index - 1].key == "NOT"
+        if operator == "REGEXP" and not negated:  # ClickHouse has this one
+            continue
+        subject = operand_before(tokens, index - 1 if negated else index)
         beside = {tokens[subject.start - 1].key, tokens[index + 2].key}
-        if beside & {"||", "+", "::"} or (key == "REGEXP" and not negated) or not subject:
+        regex = _regex(operator, pattern.value)
+        if not subject or beside & {"||", "+", "::"} or regex is None:
             continue
-        if key == "GLOB":
-            if not re.fullmatch(r"[\w\s*?@.:/-]*", regex):
-                continue
-            regex = "(?s)^" + regex.replace(".", "[.]").replace("*", ".*").replace("?", ".") + "$"
-        elif key in ("RLIKE", "REGEXP", "~*", "!~*"):
-            regex = f"(?i){regex}"
         text = f"match({tokens.text(subject)}, '{regex}')"
-        text = f"(NOT {text})" if negated or key[0] == "!" else text
-        whole = range(subject.start, index + 2)
-        dialect: Dialect = "sqlite" if key == "GLOB" else "postgres" if "~" in key else "mysql"
-        yield draft.rewrite(whole, text, dialect)
+        if negated or operator.startswith("!"):
+            text = f"(NOT {text})"
+        yield draft.rewrite(range(subject.start, index + 2), text, _PATTERN_OPERATORS[operator])
+
+
+def _regex(operator: str, pattern: str) -> str | None:
+    if operator in ("RLIKE", "REGEXP", "~*", "!~*"):
+        return f"(?i){pattern}"
+    if operator != "GLOB":
+        return pattern
+    if not re.fullmatch(r"[\w\s*?@.:/-]*", pattern):
+        return None
+    return "(?s)^" + pattern.replace(".", "[.]").replace("*", ".*").replace("?", ".") + "$"
 
 
 def equals_any(draft: Draft) -> Iterator[Fix]:
@@ -84,7 +100,7 @@ def double_ampersand(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     places = [i for i in tokens.all if tokens[i].key == "&&"]
     if places and not any(token.key in ("||", "[") for token in tokens.items):
-        yield Fix("wrote && as AND", [draft.put(range(i, i + 1), " AND ") for i in places], "mysql")
+        yield Fix("wrote && as AND", [draft.put(i, " AND ") for i in places], "mysql")
 
 
 def unnest_join(draft: Draft) -> Iterator[Fix]:
@@ -118,7 +134,7 @@ def keyword(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for index in tokens.all:
         if tokens[index].key in _KEYWORDS and tokens[index].text not in draft.catalog.column_names:
-            yield draft.rewrite(range(index, index + 1), _KEYWORDS[tokens[index].key])
+            yield draft.rewrite(index, _KEYWORDS[tokens[index].key])
 
 
 def array_operator(draft: Draft) -> Iterator[Fix]:

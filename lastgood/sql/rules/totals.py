@@ -31,18 +31,33 @@ def count_times_column(draft: Draft) -> Iterator[Fix]:
 def _as_sum(draft: Draft, chain: Node) -> str | None:
     tree = draft.tree
     factors = list(_factors(chain, True))
-    counts = [one for one, above in factors if above and _counts_rows(draft, tree.expand(one))]
-    varying = [(one, above) for one, above in factors if tree.loose(one)]
-    if len(counts) != 1 or not varying or any(not above or tree.aggregates(one) for one, above in varying):
+    counts = [factor for factor, above in factors if above and _counts_rows(draft, tree.expand(factor))]
+    if len(counts) != 1:
         return None
-    rest = [(one, above) for one, above in factors if one is not counts[0] and not tree.loose(one)]
-    if any(tree.aggregates(one) for one, _ in rest):
+    varying, constants = [], []
+    for factor, above in factors:
+        if factor is counts[0]:
+            continue
+        if tree.aggregates(factor):
+            return None
+        if not tree.loose(factor):
+            constants.append((factor, above))
+        elif above:
+            varying.append(factor)
+        else:
+            return None
+    if not varying:
         return None
-    count, summed = tree.expand(counts[0]), " * ".join(tree.text(one) for one, _ in varying)
-    conditional = called(count) == "countIf"
-    total = f"sumIf({summed}, {tree.text(count.expressions[0])})" if conditional else f"sum({summed})"
+    count = tree.expand(counts[0])
+    summed = " * ".join(map(tree.text, varying))
+    total = f"sum({summed})"
+    if called(count) == "countIf":
+        total = f"sumIf({summed}, {tree.text(count.expressions[0])})"
     # Constants stay outside: dividing each row's Decimal would cut digits off.
-    return total + "".join(f" {'*' if above else '/'} {tree.text(one)}" for one, above in rest)
+    for factor, above in constants:
+        operator = "*" if above else "/"
+        total += f" {operator} {tree.text(factor)}"
+    return total
 
 
 def _factors(node: Node, above: bool) -> Iterator[tuple[Node, bool]]:

@@ -47,12 +47,31 @@ def split_reply(text: str) -> tuple[str | None, str]:
         return None, ""
     if text.count("```") == 1 and _QUERY.match(text):  # the prompt held the opening fence
         text = text.partition("```")[0].strip()
-    if _QUERY.match(text) and not re.search(r"(?m)^\s*```", text) and not _IMPERATIVE.match(text):
-        if "\n" not in text and re.search(r"\\n", re.sub(r"'(?:[^'\\]|\\.)*'", "", text)):
-            text = text.replace("\\n", "\n")  # still escaped, as it was in JSON
-        return _until_prose(text)
-    if found := _from_json(text) or _from_json(text[text.find("{") : text.rfind("}") + 1]):
+    if _is_bare_query(text):
+        return _until_prose(_with_line_breaks(text))
+    braced = text[text.find("{") : text.rfind("}") + 1]
+    if found := _from_json(text) or _from_json(braced):
         return found
+    return _from_markdown(text)
+
+
+def _is_bare_query(text: str) -> bool:
+    has_fence = re.search(r"(?m)^\s*```", text)
+    return bool(_QUERY.match(text)) and not has_fence and not _IMPERATIVE.match(text)
+
+
+def _with_line_breaks(sql: str) -> str:
+    """A query that was copied out of JSON may still have its line breaks escaped."""
+    if "\n" in sql:
+        return sql
+    outside_strings = re.sub(r"'(?:[^'\\]|\\.)*'", "", sql)
+    if "\\n" in outside_strings:
+        return sql.replace("\\n", "\n")
+    return sql
+
+
+def _from_markdown(text: str) -> tuple[str | None, str]:
+    """A query in a fenced block, or else in backticks, or else simply after the prose."""
     blocks = [(one[2] or one[4] or "").strip() for one in _FENCE.finditer(text)]
     if not blocks and "```" not in text:
         blocks = [one for one in re.findall(r"`([^`]+)`", text) if re.search(r"(?i)\bFROM\b", one)]
@@ -61,19 +80,28 @@ def split_reply(text: str) -> tuple[str | None, str]:
     prose = _FENCE.sub(" ", text).strip()
     if "```" in prose:  # a fence that was never closed: only a semicolon shows that the query is whole
         rest = re.sub(r"^\w*\n", "", prose.partition("```")[2]).strip()
-        blocks = [rest] if rest.endswith(";") and not blocks else []
+        if blocks or not rest.endswith(";"):
+            return None, prose
+        blocks = [rest]
     return _only_query(blocks), prose
 
 
 def _only_query(blocks: list[str]) -> str | None:
-    blocks = [(_from_json(one) or (one,))[0] or "" for one in blocks]
-    if statements := [one for one in blocks if _first_word(one).upper() in words.STATEMENTS]:
-        return statements[0]  # for the guard to refuse
-    queries = {" ".join(one.rstrip(";").split()): one for one in blocks if _QUERY.match(one)}
-    return _until_prose(queries.popitem()[1])[0] if len(queries) == 1 else None
+    queries = {}  # by their words, so that one query given twice is no choice
+    for block in blocks:
+        if found := _from_json(block):
+            block = found[0]
+        if _first_word(block).upper() in words.STATEMENTS:
+            return block  # for the guard to refuse
+        if _QUERY.match(block):
+            queries[" ".join(block.rstrip(";").split())] = block
+    if len(queries) != 1:
+        return None
+    (query,) = queries.values()
+    return _until_prose(query)[0]
 
 
-def _from_json(text: str) -> tuple[str | None, str] | None:
+def _from_json(text: str) -> tuple[str, str] | None:
     try:
         data = json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -129,9 +157,7 @@ def _ends_whole(sql: str, closed: bool) -> bool:
     except Unreadable:
         return False
     last = tokens[len(tokens.items) - 1]
-    dangling = last.key in _CLAUSES - {"ASC", "DESC", "END"} or (
-        last.kind == "symbol" and last.key not in ")]"
-    )
+    dangling = last.key in _CLAUSES - {"ASC", "DESC", "END"} or last.is_operator
     return last.end == len(sql) and (closed or (tokens.find(tokens.all, "FROM") is not None and not dangling))
 
 
