@@ -1,22 +1,28 @@
 """ask and repair: the SQL loop, by hand."""
 
+import math
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from lastgood.cli.base import App, command
+from lastgood.cli.show import table
+from lastgood.days import parse_day
+from lastgood.errors import Refused, UsageError
+from lastgood.units import count
 
 if TYPE_CHECKING:
     from lastgood.clients.clickhouse.client import Result
     from lastgood.sql.check import Checker
+    from lastgood.sql.repair import Repair
     from lastgood.sql.writer import Writer
 
 _SHOWN_ROWS = 50
 
 _database = click.option("--clickhouse", metavar="NAME", default="default", help="Which [clickhouse.NAME].")
 _model = click.option("--llm", metavar="NAME", help="Which [llm.NAME].")
-_date = click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The day that {date:Date} is [today].")
+_date = click.option("--date", metavar="DAY", help="The day that {date:Date} is [today].")
 _timeout = click.option(
     "--timeout", type=click.IntRange(1), default=300, metavar="SECONDS", help="For one query [300]."
 )
@@ -30,7 +36,6 @@ _timeout = click.option(
 @_timeout
 def ask(app: App, question: tuple[str, ...], llm: str | None, **source: Any) -> int:
     """Answer a question from the database, and show the query. Nothing is saved."""
-    from lastgood.errors import Refused, UsageError
     from lastgood.sql.header import header
     from lastgood.sql.loop import Loop
 
@@ -77,34 +82,54 @@ def repair(
     from lastgood.sql.repair import read_query, repair_query
 
     texts = [read_query(file) for file in files]
-    configured = "default" in app.config.models or "llm.default" in app.config.unusable
-    model = None if no_model else llm or ("default" if configured else None)
-    checker, failed = _checker(app, **source), False
+    model = None if no_model else _repair_model(app, llm)
+    checker = _checker(app, **source)
+    status = 0
     with checker.clickhouse:
         for file, text in zip(files, texts, strict=True):
-            done = repair_query(text, checker, _writer(app, model, checker) if model else None, goal)
-            failed |= done.error is not None
+            writer = _writer(app, model, checker) if model else None
+            done = repair_query(text, checker, writer, goal)
             if app.json:
                 app.emit({"file": file, **vars(done), "error": done.error and app.mask(done.error)})
-                continue
-            # All but the query is a comment, so that the output can be saved and run.
-            remarks = [f"{file}: {done.status}", *(done.error or "").splitlines()]
-            remarks += [f"{'ASSUMED: ' * (fix in done.assumptions)}{fix}" for fix in done.fixes]
-            app.say("-- " + "\n--   ".join(" ".join(one.split()) for one in remarks))
-            if done.sql and not done.error:
-                app.say(done.sql.strip())
-    return int(failed)
+            else:
+                _show_repair(app, file, done)
+            if done.error is not None:
+                status = 1
+    return status
 
 
-def _checker(app: App, clickhouse: str, date: datetime | None, timeout: int) -> "Checker":
-    from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+def _repair_model(app: App, llm: str | None) -> str | None:
+    """A default model that is set up wrongly is still chosen, so that its error is shown."""
+    if llm:
+        return llm
+    if "default" in app.config.models or "llm.default" in app.config.unusable:
+        return "default"
+    return None
+
+
+def _show_repair(app: App, file: str, done: "Repair") -> None:
+    """All but the query is a comment, so that the output can be saved and run."""
+    lines = [f"{file}: {done.status}", *(done.error or "").splitlines()]
+    for fix in done.fixes:
+        lines.append(f"ASSUMED: {fix}" if fix in done.assumptions else fix)
+    app.say("-- " + "\n--   ".join(" ".join(line.split()) for line in lines))
+    if done.sql and not done.error:
+        app.say(done.sql.strip())
+
+
+def _checker(app: App, clickhouse: str, date: str | None, timeout: int) -> "Checker":
+    from lastgood.clients.clickhouse.client import ClickHouse
+    from lastgood.clients.parameters import query_parameters
     from lastgood.resilience.retry import Policy, Retrier
     from lastgood.sql.check import Checker
 
     config = app.config
-    zone, retrier = config.zone(), Retrier(Policy(retries=0), config.errors)
-    parameters = date_parameters((date or datetime.now(zone)).date(), zone)
-    return Checker(ClickHouse(config, clickhouse, retrier, zone, timeout), parameters)
+    zone = config.zone()
+    day = datetime.now(zone).date()
+    if date is not None:
+        day = parse_day(date, today=day)
+    retrier = Retrier(Policy(retries=0), config.errors)
+    return Checker(ClickHouse(config, clickhouse, retrier, zone, timeout), query_parameters(day, zone))
 
 
 def _writer(app: App, name: str, checker: "Checker") -> "Writer":
@@ -116,8 +141,6 @@ def _writer(app: App, name: str, checker: "Checker") -> "Writer":
 
 def _finite(value: Any) -> Any:
     """JSON has no NaN, which is the average of no rows, and only text for keys."""
-    import math
-
     if isinstance(value, list | tuple):
         return [_finite(one) for one in value]
     if isinstance(value, dict):
@@ -126,23 +149,10 @@ def _finite(value: Any) -> Any:
 
 
 def _show(app: App, result: "Result") -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    from lastgood.logs import printable
-    from lastgood.units import count
-
-    def cell(value: Any) -> Text:
-        return Text(printable(app.mask("NULL" if value is None else str(value))))
-
-    table = Table(box=None, pad_edge=False)
-    for name, kind in zip(result.columns, result.types, strict=True):
-        number = any(word in kind for word in ("Int", "Float", "Decimal"))
-        table.add_column(cell(name), justify="right" if number else "left", overflow="fold")
-    for row in result.rows[:_SHOWN_ROWS]:
-        table.add_row(*map(cell, row))
-    Console().print(table)
-    total = len(result.rows)
-    cut = f"; the first {_SHOWN_ROWS} are shown, and --json gives them all" if total > _SHOWN_ROWS else ""
-    app.say(f"{count(total, 'row')}{cut}")
+    rows = [["NULL" if value is None else value for value in row] for row in result.rows[:_SHOWN_ROWS]]
+    # A table cuts its last column to fit, so an empty one goes there and every value stays whole.
+    table(app, [*result.columns, ""], [[*row, ""] for row in rows])
+    total = count(len(result.rows), "row")
+    if len(result.rows) > _SHOWN_ROWS:
+        total += f"; the first {_SHOWN_ROWS} are shown, and --json gives them all"
+    app.say(total)

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from lastgood.clients.clickhouse.client import date_parameters
 from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.clients.parameters import run_parameters
 from lastgood.config.report import Query
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.sql.check import Checker
@@ -32,7 +32,7 @@ def answer(run: "Run", query: Query, execute: Callable[[str], T]) -> Answer[T]:
     """`execute` is the one real run. It raises QueryError for a fault in the SQL."""
     assert query.ask is not None
     job = run.settings
-    checker = Checker(run.clickhouse, {**run.params, **date_parameters(run.date, run.config.zone(run.job))})
+    checker = Checker(run.clickhouse, run_parameters(run))
     key = pin_key(query.ask, job.clickhouse, job.date_offset)
     pin = pinned(run.memos, key)
     if pin is None:

@@ -7,8 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from lastgood.clients.clickhouse.client import ClickHouse, date_parameters
+from lastgood.clients.clickhouse.client import ClickHouse
 from lastgood.clients.llm.client import LLM
+from lastgood.clients.parameters import query_parameters
 from lastgood.config.clickhouse import Database
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Failure
@@ -70,7 +71,7 @@ def try_question(case, checker, server):
     """How the whole loop ends on a case's goal. Rows may come in any order, as few goals state one."""
     settings = server.settings(options={"temperature": 0, "max_tokens": 200})
     llm = LLM.from_config(Config(HERE / "lastgood.toml", models={"default": settings}))
-    checker.parameters = date_parameters(date(2025, 9, 3), ZoneInfo("UTC"))
+    checker = Checker(checker.clickhouse, query_parameters(date(2025, 9, 3), ZoneInfo("UTC")))
     query = checker.clickhouse.query
     loop = Loop(
         checker, lambda sql: query(sql, checker.parameters), Writer(llm, checker.catalog), case["goal"]

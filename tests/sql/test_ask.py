@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from lastgood.clients.clickhouse.client import date_parameters
+from lastgood.clients.parameters import run_parameters
 from lastgood.config.load import load
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.verdict import Failure
@@ -54,7 +54,7 @@ class Nights:
 
         def execute(sql):
             self.executed.append(sql)
-            return run.clickhouse.query(sql, date_parameters(run.date, run.config.zone())).rows
+            return run.clickhouse.query(sql, run_parameters(run)).rows
 
         with run.clickhouse:
             found = answer(run, run.settings.queries[0], execute)

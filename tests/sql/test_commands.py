@@ -60,6 +60,12 @@ def test_ask_answers_for_a_day(site):
     assert (record["status"], record["columns"], record["rows"]) == ("answered", ["n", "none"], [[26, None]])
 
 
+def test_ask_prints_each_value_whole(site):
+    with ModelServer("SELECT NULL AS gap, repeat('x', 400) AS long") as model:
+        shown = site.configure(DATABASE + model.toml()).cli("ask", "anything", "--date", "yesterday")
+    assert shown.stdout.splitlines()[-3:] == ["gap   long", "NULL  " + "x" * 400, "1 row"]
+
+
 @pytest.mark.slow
 def test_approval_pins_a_query_that_was_held(site):
     with ModelServer(CARD) as model:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from lastgood import fences
 from lastgood.sql import words
 from lastgood.sql.rules.draft import Draft, Edit, Fix
 from lastgood.sql.tokens import MAX_LENGTH, Tokens, Unreadable, lex
@@ -12,10 +13,6 @@ from lastgood.sql.tokens import MAX_LENGTH, Tokens, Unreadable, lex
 _WITH = r"(?-i:WITH)\b|WITH\s+(?:(?:RECURSIVE\s+)?\S+(?:\s*\([^()]*\))?\s+AS\b|\w*\()"  # not "With this"
 _START = rf"(?:\(\s*){{0,9}}(?:SELECT\b|{_WITH})"
 _QUERY = re.compile(rf"(?:\s|--[^\n]*+|/\*.*?\*/)*+(?:{_START}|(?-i:with)\b)", re.IGNORECASE | re.DOTALL)
-_FENCE = re.compile(
-    r"(```|~~~)(?:(?!select\b|with\b)[\w+-]+(?=\s))?(.*?)\1(?!`)|<(sql|query|code)>((?:(?!<\3>).)*?)</\3>",
-    re.IGNORECASE | re.DOTALL,
-)
 _SENTENCE = re.compile(r"[*_#>\s-]*+[A-Z][a-z']*[*_]*[,:!]?[*_]*(?:\s+[`'a-zA-Z]|\s*$|\s+-)")
 _LABEL = re.compile(r"\s*(?:sql ?query|sql|query|clickhouse|answer)\b[*:\s]*", re.IGNORECASE)
 _CLAUSES = words.AFTER_FROM | words.BEFORE_OPERAND | words.AFTER_OPERAND | {"SETTINGS", "FORMAT", "INTO"}
@@ -45,8 +42,8 @@ def split_reply(text: str) -> tuple[str | None, str]:
         text = text.partition("</think>")[2].strip()
     if _first_word(text) in words.STATEMENTS:
         return None, ""
-    if text.count("```") == 1 and _QUERY.match(text):  # the prompt held the opening fence
-        text = text.partition("```")[0].strip()
+    if text.count(fences.FENCE) == 1 and _QUERY.match(text):  # the prompt held the opening fence
+        text = text.partition(fences.FENCE)[0].strip()
     if _is_bare_query(text):
         return _until_prose(_with_line_breaks(text))
     braced = text[text.find("{") : text.rfind("}") + 1]
@@ -72,17 +69,18 @@ def _with_line_breaks(sql: str) -> str:
 
 def _from_markdown(text: str) -> tuple[str | None, str]:
     """A query in a fenced block, or else in backticks, or else simply after the prose."""
-    blocks = [(one[2] or one[4] or "").strip() for one in _FENCE.finditer(text)]
-    if not blocks and "```" not in text:
+    blocks = fences.blocks(text)
+    if not blocks and fences.FENCE not in text:
         blocks = [one for one in re.findall(r"`([^`]+)`", text) if re.search(r"(?i)\bFROM\b", one)]
         if not any(map(_QUERY.match, blocks)):
             return _after_prose(text)
-    prose = _FENCE.sub(" ", text).strip()
-    if "```" in prose:  # a fence that was never closed: only a semicolon shows that the query is whole
-        rest = re.sub(r"^\w*\n", "", prose.partition("```")[2]).strip()
-        if blocks or not rest.endswith(";"):
+    prose = fences.prose(text)
+    unclosed = fences.unclosed(text)
+    if unclosed is not None:
+        # With no closing fence, only a semicolon shows that the query is whole.
+        if blocks or not unclosed.endswith(";"):
             return None, prose
-        blocks = [rest]
+        blocks = [unclosed]
     return _only_query(blocks), prose
 
 
