@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lastgood.clients.clickhouse.client import Column, date_parameters
+from lastgood.clients.clickhouse.client import Column
+from lastgood.clients.parameters import query_parameters
 from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.config.clickhouse import Database
 from lastgood.jobs.report.export import export
@@ -28,13 +29,13 @@ def clickhouse(request, connect, tmp_path, setup_script):
 def test_a_day_is_bound_in_the_jobs_zone_also_when_the_clocks_change(clickhouse):
     sql = """SELECT count(), min(at), {date:Date} FROM events
         WHERE at >= {start:DateTime} AND at < {end:DateTime64(3)}"""
-    result = clickhouse.query(sql, date_parameters(date(2027, 3, 28), WARSAW))
+    result = clickhouse.query(sql, query_parameters(date(2027, 3, 28), WARSAW))
     assert result.rows == [(23, datetime(2027, 3, 27, 23, tzinfo=UTC), date(2027, 3, 28))]
     assert result.rows[0][1].hour == 23  # in its column's zone
 
 
 def test_text_is_neither_placeholder_nor_sql(clickhouse):
-    day = date_parameters(date(2027, 3, 28), WARSAW)
+    day = query_parameters(date(2027, 3, 28), WARSAW)
     assert clickhouse.query("SELECT '5%s {date:Date}', 7 % 4; -- done", day).rows == [("5%s {date:Date}", 3)]
     text = "'; DROP TABLE events; --\n\\ é" + "x" * 5000
     assert clickhouse.query("SELECT {text:String} AS t FORMAT Pretty", {"text": text}).rows == [(text,)]
@@ -166,7 +167,7 @@ def test_a_python_job_can_write_through_the_native_client(connect):
 def test_a_real_server(connect, tmp_path):
     """It reads only numbers(), so any account will do."""
     clickhouse = connect(Database(url=os.environ["LASTGOOD_TEST_CLICKHOUSE_URL"]))
-    day = date_parameters(date(2027, 3, 28), WARSAW)
+    day = query_parameters(date(2027, 3, 28), WARSAW)
     assert clickhouse.query("SELECT {end:DateTime} - {start:DateTime}", day).rows == [(23 * 3600,)]
     assert isinstance(clickhouse.schema(), list)
     with pytest.raises(QueryError) as caught:
