@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from lastgood.cron import Schedule
 from lastgood.errors import UsageError
+from lastgood.logs import one_line
 
 _CRON_PATH = "/usr/bin:/bin:/usr/local/bin:/usr/sbin:/sbin"  # cron's own, then what some systems add
 _VARIABLE = re.compile(r"""["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
@@ -79,18 +80,14 @@ def _job(
 ) -> None:
     if not (entry := _ENTRY.fullmatch(line)):
         raise ValueError("this is neither NAME=value nor five time fields and a command.")
-    schedule, rest, env = " ".join(entry[1].split()), entry[2], {"PATH": _CRON_PATH} | variables
+    schedule, rest = one_line(entry[1]), entry[2]
+    env = {"PATH": _CRON_PATH} | variables
     if schedule.lower() == "@reboot":
         raise ValueError("@reboot is not a schedule. Leave it in cron, or make it a service.")
     Schedule(schedule, ZoneInfo("UTC")).check()
-    try:
-        zone = env.pop("CRON_TZ", "") and str(ZoneInfo(variables["CRON_TZ"]))
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"its CRON_TZ, {variables['CRON_TZ']!r}, is not an IANA time zone.") from None
+    zone = _zone(env.pop("CRON_TZ", ""))
     if system:
-        user, rest = [*rest.split(None, 1), ""][:2]
-        if user != getpass.getuser() or not rest:
-            raise ValueError(f"it runs as the user {user}. Convert it in a project of that user's.")
+        rest = _without_user(rest)
     # An unescaped % ends the command. What follows is its input, in which each further % ends a line.
     command, *given = (part.replace("\\%", "%") for part in re.split(r"(?<!\\)%", rest))
     name = _name(command, result.jobs)
@@ -100,19 +97,32 @@ def _job(
         command += "\nwait" if command.rstrip().endswith("&") else "\nstatus=$?; wait; exit $status"
     stdin = "\n".join(given).removesuffix("\n") + "\n" if given else ""
     settings = {"schedule": schedule, "timezone": zone, "command": command, "stdin": stdin}
-    settings |= {"shell": env.get("SHELL") or "/bin/sh", "cwd": _plain(env.get("HOME") or "~")}
-    body = [f"{key} = {_string(value)}" for key, value in settings.items() if value]
-    body.append(
-        "env = { " + ", ".join(f"{key} = {_string(_plain(value))}" for key, value in env.items()) + " }"
-    )
-    body += [
-        "retries = 0",
-        'timeout = "none"',
-        'catch_up = "none"',
-        *(_comment(f"# {hint}") for hint in hints),
-    ]
+    body = _keys(settings, env) + [_comment(f"# {hint}") for hint in hints]
     result.blocks.append("\n".join([*comments, f"[jobs.{name}]", *body, ""]))
     result.jobs.append(name)
+
+
+def _zone(name: str) -> str:
+    try:
+        return name and str(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"its CRON_TZ, {name!r}, is not an IANA time zone.") from None
+
+
+def _without_user(entry: str) -> str:
+    """The command of a system crontab's entry, if it runs as this user."""
+    user, *command = entry.split(None, 1)
+    if user != getpass.getuser() or not command:
+        raise ValueError(f"it runs as the user {user}. Convert it in a project of that user's.")
+    return command[0]
+
+
+def _keys(settings: dict[str, str], env: dict[str, str]) -> list[str]:
+    """A job's lines of TOML: its own settings, then those that make it behave as under cron."""
+    settings = settings | {"shell": env.get("SHELL") or "/bin/sh", "cwd": _plain(env.get("HOME") or "~")}
+    lines = [f"{key} = {_string(value)}" for key, value in settings.items() if value]
+    variables = ", ".join(f"{key} = {_string(_plain(value))}" for key, value in env.items())
+    return [*lines, f"env = {{ {variables} }}", "retries = 0", 'timeout = "none"', 'catch_up = "none"']
 
 
 def _backgrounds(command: str) -> bool:

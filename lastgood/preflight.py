@@ -39,12 +39,10 @@ def check(project: Project) -> Iterator[Finding]:
     )
     yield _tried("ledger", partial(_ledger, project))
     for number, rule in enumerate(config.errors):
-        fault = rule_fault(rule, config.errors)
-        yield (
-            ("fault", f"errors[{number}]", fault)
-            if fault
-            else ("ok", f"errors[{number}]", "matches its example")
-        )
+        if fault := rule_fault(rule, config.errors):
+            yield "fault", f"errors[{number}]", fault
+        else:
+            yield "ok", f"errors[{number}]", "matches its example"
     with ThreadPoolExecutor(4) as pool:
         probes = [pool.submit(_tried, f"llm.{name}", partial(_model, config, name)) for name in config.models]
         others = {
@@ -209,11 +207,9 @@ def _import(
     done = subprocess.run(
         [python, guest.__file__], input=given, cwd=cwd, env=dict(env), capture_output=True, timeout=120
     )
-    return (
-        done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it exited"
-        if done.returncode
-        else None
-    )
+    if done.returncode == 0:
+        return None
+    return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it exited"
 
 
 def _clients(project: Project, name: str) -> str:

@@ -1,26 +1,25 @@
 """What must hold between the keys and jobs of a configuration, beyond their types."""
 
-import functools
 import os
 import re
 import shlex
 from datetime import date
 from graphlib import CycleError
-from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 from lastgood.config.config import Config
 from lastgood.config.judge import JUDGE_OUTPUTS
 from lastgood.config.report import report_faults
-from lastgood.config.settings import Job
+from lastgood.config.settings import KIND_OF_KEY, Job
 from lastgood.cron import Schedule
 from lastgood.errors import suggest
+from lastgood.resilience.suffixes import meaning
 
-_KINDS = ("command", "call", "prompt", "sql", "ask", "queries", "judge")
-_UNJOINABLE = (".json", ".xml", ".zip", ".parquet")
 _YEAR = 366 * 86400
 _TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
 _SAMPLE_DAY = date(2027, 11, 23)
+
+Rule = tuple[str, object, str]  # a key, whether the rule is broken, and what to say then
 
 
 class Mistake(Exception):
@@ -44,7 +43,8 @@ def check(config: Config) -> None:
     for name, job in config.jobs.items():
         _job(config, name, job)
     _chains(config)
-    _destinations(config)
+    _letter_case(config)
+    _overlaps(config, _destinations(config))
 
 
 def _zone(key: str, name: str | None) -> None:
@@ -80,48 +80,85 @@ def _job(config: Config, name: str, job: Job) -> None:
     _cron(f"{key}.schedule", job.schedule)
     for field in ("output", "cwd", "venv"):
         _home(f"{key}.{field}", getattr(job, field))
+    _job_references(config, key, job)
+    if key in config.unusable:
+        return
+    _one_kind(key, job)
+    for field, broken, text in (
+        *_running_rules(job),
+        *_output_rules(job),
+        *_mode_rules(job),
+        *report_faults(job),
+    ):
+        if broken:
+            raise Mistake(f"{key}.{field}", text)
+
+
+def _job_references(config: Config, key: str, job: Job) -> None:
     for other in job.after:
         if other not in config.jobs:
             raise Mistake(f"{key}.after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
     for section in ("llm", "clickhouse"):
         if getattr(job, section) != "default":
             _reference(config, f"{key}.{section}", section, getattr(job, section))
-    if key in config.unusable:
-        return
-    kinds = [kind for kind in _KINDS if getattr(job, kind)]
-    if len(kinds) != 1:
-        has = f"; it has {' and '.join(kinds)}" if kinds else ""
-        raise Mistake(key, f"a job needs exactly one of {', '.join(_KINDS)}{has}.")
-    own_code = job.kind in ("command", "call")
-    dated = job.output and "{" in job.output
-    suffix = Path(job.output or "").suffix.lower()
-    for field, wrong, text in (
+
+
+def _one_kind(key: str, job: Job) -> None:
+    given = job.kind_keys
+    if len(given) != 1:
+        has = f"; it has {' and '.join(given)}" if given else ""
+        raise Mistake(key, f"a job needs exactly one of {', '.join(KIND_OF_KEY)}{has}.")
+
+
+def _running_rules(job: Job) -> list[Rule]:
+    return [
         ("after", job.after and job.schedule, "a job runs after others or on a schedule, not both."),
-        ("output", not job.output and not own_code, f"a {job.kind} job needs an output."),
-        ("output", job.folder_output and not own_code, "only a command or a call can fill a folder."),
-        ("output", job.output == "", "it is empty."),
-        ("output", _TIME_OF_DAY.search(job.output or ""), "{date} has no time of day. Leave the time out."),
         ("shell", not _words(job.shell), 'expected a program and its options, such as "bash -e".'),
-        ("env", any("=" in one for one in job.env), "a variable's name cannot hold '='."),
+        ("env", any("=" in name for name in job.env), "a variable's name cannot hold '='."),
         ("call", _misnamed(job.call), 'expected "module:function".'),
         ("validate.call", _misnamed(job.validate.call), 'expected "module:function".'),
-        ("in_place", job.in_place and not (job.output and own_code), "it needs command or call, and output."),
-        ("in_place", job.in_place and job.append, "a job is in_place or append, not both."),
-        ("append", job.append and (not job.output or job.folder_output), "it needs a file as its output."),
-        ("append", job.append and suffix in _UNJOINABLE, f"{suffix} files cannot be joined."),
-        ("approval", job.approval == "publish" and not job.output, "there is no output to publish."),
-        ("keep_outputs", job.keep_outputs and not dated, "it applies to an output that holds {date}."),
-        ("venv", job.venv and not own_code, "it applies to a command or a call."),
+        ("venv", job.venv and not job.own_code, "it applies to a command or a call."),
         ("timeout", job.timeout <= 0, 'it must be above zero, or "none".'),
         ("retry_delay", job.retry_delay + job.retry_jitter > _YEAR, "it must be under a year."),
-        ("output", job.judge and suffix not in JUDGE_OUTPUTS, "a judge writes .jsonl, .csv or .html."),
-        *report_faults(job),
-    ):  # fmt: skip
-        if wrong:
-            raise Mistake(f"{key}.{field}", text)
+    ]
 
 
-@functools.cache
+def _output_rules(job: Job) -> list[Rule]:
+    output = job.output or ""
+    return [
+        ("output", not output and not job.own_code, f"a {job.kind} job needs an output."),
+        ("output", job.folder_output and not job.own_code, "only a command or a call can fill a folder."),
+        ("output", job.output == "", "it is empty."),
+        ("output", _TIME_OF_DAY.search(output), "{date} has no time of day. Leave the time out."),
+        (
+            "output",
+            job.judge and meaning(output).plain not in JUDGE_OUTPUTS,
+            "a judge writes .jsonl, .csv or .html.",
+        ),
+        ("approval", job.approval == "publish" and not output, "there is no output to publish."),
+        (
+            "keep_outputs",
+            job.keep_outputs and "{" not in output,
+            "it applies to an output that holds {date}.",
+        ),
+    ]
+
+
+def _mode_rules(job: Job) -> list[Rule]:
+    if job.in_place:
+        return [
+            ("in_place", not (job.output and job.own_code), "it needs command or call, and output."),
+            ("in_place", job.append, "a job is in_place or append, not both."),
+        ]
+    if job.append:
+        output = meaning(job.output or "")
+        return [
+            ("append", not job.output or job.folder_output, "it needs a file as its output."),
+            ("append", not output.joinable, f"{output.suffix.lower()} files cannot be joined."),
+        ]
+    return []
+
+
 def _words(text: str) -> list[str]:
     try:
         return shlex.split(text)
@@ -150,11 +187,16 @@ def _chains(config: Config) -> None:
             raise Mistake(f"jobs.{name}.after", f"{' and '.join(roots)} have different schedules or zones.")
 
 
-def _destinations(config: Config) -> None:
-    # In lower case, since macOS takes two spellings for one folder of the archive.
-    if len(spellings := {name.lower(): name for name in config.jobs}) < len(config.jobs):
-        name = next(name for name in config.jobs if spellings[name.lower()] != name)
-        raise Mistake(f"jobs.{name}", f"it differs from {spellings[name.lower()]!r} only in letter case.")
+def _letter_case(config: Config) -> None:
+    """macOS takes two spellings of a name for one folder of the archive."""
+    spellings = {name.lower(): name for name in config.jobs}
+    for name in config.jobs:
+        if (other := spellings[name.lower()]) != name:
+            raise Mistake(f"jobs.{name}", f"it differs from {other!r} only in letter case.")
+
+
+def _destinations(config: Config) -> dict[str, str]:
+    """Each destination's real path, with the one job that writes it."""
     taken: dict[str, str] = {}
     for name in config.jobs:
         key = f"jobs.{name}.output"
@@ -165,11 +207,16 @@ def _destinations(config: Config) -> None:
             raise Mistake(key, "expected a path, which may hold {date} or {date:%Y/%m}.") from None
         if path and taken.setdefault(path, name) != name:
             raise Mistake(key, f"the job {taken[path]!r} has the same destination.")
+    return taken
+
+
+def _overlaps(config: Config, taken: dict[str, str]) -> None:
     state, file = os.path.realpath(config.state), os.path.realpath(config.file)
     for path, name in taken.items():
         key, inside = f"jobs.{name}.output", path.rstrip("/") + "/"
         if f"{path}/".startswith(f"{state}/") or any(f"{own}/".startswith(inside) for own in (state, file)):
             raise Mistake(key, "it would replace this file or the state folder.")
-        while (parent := path.rpartition("/")[0]) and (path := parent):
-            if path in taken:
-                raise Mistake(key, f"it lies inside the output of the job {taken[path]!r}.")
+        parent = path
+        while parent := parent.rpartition("/")[0]:
+            if parent in taken:
+                raise Mistake(key, f"it lies inside the output of the job {taken[parent]!r}.")

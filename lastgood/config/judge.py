@@ -7,8 +7,10 @@ from unicodedata import normalize
 
 from msgspec import Meta, Struct
 
+from lastgood.resilience.suffixes import Format
+
 Percent = Annotated[int, Meta(ge=0, le=100)]
-JUDGE_OUTPUTS = (".jsonl", ".ndjson", ".csv", ".html", ".htm")
+JUDGE_OUTPUTS = (Format.JSON_LINES, Format.CSV, Format.HTML)
 
 
 def verdict_in(word: object, verdicts: Iterable[str]) -> str | None:

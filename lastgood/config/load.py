@@ -17,7 +17,7 @@ from lastgood.config.config import Config
 from lastgood.config.consistency import Mistake, check
 from lastgood.config.environment import Unset, expand, find_secrets, read_env_file
 from lastgood.config.llm import Model
-from lastgood.config.settings import Job, Top
+from lastgood.config.settings import KIND_OF_KEY, OWN_CODE, Job, Top
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.errors.verdict import UserRule
 
@@ -132,24 +132,21 @@ class _Reader:
         for key in _MERGED:
             if isinstance(defaults.get(key), dict) and isinstance(table.get(key), dict):
                 merged[key] = defaults[key] | table[key]
-        own_code, output = "command" in merged or "call" in merged, merged.get("output", "")
+        kinds = {kind for key, kind in KIND_OF_KEY.items() if key in merged}
+        output = merged.get("output", "")
         for key, applies in (  # TOML has no null, so a job could not take these defaults back
             ("schedule", "after" not in table),
-            ("venv", own_code),
+            ("venv", kinds & OWN_CODE),
             ("keep_outputs", "{date" in str(output)),
             ("approval", output or merged.get("approval") != "publish"),
-            ("summary", _is_report(merged)),
-            ("template", _is_report(merged)),
+            ("summary", "report" in kinds),
+            ("template", "report" in kinds),
         ):
             if not applies and key not in table:
                 merged.pop(key, None)
         job = self.section(merged, Job, f"jobs.{name}")
         assert job is not None
         return job
-
-
-def _is_report(job: Mapping[str, Any]) -> bool:
-    return not job.keys().isdisjoint(("sql", "ask", "queries"))
 
 
 def _table(value: Any, key: str) -> dict[str, Any]:

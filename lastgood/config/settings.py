@@ -27,6 +27,7 @@ KIND_OF_KEY = {
     "queries": "report",
     "judge": "judge",
 }
+OWN_CODE = {"command", "call"}  # the kinds that run the user's program, and not one of lastgood's
 
 
 class Validate(Struct, frozen=True, forbid_unknown_fields=True):
@@ -112,8 +113,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def own_code(self) -> bool:
-        """Whether it runs the user's program, and not one of lastgood's."""
-        return bool(self.command or self.call)
+        return self.kind in OWN_CODE
 
     @property
     def report_queries(self) -> tuple[Query, ...]:

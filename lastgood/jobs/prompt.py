@@ -13,12 +13,21 @@ from lastgood.errors import suggest
 from lastgood.fences import unfenced
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.verdict import Failure, Fatal, Transient
+from lastgood.resilience.suffixes import Format, meaning
 from lastgood.units import show_size
 
 MAX_FILE = 20_000_000  # several times any model's context
 _NAMES = ("date", "slot", "job", "previous", "inputs", "params")
-_FORMATS = {".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines", ".csv": "CSV", ".tsv": "TSV"}
-_FORMATS |= {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".html": "HTML"}
+_DATA = (
+    Format.JSON,
+    Format.JSON_LINES,
+    Format.CSV,
+    Format.TSV,
+    Format.YAML,
+    Format.TOML,
+    Format.XML,
+    Format.HTML,
+)
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined)
 
 
@@ -29,9 +38,10 @@ def produce(run: Run) -> None:
     previous = _text(run.previous) if run.previous else ""
     values = {"date": run.date, "slot": run.slot, "job": run.job, "params": run.params}
     values |= {"previous": previous, "inputs": _Texts(run.inputs)}
-    data_format = _FORMATS.get(run.output.suffix.lower())
+    wanted = meaning(run.output).plain
+    is_data = wanted in _DATA
 
-    system = [_render(run, "system", values), _format_rule(run, data_format) if data_format else ""]
+    system = [_render(run, "system", values), _format_rule(run, wanted.title) if is_data else ""]
     question = _render(run, "prompt", values)
     if not question.strip():
         raise Fatal(f"jobs.{run.job}.prompt is empty once its values are filled in.", reason="config")
@@ -40,7 +50,8 @@ def produce(run: Run) -> None:
     messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []
     text = run.llm.chat([*messages, {"role": "user", "content": question}]).text
 
-    text = unfenced(text) if data_format else text
+    if is_data:
+        text = unfenced(text)
     if job.append:
         text = _new_part(text, previous)
     if not text.strip():

@@ -93,22 +93,28 @@ class ClickHouse:
     """Connects on first use. A fault in the SQL raises QueryError; other faults are retried by `retrier`."""
 
     def __init__(
-        self, config: Config, name: str, retrier: Retrier, zone: ZoneInfo, timeout: float = math.inf
+        self,
+        config: Config,
+        name: str,
+        retrier: Retrier,
+        zone: ZoneInfo,
+        timeout: float = math.inf,
+        scratch: Path | None = None,
     ) -> None:
         self.settings = config.database(name)
         self._config, self._retrier, self._zone, self._timeout = config, retrier, zone, timeout
         self._engine: Engine | None = None
-        self._scratch: Path | None = None  # for tidied copies of CSV files
+        self._scratch = scratch  # for tidied copies of CSV files
         self._clients: dict[int, Client] = {}
         self._statements: dict[str, str] = {}
 
     @classmethod
     def for_run(cls, run: "Run") -> Self:
         job = run.settings
-        client = cls(run.config, job.clickhouse, run.retrier, run.config.zone(run.job), job.timeout)
+        scratch = None
         if run.output.is_relative_to(run.config.state / "work"):
-            client._scratch = run.output.parent  # The runner clears it, even if the attempt is killed.
-        return client
+            scratch = run.output.parent  # The runner clears it, even if the attempt is killed.
+        return cls(run.config, job.clickhouse, run.retrier, run.config.zone(run.job), job.timeout, scratch)
 
     @classmethod
     def from_config(cls, config: Config, name: str = "default", zone: ZoneInfo | None = None) -> Self:

@@ -5,6 +5,8 @@ import re
 from lastgood.resilience.errors.verdict import Fatal
 
 READONLY, TOO_MANY_ROWS = 164, 396
+# The engine hands a throwIf() back only as text. This starts that of a column with two meanings.
+AMBIGUOUS = "In the column"
 
 # No change to the query would help with these. The classifier says which of them are worth another try.
 _NOT_THE_QUERY = {
@@ -39,9 +41,7 @@ def as_fatal(error: Exception) -> Fatal | None:
     code, message = getattr(error, "code", None), plain(error)
     if not isinstance(code, int):
         return None
-    if doubt := re.match(
-        r"(?s)Code: 395\. (In the column .*?): while executing", message
-    ):  # from spellings.py
+    if doubt := re.match(rf"(?s)Code: 395\. ({AMBIGUOUS} .*?): while executing", message):
         return Fatal(f"A table's file is ambiguous. {doubt[1]}.", reason="bad_data")
     if "(in file/uri " in message and "while executing 'FUNCTION" not in message:
         return Fatal(f"A table's file cannot be read: {message[:600]}", reason="bad_data")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import clickhouse_connect
 import urllib3
@@ -14,6 +14,7 @@ from lastgood.clients.clickhouse.errors import plain
 from lastgood.config.clickhouse import Database
 from lastgood.config.config import Config
 from lastgood.errors import UsageError
+from lastgood.logs import one_line
 from lastgood.resilience.errors.classify import classify, classify_http
 from lastgood.resilience.errors.verdict import Failure, UserRule
 
@@ -30,7 +31,7 @@ class ServerError(Failure):
         body = httputil.get_response_data(response).decode(errors="replace")
         verdict = classify_http(response.status, response.headers, "" if self.code else body, rules)
         if self.code:  # The code says more than the status, which is 500 for most things.
-            coded = classify(" ".join(body[:10_000].split()), rules)
+            coded = classify(one_line(body[:10_000]), rules)
             verdict = replace(coded, message=plain(body)[:1000], retry_after=verdict.retry_after)
         super().__init__(verdict)
         self.args = (body,)  # whole, where the verdict's message may be cut
@@ -49,7 +50,8 @@ def _once(
     return response
 
 
-def connect(config: Config, settings: Database, patience: float = _SILENCE) -> Client:
+def _address(config: Config, settings: Database) -> tuple[SplitResult, str, int]:
+    """The url in its parts, its host and its port."""
     try:
         url = urlsplit(settings.url or "")
         host, port = url.hostname, url.port
@@ -60,15 +62,23 @@ def connect(config: Config, settings: Database, patience: float = _SILENCE) -> C
             f"{config.file}: a ClickHouse url names the HTTP interface, "
             "as in http://host:8123 or https://host:8443/database."
         )
-    port = port or _PORTS[url.scheme]
-    extra = dict(parse_qsl(url.query))
-    user, password, database = (extra.pop(key, "") for key in ("user", "password", "database"))
+    return url, host, port or _PORTS[url.scheme]
+
+
+def _pool(config: Config, settings: Database, scheme: str, host: str, port: int) -> Any:
     ca_cert = settings.ca_cert and config.path(settings.ca_cert)
     if ca_cert and not ca_cert.is_file():
         raise UsageError(f"{config.file}: ca_cert: there is no file {ca_cert}.")
-    proxy: dict[str, Any] = {f"{url.scheme}_proxy": httputil.check_env_proxy(url.scheme, host, port)}
+    proxy: dict[str, Any] = {f"{scheme}_proxy": httputil.check_env_proxy(scheme, host, port)}
     pool = httputil.get_pool_manager(ca_cert=str(ca_cert) if ca_cert else None, **proxy)
     pool.request = partial(_once, pool.request, config.errors)
+    return pool
+
+
+def connect(config: Config, settings: Database, patience: float = _SILENCE) -> Client:
+    url, host, port = _address(config, settings)
+    extra = dict(parse_qsl(url.query))
+    user, password, database = (extra.pop(key, "") for key in ("user", "password", "database"))
     return clickhouse_connect.get_client(
         interface=url.scheme,
         host=host,
@@ -77,7 +87,7 @@ def connect(config: Config, settings: Database, patience: float = _SILENCE) -> C
         password=settings.password or unquote(url.password or "") or password,
         database=settings.database or unquote(url.path.strip("/")) or database or None,
         settings=extra,
-        pool_mgr=pool,
+        pool_mgr=_pool(config, settings, url.scheme, host, port),
         query_retries=0,
         send_receive_timeout=int(min(patience, _SILENCE)) + 1,
         autogenerate_session_id=False,  # A retry would find its session still locked by the lost query.

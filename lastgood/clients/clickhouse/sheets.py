@@ -16,7 +16,9 @@ from clickhouse_connect.driver.binding import format_str
 from lastgood.clients.clickhouse.names import FILES, quoted
 from lastgood.clients.clickhouse.spellings import MISSING, expressions
 from lastgood.clients.clickhouse.totals import refuse_total
+from lastgood.logs import one_line
 from lastgood.resilience.checks.tabular import Malformed, Table, column_key, encoding_of
+from lastgood.resilience.suffixes import meaning
 
 DIRECT_FROM = 5_000_000  # bytes. A larger file that needs no tidying is read where it lies.
 _SAMPLE = 500
@@ -72,7 +74,7 @@ def _opened(file: Path) -> Iterator[tuple[Table, bool]]:
         with binary:
             encoding = encoding_of(binary)
             binary.seek(0)
-            separator = "\t" if ".tsv" in file.name.lower() else ","
+            separator = meaning(file).format.separator or ","
             table = Table(io.TextIOWrapper(binary, encoding, newline=""), separator)
             yield table, not packed and encoding.lower() in ("ascii", "utf-8", "utf-8-sig")
     except (Malformed, UnicodeError, gzip.BadGzipFile) as error:
@@ -89,7 +91,7 @@ def _header(table: Table) -> list[str]:
         raise Malformed("is empty")
     if table.layout.headless:
         raise Malformed(f"has no header: its first row is {', '.join(table.header)[:100]}")
-    names = [" ".join(name.split()) or f"column_{at + 1}" for at, name in enumerate(table.header)]
+    names = [one_line(name) or f"column_{at + 1}" for at, name in enumerate(table.header)]
     if twice := next((name for at, name in enumerate(names) if name in names[:at]), None):
         raise Malformed(f"has two columns named {twice!r}")
     return names

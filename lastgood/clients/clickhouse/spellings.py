@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
+from lastgood.clients.clickhouse.errors import AMBIGUOUS
+
 MISSING = ("", "NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
+_MISSING_SQL = f"({', '.join(map(format_str, MISSING))})"
 _WHOLE = r"[-+]?(0|[1-9]\d{0,17})"  # Leading zeros and longer runs of digits are codes, and stay text.
 _EXPONENT = r"([eE][-+]?\d{1,3})?"
 # These read as numbers, but programs write an exponent with a point or a sign, or else as 1e21.
@@ -31,9 +35,23 @@ class Spelling:
     rival: "Spelling | None" = None  # another meaning of some of the same cells
     doubt: str = ""
 
+    def reads(self, value: str) -> bool:
+        return bool(re.fullmatch(self.pattern, value, re.ASCII))
+
     def fits(self, cell: str) -> str:
         pattern = format_str(f"^(?:{self.pattern})$")
         return f"(match({cell}, {pattern}) AND isNotNull({self.parse.format(cell)}))"
+
+
+class _Tally(NamedTuple):
+    """What the engine found on trying a spelling on a whole column. Each str is a cell, or ""."""
+
+    present: int
+    absent: int
+    misfit: str
+    code: str  # shows that the column holds identifiers
+    rival_misfits: int
+    disputed: str  # means something else in the rival spelling
 
 
 def _without(characters: str) -> str:
@@ -106,59 +124,70 @@ def expressions(
     """
     if not any(samples):  # With no rows there are no types, and NULL suits every query.
         return ["NULL"] * len(cells), {}
-    candidates, missing = _candidates(separators), f"({', '.join(map(format_str, MISSING))})"
+    left, odd = _narrowed(samples, _candidates(separators))
+    typed, blank, mixed = list(cells), {}, len(separators) > 1
+    while left := {at: spellings for at, spellings in left.items() if spellings}:
+        tallies = ", ".join(_tally(spellings[0], cells[at], mixed) for at, spellings in left.items())
+        found = client.query(f"SELECT {tallies} {rows}").result_rows[0]
+        for at, tally in zip(list(left), map(_Tally._make, found), strict=True):
+            spelling = left[at].pop(0)
+            odd[at] = tally.misfit if any(samples[at]) else ""
+            if tally.misfit:
+                continue
+            left[at] = []
+            if tally.code:
+                odd[at] = tally.code
+            elif tally.present:
+                typed[at] = _typed(names[at], cells[at], spelling, tally)
+            else:  # Nullable, so that toDate() and the like give NULL and no error.
+                typed[at] = f"toNullable({cells[at]})"
+                blank[names[at]] = ""
+    return typed, {names[at]: cell for at, cell in odd.items() if cell} | blank
+
+
+def _narrowed(
+    samples: Sequence[Sequence[str]], candidates: list[Spelling]
+) -> tuple[dict[int, list[Spelling]], dict[int, str]]:
+    """The spellings that fit each column's sample, and a telling cell of each column that none fits."""
     left, odd = {}, {}
     for at, sample in enumerate(samples):
         values = set(sample).difference(MISSING)
-        left[at] = [one for one in candidates if all(re.fullmatch(one.pattern, v, re.ASCII) for v in values)]
+        left[at] = [spelling for spelling in candidates if all(map(spelling.reads, values))]
         if not left[at]:
             odd[at] = _odd_one(sorted(values), candidates)
-    typed, blank, mixed = list(cells), {}, len(separators) > 1
-    while left := {at: spellings for at, spellings in left.items() if spellings}:
-        tallies = ", ".join(_tally(spellings[0], cells[at], missing, mixed) for at, spellings in left.items())
-        found = client.query(f"SELECT {tallies} {rows}").result_rows[0]
-        for at, tally in zip(list(left), found, strict=True):
-            present, absent, misfit, code, rival_misfits, disputed = tally
-            spelling = left[at].pop(0)
-            odd[at] = misfit if any(samples[at]) else ""
-            if misfit:
-                continue
-            left[at] = []
-            if code:
-                odd[at] = code
-                continue
-            if not present:  # Nullable, so that toDate() and the like give NULL and no error.
-                typed[at], blank[names[at]] = f"toNullable({cells[at]})", ""
-                continue
-            value = spelling.parse.format(cells[at])
-            typed[at] = (
-                f"if({cells[at]} IN {missing}, NULL, {value})" if absent else f"assumeNotNull({value})"
-            )
-            if disputed and not rival_misfits:  # Only a query that uses the column has to fail.
-                message = format_str(f"In the column {names[at]!r}, {disputed!r} {spelling.doubt}")
-                typed[at] = f"if(throwIf(length({cells[at]}) >= 0, {message}), {value}, {value})"
-    return typed, {names[at]: cell for at, cell in odd.items() if cell} | blank
+    return left, odd
+
+
+def _typed(name: str, cell: str, spelling: Spelling, tally: _Tally) -> str:
+    value = spelling.parse.format(cell)
+    if tally.disputed and not tally.rival_misfits:  # Only a query that uses the column has to fail.
+        message = format_str(f"{AMBIGUOUS} {name!r}, {tally.disputed!r} {spelling.doubt}")
+        return f"if(throwIf(length({cell}) >= 0, {message}), {value}, {value})"
+    if tally.absent:
+        return f"if({cell} IN {_MISSING_SQL}, NULL, {value})"
+    return f"assumeNotNull({value})"
 
 
 def _odd_one(values: list[str], candidates: list[Spelling]) -> str:
     """A value that fits no spelling, or not the one that most do. Nothing for a column of plain text."""
-    misfits = ([v for v in values if not re.fullmatch(one.pattern, v, re.ASCII)] for one in candidates)
+    misfits = ([value for value in values if not one.reads(value)] for one in candidates)
     fewest = min(misfits, key=len)
     return fewest[0] if any(re.search(r"^\W*\d|\d\W*$", value) for value in values) else ""
 
 
-def _tally(spelling: Spelling, cell: str, missing: str, mixed: bool) -> str:
-    present = f"{cell} NOT IN {missing}"
+def _tally(spelling: Spelling, cell: str, mixed: bool) -> str:
+    """SQL for a _Tally."""
+    present = f"{cell} NOT IN {_MISSING_SQL}"
     rivalry = "1, ''"
-    if (
-        mixed and spelling.doubt == _MARK
-    ):  # One file's cells say nothing of the marks in a file saved otherwise.
+    # One file's cells say nothing of the marks in a file saved otherwise.
+    if mixed and spelling.doubt == _MARK:
         rivalry = f"0, anyIf({cell}, match({cell}, {format_str(_EITHER_MARK)}))"
     elif rival := spelling.rival:
         differ = f"ifNull({spelling.parse.format(cell)} != {rival.parse.format(cell)}, 0)"
         rivalry = f"countIf({present} AND NOT {rival.fits(cell)}), anyIf({cell}, {differ})"
     misfit = f"anyIf({cell}, {present} AND NOT {spelling.fits(cell)})"
-    return f"(countIf({present}), countIf({cell} IN {missing}), {misfit}, {_code(cell, present)}, {rivalry})"
+    counts = f"countIf({present}), countIf({cell} IN {_MISSING_SQL})"
+    return f"({counts}, {misfit}, {_code(cell, present)}, {rivalry})"
 
 
 def _code(cell: str, present: str) -> str:

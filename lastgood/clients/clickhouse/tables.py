@@ -10,6 +10,7 @@ from clickhouse_connect.driver.exceptions import DatabaseError
 
 from lastgood.clients.clickhouse.errors import plain
 from lastgood.clients.clickhouse.names import FILES, quoted
+from lastgood.logs import one_line
 from lastgood.resilience.errors.verdict import Fatal, Transient
 
 _FORMATS = {"csv": "CSV", "tsv": "CSV", "txt": "CSV", "parquet": "Parquet"}
@@ -47,7 +48,7 @@ def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -
             return attach_csv(client, name, files, scratch)
         return _attach_typed(client, name, files, scratch, _FORMATS[suffix[1]], suffix[0])
     except (DatabaseError, ValueError, EOFError) as error:
-        what = re.sub(r"\s*\(in file/uri .*?\):?", "", " ".join(plain(error).split()))
+        what = re.sub(r"\s*\(in file/uri .*?\):?", "", one_line(plain(error)))
         what = re.sub(rf"{re.escape(str(scratch))}/(\d+)[\w.]*", lambda at: str(files[int(at[1])]), what)
         raise Fatal(f"Table {name} cannot be read from {path}: {what[:500]}", reason="bad_data") from None
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from lastgood.clients.llm.budget import Budget
 from lastgood.clients.llm.endpoint import Endpoint
-from lastgood.clients.llm.reply import Draft, Json, Reply
+from lastgood.clients.llm.reply import EMPTY_REPLY, Draft, Json, Reply
 from lastgood.clients.llm.traffic import Traffic
 from lastgood.clients.llm.typed import Shape
 from lastgood.config.config import Config
@@ -65,6 +65,14 @@ class _Question:
     shape: Shape | None
     options: Json
     correction: list[Json] = field(default_factory=list)  # the last reply that missed the shape, and why
+
+    def refuse(self, reply: str, why: str) -> None:
+        """The next try shows the model this reply, and what was wrong with it."""
+        complaint = f"That reply was refused: {why}\nReply again, with the corrected JSON only."
+        self.correction = [
+            {"role": "assistant", "content": reply or "(no text)"},
+            {"role": "user", "content": complaint},
+        ]
 
 
 class LLM:
@@ -130,7 +138,7 @@ class LLM:
             # One token is too few for a whole reply, and some servers say so: the key and the model are good.
             verdict = failure.verdict
             too_few = verdict.reason == "bad_request" and re.search(r"max_\w*tokens", verdict.message)
-            if not (too_few or verdict.reason == "context_length" or verdict.rule == "empty reply"):
+            if not (too_few or verdict.reason == "context_length" or verdict.rule == EMPTY_REPLY):
                 raise
         return time.monotonic() - started
 
@@ -249,7 +257,5 @@ class LLM:
         try:
             return replace(reply, parsed=question.shape.parse(reply.text))
         except ValueError as error:
-            complaint = f"That reply was refused: {error}\nReply again, with the corrected JSON only."
-            refused = {"role": "assistant", "content": reply.text or "(no text)"}
-            question.correction = [refused, {"role": "user", "content": complaint}]
+            question.refuse(reply.text, str(error))
             raise draft.fault("malformed_reply", f"it does not fit the schema: {error}", "schema") from None

@@ -114,7 +114,7 @@ class Endpoint:
                 raise
 
     async def _receive(self, response: httpx2.Response, draft: Draft, stall: asyncio.Timeout) -> None:
-        draft.headers = response.headers
+        draft.begin(response.headers)
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             body = bytearray()
             await _read(response, body, MAX_REPLY)
@@ -126,7 +126,7 @@ class Endpoint:
             response = httpx2.Response(200, headers=headers, content=bytes(body), request=response.request)
         async for event in httpx2.EventSource(response, MAX_REPLY):
             if event.data.strip() == "[DONE]":
-                draft.closed = True
+                draft.close()
                 return
             if event.event == "error":
                 raise draft.error(event.data)

@@ -11,6 +11,7 @@ from lastgood.resilience.errors.reasons import REASONS, decided
 from lastgood.resilience.errors.verdict import Failure, UserRule, overrule
 
 Json = dict[str, Any]
+EMPTY_REPLY = "empty reply"  # a verdict's rule
 
 # Finish reasons that mean that the text is not whole, in any provider's spelling. The first match decides.
 _BAD_ENDINGS = (
@@ -62,11 +63,11 @@ class Draft:
 
     def __init__(self, rules: Sequence[UserRule] = ()) -> None:
         self.rules = rules
-        self.headers: Mapping[str, str] = {}
+        self._headers: Mapping[str, str] = {}
         self.usage: Json = {}
         self.endings: list[str] = []
         self.size = 0  # characters that the model has written
-        self.closed = False  # the server marked the end: a whole body, or [DONE]
+        self._closed = False  # the server marked the end: a whole body, or [DONE]
         self._parts: dict[str, list[str]] = {
             "content": [],
             "refusal": [],
@@ -81,6 +82,14 @@ class Draft:
         verdict = decided(reason, f"{REASONS[reason][1]}: {detail}", rule)
         return Failure(overrule(verdict, self.rules))
 
+    def begin(self, headers: Mapping[str, str]) -> None:
+        """The response has started. An error in its body is read together with these."""
+        self._headers = headers
+
+    def close(self) -> None:
+        """The stream has said [DONE]."""
+        self._closed = True
+
     def take(self, payload: str | bytes, *, whole: bool) -> None:
         """Add a whole body, or one event of a stream."""
         try:
@@ -92,7 +101,7 @@ class Draft:
             raise self.fault("malformed_reply", _not_json(data), "reply is not JSON")
         if not isinstance(data, dict) or _reports_error(data) or (whole and not data.get("choices")):
             raise self.error(data)
-        self.closed |= whole
+        self._closed |= whole
         if not (data.get("choices") or self._choiceless):
             self._choiceless = data
         try:
@@ -101,7 +110,7 @@ class Draft:
             raise self.fault("malformed_reply", "it is not a chat completion", "reply's shape") from None
 
     def error(self, body: object) -> Failure:
-        return Failure(classify_http(200, self.headers, body, self.rules))
+        return Failure(classify_http(200, self._headers, body, self.rules))
 
     def _add(self, data: Json, whole: bool) -> None:
         self.usage = {**self.usage, **(data.get("usage") or {})}
@@ -109,23 +118,28 @@ class Draft:
             if key.startswith("x_") and isinstance(extension, dict) and extension.get("error"):
                 raise self.error({"error": extension["error"]})
         for choice in (data.get("choices") or [])[:1]:
-            if choice.get("error"):
-                raise self.error({"error": choice["error"]})
-            self.endings += [
-                str(end) for key in ("finish_reason", "native_finish_reason") if (end := choice.get(key))
-            ]
-            message = choice.get("delta") or choice.get("message") or {}
-            for key, parts in self._parts.items():
-                piece = message.get(key) or ""
-                if isinstance(piece, list):
-                    piece = "".join(part["text"] for part in piece if part.get("type") == "text")
-                if isinstance(piece, str):
-                    parts.append(piece)
-                    self.size += len(piece)
-                elif key == "content":
-                    raise TypeError(key)
-            for part in message.get("tool_calls") or []:
-                self._add_call(part, whole)
+            self._add_choice(choice, whole)
+
+    def _add_choice(self, choice: Json, whole: bool) -> None:
+        if choice.get("error"):
+            raise self.error({"error": choice["error"]})
+        for key in ("finish_reason", "native_finish_reason"):
+            if ending := choice.get(key):
+                self.endings.append(str(ending))
+        message = choice.get("delta") or choice.get("message") or {}
+        for key in self._parts:
+            self._add_text(key, message.get(key) or "")
+        for part in message.get("tool_calls") or []:
+            self._add_call(part, whole)
+
+    def _add_text(self, key: str, piece: object) -> None:
+        if isinstance(piece, list):
+            piece = "".join(part["text"] for part in piece if part.get("type") == "text")
+        if isinstance(piece, str):
+            self._parts[key].append(piece)
+            self.size += len(piece)
+        elif key == "content":
+            raise TypeError(key)
 
     def _add_call(self, part: Json, whole: bool) -> None:
         call = self._by_index.get(part.get("index"))
@@ -139,8 +153,12 @@ class Draft:
             self._by_index[part.get("index")] = call
         call["name"] = call["name"] or function.get("name") or ""
         piece = function.get("arguments")
-        call["pieces"].append(piece if isinstance(piece, str) else "" if piece is None else json.dumps(piece))
-        self.size += len(call["pieces"][-1])
+        if piece is None:
+            return
+        if not isinstance(piece, str):
+            piece = json.dumps(piece)
+        call["pieces"].append(piece)
+        self.size += len(piece)
 
     def checked(self, tools: Sequence[Json], usage: Usage, model: str, seconds: float) -> Reply:
         if self._choiceless and not (self.size or self.endings):
@@ -156,7 +174,7 @@ class Draft:
                     "malformed_reply", "a tool call was begun but not delivered", "lost tool call"
                 )
             if not text.strip():
-                raise self.fault("malformed_reply", "the model wrote nothing", "empty reply")
+                raise self.fault("malformed_reply", "the model wrote nothing", EMPTY_REPLY)
         if re.search("[\ud800-\udfff]", text):
             try:  # an emoji can be split across two events
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
@@ -174,7 +192,7 @@ class Draft:
                     raise self.fault(
                         reason, f"the reply stopped on {ending!r}{advice}", f"finish_reason {ending[:60]}"
                     )
-        if not (self.endings or self.closed):
+        if not (self.endings or self._closed):
             raise self.fault("malformed_reply", "the stream ended before the reply did", "no finish_reason")
 
     def _checked_call(self, call: Json, tools: Sequence[Json]) -> ToolCall:

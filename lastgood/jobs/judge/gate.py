@@ -1,5 +1,6 @@
 """validate.judge: a model scores an output before it is published. Only a confident good score passes."""
 
+import io
 import re
 from pathlib import Path
 
@@ -7,10 +8,10 @@ from lastgood.config.judge import Gate, Rubric
 from lastgood.errors import UsageError
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge.judge import Judge
-from lastgood.resilience.checks.source import Source
 from lastgood.resilience.checks.tabular import encoding_of
 from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.errors.verdict import Failure
+from lastgood.resilience.suffixes import Format, meaning, unpacked
 
 _GOOD = 70  # a score that cannot go with the verdict "fail"
 
@@ -50,19 +51,19 @@ def _item(output: Path, settings: Gate) -> dict[str, str]:
         files = {str(path.relative_to(output)): path for path in found}
     item, room = {}, settings.max_chars
     for name, path in files.items():
-        item[name] = _text(Source(path), name, room)
+        item[name] = _text(path, name, room)
         room -= len(item[name])
         if room < 0:
             raise _Unreadable(f"it is longer than max_chars ({settings.max_chars:,})")
     return item
 
 
-def _text(source: Source, name: str, room: int) -> str:
-    with source.binary() as file:
-        source.encoding = encoding_of(file)
-    page = source.suffix in ("html", "htm")
+def _text(path: Path, name: str, room: int) -> str:
+    with unpacked(path) as binary:
+        encoding = encoding_of(binary)
+    page = meaning(path).format is Format.HTML
     limit = room + (5_000_000 if page else 0)
-    with source.text(None) as file:
+    with io.TextIOWrapper(unpacked(path), encoding, "replace") as file:
         text = file.read(limit + 1)
     if "\0" in text:
         raise _Unreadable(f"the {name} is not text" if name == "output" else f"{name} is not text")

@@ -16,9 +16,10 @@ from lastgood.jobs.judge.exact import dumps, loads
 from lastgood.resilience.checks.tabular import MAX_CELL, Malformed, blank, encoding_of, open_table
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Fatal, Transient
+from lastgood.resilience.suffixes import Format, meaning
 
 Row = dict[str, Any]
-_TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
+_INPUTS = (Format.CSV, Format.TSV, Format.JSON_LINES, Format.JSON)
 _MAX_COLUMNS = 10_000
 
 
@@ -76,14 +77,18 @@ def read(run: Run, settings: Judging) -> Iterator[Row]:
 
 
 def file_rows(path: Path, name: str, encoding: str | None = None) -> Iterator[Row]:
-    suffix = Path(name).suffix.lower()
-    if suffix not in _TABLES + _JSON:
-        raise Fatal(f"judge.input: {name} should end in {', '.join(_TABLES + _JSON)}.", reason="config")
+    given = meaning(name).plain
+    if given not in _INPUTS:
+        raise Fatal(f"judge.input: {name} should end in .csv, .tsv, .jsonl, .ndjson, .json.", reason="config")
     if not path.is_file():
         raise Transient(f"the judge's input {name} does not exist", reason="missing_file")
     try:
-        if validate(path, Rules(allow_empty=True, format=suffix)).records != 0:
-            yield from _table(path, encoding) if suffix in _TABLES else _json(path, encoding, suffix)
+        if validate(path, Rules(allow_empty=True, format=given.suffixes[0])).records == 0:
+            return
+        if given.separator:
+            yield from _table(path, encoding)
+        else:
+            yield from _json(path, encoding, given)
     except (Invalid, Malformed) as error:
         fault = str(error).removeprefix("the output ")
         raise Fatal(f"the judge's input {name} {fault}", reason="bad_input") from None
@@ -106,13 +111,13 @@ def _table(path: Path, encoding: str | None) -> Iterator[Row]:
             yield dict.fromkeys(names, "") | dict(zip(names, map(str.strip, row), strict=False))
 
 
-def _json(path: Path, encoding: str | None, suffix: str) -> Iterator[Row]:
+def _json(path: Path, encoding: str | None, given: Format) -> Iterator[Row]:
     if encoding is None:
         with path.open("rb") as file:
             encoding = encoding_of(file)
     try:
         with path.open(encoding=encoding) as text:
-            listed = suffix == ".json" and text.read(1000).lstrip().startswith("[")
+            listed = given is Format.JSON and text.read(1000).lstrip().startswith("[")
             text.seek(0)
             for value in loads(text.read()) if listed else map(loads, filter(str.strip, text)):
                 yield value if isinstance(value, dict) else {"text": value}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from lastgood.config.judge import plain
+from lastgood.jobs.formulas import guarded
 from lastgood.jobs.judge.agreement import sentence
 from lastgood.jobs.judge.exact import dumps
 
@@ -22,7 +23,6 @@ OUTCOME = (
     "model_verdict",
     "error",
 )
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
@@ -51,13 +51,18 @@ def _renamed(columns: list[str], added: Sequence[str]) -> dict[str, str]:
 
 
 def _cell(value: Any) -> str:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     text = _text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    if _NUMBER.fullmatch(text):
+        return text
+    return guarded(text)
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else dumps(value)
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    return dumps(value)
 
 
 def write_report(file: TextIO, **values: Any) -> None:

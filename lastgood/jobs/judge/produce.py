@@ -16,6 +16,7 @@ from lastgood.jobs.judge.judge import BLANK, JUDGEMENTS, Judge, Result
 from lastgood.jobs.judge.prompt import cell, check_columns, shown
 from lastgood.jobs.judge.summary import Summary
 from lastgood.resilience.errors.verdict import Fatal
+from lastgood.resilience.suffixes import Format, meaning
 
 _PAGE = 200
 _PROGRESS_EVERY = 30  # seconds
@@ -50,17 +51,18 @@ def produce(run: Run) -> None:
 
 def _write(run: Run, judge: Judge, items: Items, summary: Summary) -> dict[str, Any]:
     """Fill the output. Returns the night's figures."""
-    rows, suffix = _outcomes(run, judge, items, summary), run.output.suffix.lower()
+    rows = _outcomes(run, judge, items, summary)
+    wanted = meaning(run.output).plain
     added = [*output.OUTCOME, *(["matches"] if summary.settings.compare else [])]
     # backslashreplace: half a character in the input comes out as JSON's own escape for it.
     with run.output.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        if not suffix.startswith(".htm"):
-            output.write_rows(file, rows, items.columns, added, as_csv=suffix == ".csv")
+        if wanted is not Format.HTML:
+            output.write_rows(file, rows, items.columns, added, as_csv=wanted is Format.CSV)
         for _ in rows:
             pass  # a report needs only what the summary takes from them
         night = {"date": str(run.date), "judge": judge.fingerprint, "available": items.available}
         night |= summary.figures() | {"people": reviews.agreement(run.memos, judge.fingerprint)}
-        if suffix.startswith(".htm"):
+        if wanted is Format.HTML:
             earlier = [one for one in reviews.nights(run.memos) if one["date"] < night["date"]]
             output.write_report(
                 file,
@@ -89,11 +91,7 @@ def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterato
             summary.add(result, outcome)
             if outcome["status"] != "judged" and result.error != BLANK:
                 waiting[result.key] = _entry(run, judge, result)
-            elif (
-                review
-                and result.judgement
-                and (review["judge"] != judge.fingerprint or not review["judgement"])
-            ):
+            elif review and _judged_anew(result, review, judge):
                 rejudged[result.key] = _entry(run, judge, result)
             yield result.item, outcome
         if changed := {key: entry for key, entry in waiting.items() if entry != queued.get(key)}:
@@ -103,6 +101,13 @@ def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterato
         if rejudged:  # so that people's verdicts also measure a new rubric or model
             latest = memos.get_many(reviews.REVIEWED, rejudged)
             memos.put(reviews.REVIEWED, {key: latest[key] | entry for key, entry in rejudged.items()})
+
+
+def _judged_anew(result: Result, review: dict[str, Any], judge: Judge) -> bool:
+    """Whether the model has now judged a reviewed item for the first time, or by another rubric."""
+    if not result.judgement:
+        return False
+    return review["judge"] != judge.fingerprint or not review["judgement"]
 
 
 def _outcome(result: Result, review: dict[str, Any] | None, settings: Judging) -> dict[str, Any]:

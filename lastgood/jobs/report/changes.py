@@ -1,6 +1,7 @@
 """What a version remembers of its tables, and the change since the last good one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -21,7 +22,7 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
                      "numeric": [false, true],           which columns to align right
                      "rows": [["cart", "1,204"]],        as shown; plain text, not escaped
                      "total_rows": 1,                    more than len(rows) when rows were left out
-                     "identity": "...", "values": {"cart": [1204]}}]}      for compare()
+                     "identity": "...", "values": {"cart": [1204]}}]}      for compared()
 
     The tables share KEPT_CELLS cells, and each has at most KEPT_ROWS rows and KEPT_COLUMNS columns.
     A CSV report has no such note.
@@ -45,42 +46,69 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
     return {"title": title, "date": day, "summary": summary, "tables": tables}
 
 
-def compare(section: Section, note: Mapping[str, Any]) -> None:
-    """Match rows by their labels. The query must be the same, and its labels must tell rows apart."""
+def compared(section: Section, note: Mapping[str, Any]) -> Section:
+    """The section, with what has changed since the version that has this note.
+
+    Rows are matched by their labels. The query must be the same, and its labels must tell rows apart.
+    """
     table = next((one for one in note.get("tables", ()) if one["identity"] == section.identity), None)
     keys = _keys(section)
     if not table or not table["values"] or not keys or not section.measures:
-        return
+        return section
     then = table["values"]
     if not then.keys() & keys.keys():
-        return  # as with the hours of another day
-    section.since = note["date"]
+        return section  # as with the hours of another day
+    section = replace(section, since=note["date"], before=_earlier_values(section, keys, then))
+    if any("Date" in column.type for column in section.labels):
+        return section  # Days always come and go.
+    section = replace(section, gone=[key for key in then if key not in keys])
+    if table["total_rows"] != len(then):
+        return section  # A row that looks new may be one that the note had no room for.
+    return replace(section, new={n for key, n in keys.items() if key not in then})
+
+
+def _earlier_values(
+    section: Section, keys: Mapping[str, int], then: Mapping[str, Sequence[Any]]
+) -> dict[tuple[int, int], Any]:
+    """By row and column, each in a type that can be taken from today's value."""
+    before: dict[tuple[int, int], Any] = {}
     for key, n in keys.items():
         for column, value in zip(section.measures, then.get(key, ()), strict=False):
-            if value is not None and is_amount(now := section.rows[n][column.at]):
+            now = section.rows[n][column.at]
+            if value is not None and is_amount(now):
                 exact = Decimal(str(value) if isinstance(value, float) else value)
-                section.before[n, column.at] = float(exact) if isinstance(now, float) else exact
-    if not any("Date" in column.type for column in section.labels):  # Days always come and go.
-        section.gone = [key for key in then if key not in keys]
-        if table["total_rows"] == len(then):
-            section.new = {n for key, n in keys.items() if key not in then}
+                before[n, column.at] = float(exact) if isinstance(now, float) else exact
+    return before
+
+
+def direction(section: Section, n: int, column: Column) -> int:
+    """1 for a rise, -1 for a fall, and 0 for no change or nothing to compare with."""
+    if (before := section.before.get((n, column.at))) is None:
+        return 0
+    difference = section.rows[n][column.at] - before
+    # A parallel sum of floats differs in its last digits.
+    noise = 0 if isinstance(before, Decimal) else abs(before) * 1e-12
+    if abs(difference) <= noise:
+        return 0
+    return 1 if difference > 0 else -1
 
 
 def change(section: Section, n: int, column: Column) -> str:
     """Such as "+12.5%" or "no change", and "" where there is nothing to compare with."""
     if (before := section.before.get((n, column.at))) is None:
         return ""
-    difference, exact = section.rows[n][column.at] - before, isinstance(before, Decimal)
-    # A parallel sum of floats differs in its last digits.
-    if abs(difference) <= (0 if exact else abs(before) * 1e-12):
+    if not direction(section, n, column):
         return "no change"
+    difference = section.rows[n][column.at] - before
     few = "Int" in column.type and before < _FEW
     if before > 0 and not (column.is_rate or few) and abs(fraction := float(difference / before)) >= _TINY:
         return percent(fraction, "+")
-    if exact:
+    if isinstance(before, Decimal):
         return f"{difference:+,f}"
     decimals = max(column.style.decimals, Style.of([before], "Float").decimals)
-    return f"{difference:+,.{decimals}f}" if round(difference, decimals) else f"{difference:+.1g}"
+    if round(difference, decimals):
+        return f"{difference:+,.{decimals}f}"
+    return f"{difference:+.1g}"
 
 
 def largest(section: Section, most: int = 3) -> list[str]:
@@ -91,7 +119,7 @@ def largest(section: Section, most: int = 3) -> list[str]:
     sizes = {
         (n, at): abs(float(section.rows[n][at] - before)) / scale[at]
         for (n, at), before in section.before.items()
-        if change(section, n, section.columns[at]) != "no change"
+        if direction(section, n, section.columns[at])
     }
     return [
         f"{section.label(section.rows[n])} {section.columns[at].name} "

@@ -13,6 +13,7 @@ from pygal.style import Style
 
 from lastgood.jobs.report.figures import compact, text_of
 from lastgood.jobs.report.section import Column, Section, is_amount
+from lastgood.logs import one_line
 
 MAX_BARS, MAX_LINES, MAX_POINTS = 15, 6, 600
 _WIDTHS = (800, 340)  # Text in a chart that is scaled down to a phone is too small, so each is drawn twice.
@@ -85,7 +86,7 @@ def _bars(section: Section, measures: list[Column]) -> Chart:
 
 def _short(label: str, most: int) -> str:
     """Cut in the middle: paths and host names tend to differ at the end."""
-    label = " ".join(label.split())
+    label = one_line(label)
     return label if len(label) <= most else f"{label[: most // 2]}…{label[-(most // 2) :]}"
 
 
@@ -95,22 +96,38 @@ def _ranks(section: Section, column: Column) -> bool:
     return len(set(values)) * 2 > len(values) and values in (sorted(values), sorted(values, reverse=True))
 
 
-def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
-    others = [column for column in section.labels if column != axis]
-    # One scale suits only measures in one unit, as p50_ms and p95_ms are.
-    unit = measures[0].name.rpartition("_")[2]
-    drawn = measures[:1] if others else [c for c in measures if c.name.rpartition("_")[2] == unit]
+def _points(
+    section: Section, axis: Column, others: list[Column], drawn: list[Column]
+) -> dict[str, list[Point]]:
+    """A line for each value of the other labels or, if there are none, for each measure."""
     lines: dict[str, list[Point]] = {}
     for row in sorted(section.rows, key=lambda row: _position(row[axis.at])):
+        label = ", ".join(text_of(row[other.at]) or "(blank)" for other in others)
         for column in drawn:
-            name = ", ".join(text_of(row[other.at]) or "(blank)" for other in others) or column.heading
             value = float(row[column.at]) if is_amount(row[column.at]) else None
-            lines.setdefault(name, []).append((_position(row[axis.at]), value))
+            lines.setdefault(label or column.heading, []).append((_position(row[axis.at]), value))
+    return lines
+
+
+def _in_one_unit(measures: list[Column]) -> list[Column]:
+    """One scale suits only measures in one unit, as p50_ms and p95_ms are."""
+    unit = measures[0].name.rpartition("_")[2]
+    return [column for column in measures if column.name.rpartition("_")[2] == unit]
+
+
+def _largest(lines: dict[str, list[Point]]) -> dict[str, list[Point]]:
+    names = sorted(lines, key=lambda name: -sum(abs(y or 0) for _, y in lines[name]))
+    return {name: lines[name] for name in names[:MAX_LINES]}
+
+
+def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
+    others = [column for column in section.labels if column != axis]
+    drawn = measures[:1] if others else _in_one_unit(measures)
+    lines = _points(section, axis, others, drawn)
     caption = f"{drawn[0].heading if len(drawn) == 1 else ''} by {axis.heading}".strip()
     if len(lines) > MAX_LINES:
         caption += f", the largest {MAX_LINES} of {len(lines):,}"
-        names = sorted(lines, key=lambda name: -sum(abs(y or 0) for _, y in lines[name]))
-        lines = {name: lines[name] for name in names[:MAX_LINES]}
+        lines = _largest(lines)
     heights = [y for line in lines.values() for _, y in line if y is not None] or [0]
     steps = _steps(min(0, *heights), max(0, *heights))
     moments = {_position(row[axis.at]): row[axis.at] for row in section.rows}

@@ -9,18 +9,16 @@ from typing import Any
 from clickhouse_connect.driver.binding import format_str
 
 from lastgood.clients.clickhouse.client import ClickHouse, Column
+from lastgood.jobs.formulas import FIRST_BYTES, FORMULA, guarded
 
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = "^(?:[\t\r\n]|[ \t\r\n]*[-=+@\uff0d\uff1d\uff0b\uff20])"
 _GUARDED = r"'\0"
-_FIRST_BYTES = "(9, 10, 13, 32, 43, 45, 61, 64, 239, -17)"  # a cheap test that spares most cells the pattern
 _NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv)"
 
 
 def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into: Path) -> None:
     columns = clickhouse.describe(sql, parameters)
     with into.open("w", encoding="utf-8", newline="") as file:
-        names = (f"'{c.name}" if re.match(_FORMULA, c.name) else c.name for c in columns)
+        names = (guarded(column.name) for column in columns)
         csv.writer(file, lineterminator="\n").writerow(names)
     cells = ", ".join(_cell(f"tupleElement(whole_row, {n})", column) for n, column in enumerate(columns, 1))
     # By position, because the name that the engine gives an unnamed column can change in a subquery.
@@ -34,7 +32,7 @@ def _cell(cell: str, column: Column) -> str:
     if text or re.match(r"(LowCardinality\()?Nullable", column.type):
         cell = f"ifNull(toString({cell}), '')"
     if text:
-        risky = f"ascii({cell}) IN {_FIRST_BYTES} OR NOT isValidUTF8({cell})"
-        mended = f"replaceRegexpOne(toValidUTF8({cell}), {format_str(_FORMULA)}, {format_str(_GUARDED)})"
+        risky = f"ascii({cell}) IN {FIRST_BYTES} OR NOT isValidUTF8({cell})"
+        mended = f"replaceRegexpOne(toValidUTF8({cell}), {format_str(FORMULA)}, {format_str(_GUARDED)})"
         cell = f"if({risky}, {mended}, {cell})"
     return cell

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 from lastgood.jobs.report.changes import change
 from lastgood.jobs.report.figures import Style, percent
 from lastgood.jobs.report.section import Section
+from lastgood.logs import one_line
 
 MAX_CELLS = 300  # over all tables. With their changes and shares, that is about 8,000 tokens.
 MAX_ROWS, MAX_TEXT = 50, 200
@@ -23,15 +25,16 @@ class Facts:
         unique, n = name, 1
         while unique in self.values:
             unique = f"{name}_{(n := n + 1)}"
-        value = " ".join(value.split())
+        value = one_line(value)
         self.values[unique] = value if len(value) <= MAX_TEXT else f"{value[:MAX_TEXT]}…"
         if subject:
             self.subjects[unique] = subject
         self.listing.append(f"{{{unique}}} = {self.values[unique]}")
 
 
-def facts_of(sections: Sequence[Section]) -> Facts:
+def facts_of(sections: Sequence[Section], day: date) -> Facts:
     facts = Facts()
+    facts.add("date", str(day), "")
     for section in sections:
         table = f"{_slug(section.title)}." if len(sections) > 1 else ""
         total = len(section.rows)
@@ -71,12 +74,18 @@ def _overall(section: Section) -> Iterator[tuple[str, str]]:
                 )
 
 
-def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
+def _totals(section: Section) -> dict[int, float]:
+    """The sum of each column in which a row has a share of the whole."""
     totals = {}
     for column in section.measures:
         values = [value for _, value in section.amounts(column)]
         if column.additive and len(values) > 1 and min(values) >= 0 and sum(values):
             totals[column.at] = float(sum(values))
+    return totals
+
+
+def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
+    totals = _totals(section)
     for n, row in enumerate(section.rows[:seen]):
         label = _slug(section.label(row)) if section.labels else f"row{n + 1}" * (len(section.rows) > 1)
         for column, shown in zip(section.columns, section.shown(row), strict=True):

@@ -38,9 +38,8 @@ def _document(run: Run, parameters: dict[str, object]) -> None:
         sql, result, notes = _answer(
             run, query, parameters, lambda sql: run.clickhouse.query(sql, parameters)
         )
-        sections.append(Section.of(heading, sql, result, notes))
-        sections[-1].params = run.params
-        changes.compare(sections[-1], run.previous_notes.get("report", {}))
+        section = Section.of(heading, sql, result, notes, run.params)
+        sections.append(changes.compared(section, run.previous_notes.get("report", {})))
     summary = summarise(run, job.summary, sections) if job.summary else None
     report = render.Report(title, run.job, run.date, sections, summary, run.params)
     template = run.config.path(job.template) if job.template else None

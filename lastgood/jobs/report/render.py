@@ -67,7 +67,12 @@ def load(suffix: str, template: Path | None) -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"change": changes.change, "largest_changes": changes.largest, "chart_of": _chart}
+    environment.globals |= {
+        "change": changes.change,
+        "direction": changes.direction,
+        "largest_changes": changes.largest,
+        "chart_of": _chart,
+    }
     environment.filters |= {"number": _number, "fenced": _fenced, "passages": _passages}
     try:
         return environment.get_template(template.name if template else _BUILT_IN[suffix])

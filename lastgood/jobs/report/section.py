@@ -37,7 +37,7 @@ class Column:
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Section:
     title: str
     sql: str
@@ -45,14 +45,21 @@ class Section:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     params: Mapping[str, Any] = field(default_factory=dict)  # the job's own
-    # Set by changes.compare():
+    # From changes.compared():
     since: str | None = None  # the date of the version that it is compared with
     before: dict[tuple[int, int], Any] = field(default_factory=dict)  # (row, column) -> its value then
     new: set[int] = field(default_factory=set)
     gone: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, title: str, sql: str, result: Result, notes: Sequence[str] = ()) -> "Section":
+    def of(
+        cls,
+        title: str,
+        sql: str,
+        result: Result,
+        notes: Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+    ) -> "Section":
         values = [[_tidy(row[at]) for row in result.rows] for at in range(len(result.types))]
         columns = []
         for at, (measure, additive) in enumerate(roles(sql, result)):
@@ -60,7 +67,7 @@ class Section:
             columns.append(
                 Column(at, result.columns[at], kind, measure, additive, Style.of(values[at], kind))
             )
-        return cls(title, sql, columns, list(zip(*values, strict=True)), list(notes))
+        return cls(title, sql, columns, list(zip(*values, strict=True)), list(notes), params or {})
 
     @cached_property
     def labels(self) -> list[Column]:

@@ -46,9 +46,8 @@ def summarise(run: "Run", question: str, sections: Sequence[Section]) -> Summary
     if not any(section.rows for section in sections):
         return Summary(None, "The summary was left out: there are no rows to summarise.")
 
-    facts = facts_of(sections)
-    facts.values["date"] = str(run.date)
-    listing = "\n".join([f"{{date}} = {run.date}", *facts.listing])
+    facts = facts_of(sections, run.date)
+    listing = "\n".join(facts.listing)
     messages = [
         {"role": "system", "content": "\n\n".join(filter(None, (run.settings.system, _RULES)))},
         {"role": "user", "content": _EXAMPLE[0]},

@@ -55,10 +55,9 @@ def test_numbers_are_readable_and_none_is_shown_as_zero(values, shown):
 
 def compared(names, old, new):
     now = section("SELECT * FROM t", names, new)
-    changes.compare(
+    return changes.compared(
         now, changes.remembered("T", "then", None, [section("-- old\nSELECT * FROM t", names, old)])
     )
-    return now
 
 
 def test_a_change_is_a_percentage_only_where_that_means_something():

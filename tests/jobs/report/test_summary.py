@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import pytest
 
@@ -70,7 +71,7 @@ def test_the_reader_is_told_when_the_model_saw_only_some_rows(report):
 
 
 def faults(text):
-    return faults_in(text, facts_of([SECTION]), vocabulary("Well?", [SECTION]))
+    return faults_in(text, facts_of([SECTION], date(2027, 3, 1)), vocabulary("Well?", [SECTION]))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_a_comparison_may_name_two_rows(text):
 
 
 def test_a_tie_names_every_row():
-    assert facts_of([SECTION]).values["p95_ms.highest_is"] == "ec2 and up 900"
+    assert facts_of([SECTION], date(2027, 3, 1)).values["p95_ms.highest_is"] == "ec2 and up 900"
 
 
 @pytest.mark.model
