@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -68,12 +68,6 @@ class Table:
     name: str
     columns: tuple[Column, ...]
     comment: str = ""
-
-
-def date_parameters(day: date, zone: ZoneInfo) -> dict[str, Any]:
-    """{date:Date}, and the {start:DateTime} and {end:DateTime} of that day, which may last 23 or 25 hours."""
-    start = datetime.combine(day, time(), zone)
-    return {"date": day, "start": start, "end": start + timedelta(days=1)}
 
 
 def _bound(sql: str, parameters: Parameters) -> dict[str, Any]:

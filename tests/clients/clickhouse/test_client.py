@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from lastgood.clients.clickhouse.client import Column
-from lastgood.clients.parameters import query_parameters
 from lastgood.clients.clickhouse.errors import QueryError
+from lastgood.clients.parameters import query_parameters
 from lastgood.config.clickhouse import Database
 from lastgood.jobs.report.export import export
 from lastgood.resilience.errors.verdict import Fatal
