@@ -1,1 +1,1 @@
-"""Several hosts: PostgreSQL holds the ledger, and Procrastinate the queue and the heartbeats."""
+"""Several hosts: PostgreSQL holds the ledger, and Procrastinate the queue."""

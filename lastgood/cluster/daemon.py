@@ -3,17 +3,16 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 
-from sqlalchemy.exc import IntegrityError
-
-from lastgood.cluster import handoff
-from lastgood.cluster.project import ClusterProject, Member
+from lastgood.cluster.intake import Intake
+from lastgood.cluster.project import ClusterProject
 from lastgood.daemon.alarm import Alarm
 from lastgood.daemon.loop import TICK, Daemon
 from lastgood.daemon.sidecars import Sidecar
 from lastgood.runner.queue.dispatch import Dispatcher
 from lastgood.runner.queue.pool import BROKEN, DONE
+from lastgood.storage.ledger.members import Role
 
 _ASIDE = 2.0  # seconds for which a worker that could not run something leaves the queue to the others
 
@@ -26,16 +25,12 @@ class Exchange(Dispatcher):
     def __init__(self, project: ClusterProject, queues: Sequence[str]) -> None:
         super().__init__(project)
         self.queues = queues
+        self.intake = Intake(project, queues)
         self._replan_at = self._aside_until = 0.0
 
     def dispatch(self, replan: bool = False) -> None:
         """The bell says only that there is something to fetch, so `replan` is no reason to plan."""
-        member = self.project.member
-        assert member
-        if self.queues:
-            with self.project.ledger.connect() as db:
-                handoff.release(db, member.worker, self.pool.busy)
-        idle = self._fetch(member)
+        idle = self._fetch()
         # While there is a backlog, each worker plans only once a tick.
         if time.monotonic() >= max(self._replan_at, 0 if idle else self._planned + TICK):
             before = self.project.now()
@@ -44,28 +39,26 @@ class Exchange(Dispatcher):
             self._resting = {run for run, end in waits.items() if end > before}
             left = [(waits[run] - self.project.now()).total_seconds() + 0.001 for run in self._resting]
             self._replan_at = time.monotonic() + min([TICK, *left])
-            self._fetch(member)
+            self._fetch()
 
-    def _fetch(self, member: Member) -> bool:
+    def _fetch(self) -> bool:
         """True if it has room for more than the queue holds."""
-        while self.queues and time.monotonic() >= self._aside_until:
-            if len(self.pool.busy - self._resting) >= self.project.config.top.workers:
-                return False
-            entry = None
-            with (
-                suppress(IntegrityError),
-                self.project.ledger.connect() as db,
-            ):  # it may just have been expelled
-                entry = handoff.fetch(db, member.worker, self.queues)
-            if entry is None:
-                break
-            if entry.task_kwargs["job"] in self.project.config.jobs:
-                self.pool.start(handoff.run_of(entry))
-            else:
-                self.project.log("job_unknown", "warning", job=entry.task_kwargs["job"])
+        if not self.queues:
+            return True
+        busy = self.pool.busy
+        room = self.project.config.top.workers - len(busy - self._resting)
+        if time.monotonic() < self._aside_until:
+            self.intake.exchange(busy, room=0)
+            return True
+        taken = self.intake.exchange(busy, room)
+        for invitation in taken:
+            if invitation.job not in self.project.config.jobs:
+                self.project.log("job_unknown", "warning", job=invitation.job)
                 self._aside_until = time.monotonic() + _ASIDE
                 self.plan_soon()
-        return True
+            elif invitation.run not in self.pool.busy:
+                self.pool.start(invitation.run)
+        return len(taken) < room
 
     def stand_by(self) -> None:
         """Which host will get the run is not known."""
@@ -77,7 +70,8 @@ class Exchange(Dispatcher):
         clock = time.monotonic()
         aside = self._aside_until if self._aside_until > clock else math.inf
         plan = self._replan_at if self._replan_at > clock else self._planned + TICK
-        for result in self.pool.collect(min(limit, aside - clock, plan - clock), *others).values():
+        limit = min(limit, aside - clock, plan - clock)
+        for result in self.pool.collect(limit, *others, *self.intake.bells()).values():
             self.plan_soon()
             if result != DONE:
                 self._aside_until = time.monotonic() + (_ASIDE if result == BROKEN else 0.1)
@@ -88,6 +82,7 @@ class Scheduler(Daemon):
 
     project: ClusterProject
     dispatcher: Exchange
+    role: Role = "serve"
 
     def __init__(self, project: ClusterProject, sidecars: Sequence[Sidecar] = (), queues: Sequence[str] = ()):
         super().__init__(project, sidecars)
@@ -95,21 +90,24 @@ class Scheduler(Daemon):
 
     @contextmanager
     def _present(self) -> Iterator[None]:
-        with self.project.joined(self.role, self.dispatcher.queues) as self._member:
+        queues, intake = self.dispatcher.queues, self.dispatcher.intake
+        with self.project.joined(self.role, queues) as self._member, closing(intake):
+            self._bell = self._member.heartbeat.line.fileno()
+            if queues:
+                intake.exchange(busy=(), room=0)  # an unusable queue stops it here, with the cause
             yield
 
     def _woken(self) -> bool:
         self._announce()  # an outage may have held that up
-        try:
-            return self._member.heartbeat.rang()
-        except EOFError:
-            if self._member.revive():
-                self.project.log("rejoined", "warning", message="the others had taken this process for dead")
-                self.dispatcher.pool.renew()  # its children hold the old key
-                self.sidecars.stop()
-            return True
-        finally:
-            self._bell = self._member.heartbeat.bell.fileno()
+        if not self._member.heartbeat.ended():
+            return self.dispatcher.intake.rang()
+        rejoined = self._member.revive()
+        self._bell = self._member.heartbeat.line.fileno()
+        if rejoined:
+            self.project.log("rejoined", "warning", message="the others had taken this process for dead")
+            self.dispatcher.pool.renew()  # its children hold the old key
+            self.sidecars.stop()
+        return True
 
     def _announce(self) -> None:
         self._member.announce()

@@ -4,79 +4,90 @@ An entry is only an invitation. The claim decides who runs, so a stale or repeat
 waits, retries and order stay in the ledger.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
-from procrastinate.jobs import Job as Entry
-from procrastinate.jobs import Status
-from sqlalchemy import Connection
+import psycopg
+from msgspec import Struct, convert, structs
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
 
-from lastgood.cluster.engine import procrastinate, result
+from lastgood.cluster.engine import APP
 from lastgood.config.config import Config
 from lastgood.runner.queue.plan import Plan
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.connection import Transaction
+
+# Procrastinate's list_jobs() cannot be given our transaction. An entry whose worker has left is spent.
+_ENTRIES = text(
+    "SELECT id, queue_name AS queue, status = 'doing' AS taken, args AS invitation FROM procrastinate_jobs "
+    "WHERE status = 'todo' OR (status = 'doing' AND worker_id IS NOT NULL) ORDER BY id"
+)
+
+
+class Invitation(Struct, frozen=True):
+    run: int
+    job: str
+    attempts: int
+
+
+class Entry(Struct, frozen=True):
+    id: int
+    queue: str
+    taken: bool
+    invitation: Invitation
 
 
 @dataclass(frozen=True)
 class Difference:
-    add: Sequence[Entry]
+    add: Sequence[tuple[str, Invitation]]  # each with its queue
     withdraw: Sequence[Entry]  # not taken yet, and not ready any more
-    stalled: Sequence[Entry]  # taken by a worker that is gone
 
     def __bool__(self) -> bool:
-        return bool(self.add or self.withdraw or self.stalled)
-
-
-def run_of(entry: Entry) -> int:
-    return cast(int, entry.task_kwargs["run"])
+        return bool(self.add or self.withdraw)
 
 
 def difference(config: Config, plan: Plan, entries: Sequence[Entry]) -> Difference:
-    wanted = {(run.id, config.jobs[run.job].queue): run for run in plan.ready}
-    withdraw, stalled, handed = [], [], set()
+    queues = {run.id: config.jobs[run.job].queue for run in plan.ready}
+    withdraw, handed = [], set()
     for entry in entries:
+        invitation = entry.invitation
         # A job that this host does not know may be new on another.
-        unwanted = (run_of(entry), entry.queue) not in wanted and entry.task_kwargs["job"] in config.jobs
-        if entry.status == "todo" and unwanted:
+        unwanted = queues.get(invitation.run) != entry.queue and invitation.job in config.jobs
+        if unwanted and not entry.taken:
             withdraw.append(entry)
-        elif entry.status == "doing" and entry.worker_id is None:
-            stalled.append(entry)
         else:
-            handed.add((run_of(entry), entry.task_kwargs["attempts"]))
-    # A retry need not wait for a dead worker to give up the entry of the attempt before.
-    add = [_entry(run, queue) for (_, queue), run in wanted.items() if (run.id, run.attempts) not in handed]
-    return Difference(add, withdraw, stalled)
+            handed.add(invitation)
+    # It names the attempt, so a retry need not wait for a dead worker to give up the entry before.
+    wanted = [Invitation(run.id, run.job, run.attempts) for run in plan.ready]
+    add = [(queues[invitation.run], invitation) for invitation in wanted if invitation not in handed]
+    return Difference(add, withdraw)
 
 
-def _entry(run: Record, queue: str) -> Entry:
-    facts = {"run": run.id, "job": run.job, "attempts": run.attempts}
-    return Entry(queue=queue, task_name="run", task_kwargs=facts, lock=None, queueing_lock=None)
+def entries(db: Transaction) -> list[Entry]:
+    return [
+        Entry(number, queue, taken, convert(invitation, Invitation))
+        for number, queue, taken, invitation in db.execute(_ENTRIES).all()
+    ]
 
 
-def entries(db: Connection) -> list[Entry]:
-    return procrastinate(db).list_jobs()
+def apply(db: Transaction, change: Difference) -> None:
+    """On the ledger's own connection, so that the queue's changes commit with the ledger's."""
+    driver = db.connection.driver_connection
+    jobs = [_job(queue, invitation) for queue, invitation in change.add]
+    try:
+        for entry in change.withdraw:
+            APP.job_manager.cancel_job_by_id(entry.id, delete_job=True, connection=driver)
+        if jobs:
+            APP.job_manager.batch_defer_jobs(jobs, connection=driver)
+    except ConnectorException as error:
+        if not isinstance(error.__cause__, psycopg.Error):
+            raise
+        # The ledger tells an outage from a mistake by SQLAlchemy's kinds of error.
+        raise DBAPIError.instance(None, None, error.__cause__, psycopg.Error) from None
 
 
-def apply(db: Connection, change: Difference) -> None:
-    for entry in change.withdraw:
-        procrastinate(db).cancel_job_by_id(cast(int, entry.id), delete_job=True)
-    for entry in change.stalled:
-        _finish(db, entry)
-    if change.add:
-        procrastinate(db).batch_defer_jobs(list(change.add))
-
-
-def fetch(db: Connection, worker: int, queues: Sequence[str]) -> Entry | None:
-    return result(procrastinate(db).fetch_job(list(queues), worker))
-
-
-def release(db: Connection, worker: int, busy: Collection[int]) -> None:
-    """End the entries that a worker holds and is not busy with, even one whose fetch was never answered."""
-    for entry in procrastinate(db).list_jobs(status="doing", worker_id=worker):
-        if run_of(entry) not in busy:
-            _finish(db, entry)
-
-
-def _finish(db: Connection, entry: Entry) -> None:
-    result(procrastinate(db).finish_job(entry, Status.SUCCEEDED, delete_job=True))
+def _job(queue: str, invitation: Invitation) -> Job:
+    arguments = structs.asdict(invitation)
+    return Job(queue=queue, task_name="run", task_kwargs=arguments, lock=None, queueing_lock=None)

@@ -1,4 +1,4 @@
-"""Who is in the cluster: daemons, workers and foreground commands, each with a heartbeat in Procrastinate.
+"""Who is in the cluster: daemons, workers and foreground commands, each with a heartbeat.
 
 A member is alive until it is expelled. That is decided once, in the database and by its clock, so all hosts
 agree, and it is never undone: a process that comes back joins as a new member.
@@ -8,25 +8,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, Float, case, cast, column, delete, func, insert, select, table, update
-
-from lastgood.cluster.engine import procrastinate, result
 from lastgood.errors import Refused
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import members as roll
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.members import Facts, Member
 from lastgood.storage.ledger.postgres import evict_frozen_writer
-from lastgood.storage.ledger.schema import members
-
-_workers = table("procrastinate_workers", column("id"), column("last_heartbeat"))
-_NOW = cast(func.extract("epoch", func.now()), Float)
-_SILENCE = _NOW - cast(func.extract("epoch", _workers.c.last_heartbeat), Float)
-_ALL = (
-    select(members, _SILENCE.label("silence"), _NOW.label("now"))
-    .join(_workers, _workers.c.id == members.c.worker)
-    .order_by(members.c.worker)
-)
 
 
 def dead_after(project: Project) -> float:
@@ -57,29 +45,21 @@ def machine(project: Project) -> str | None:
     return None
 
 
-def describe(facts: dict[str, Any]) -> str:
-    role = {"serve": "daemon"}.get(facts["role"], facts["role"])
-    return f"the {role} on {facts['host']} (pid {facts['pid']})"
+def describe(facts: Facts) -> str:
+    role = {"serve": "daemon"}.get(facts.role, facts.role)
+    return f"the {role} on {facts.host} (pid {facts.pid})"
 
 
-def everyone(project: Project) -> Sequence[Record]:
-    return project.ledger.rows(_ALL)
+def reporting(project: Project) -> list[Member]:
+    return [member for member in roll.everyone(project.ledger) if member.silence < dead_after(project)]
 
 
-def reporting(project: Project) -> list[Record]:
-    return [member for member in everyone(project) if member.silence < dead_after(project)]
-
-
-def includes(db: Connection, key: str) -> bool:
-    return db.execute(_ALL.where(members.c.key == key)).first() is not None
-
-
-def join(project: Project, facts: dict[str, Any]) -> tuple[str, int]:
-    """The new member's key, and its number with Procrastinate."""
+def join(project: Project, facts: Facts) -> str:
+    """The new member's key."""
     key = os.urandom(6).hex()
 
-    def change(db: Connection) -> int:
-        for other in db.execute(_ALL).all():
+    def change(db: Transaction) -> None:
+        for other in roll.everyone(db):
             if other.silence < dead_after(project) and not mark(project, other.key).exists():
                 raise Refused(
                     f"{project.config.state} is not the folder that {describe(other.facts)} uses. "
@@ -87,63 +67,42 @@ def join(project: Project, facts: dict[str, Any]) -> tuple[str, int]:
                 )
         mark(project, key).parent.mkdir(parents=True, exist_ok=True)
         mark(project, key).touch()
-        worker = result(procrastinate(db).register_worker())
-        db.execute(delete(members).where(members.c.key == key))  # this may be a repeat
-        row = {"key": key, "worker": worker, "facts": facts, "steady_since": _NOW, "steady_until": _NOW}
-        db.execute(insert(members).values(row))
-        return worker
+        roll.add(db, key, facts)
 
     with project.ledger.connect() as db:
         evict_frozen_writer(db)  # there may be no other member to do it
-    return key, project.ledger.transact(change)
+    project.ledger.transact(change)
+    return key
 
 
-def announce(project: Project, key: str, facts: dict[str, Any]) -> None:
-    project.ledger.transact(lambda db: db.execute(update(members).filter_by(key=key).values(facts=facts)))
-
-
-def beat(project: Project, db: Connection, key: str) -> bool:
+def beat(project: Project, db: Transaction, key: str) -> bool:
     """False if the member has been expelled. It takes no turn, so that no slow writer can silence it."""
-    # One statement, so that an outage cannot fall between looking for a break and noting the report.
-    since = case((_NOW - members.c.steady_until > _gap(project), _NOW), else_=members.c.steady_since)
-    report = update(members).filter_by(key=key).values(steady_since=since, steady_until=_NOW)
-    if worker := db.scalar(report.returning(members.c.worker)):
-        result(procrastinate(db).update_heartbeat(worker))
-    return worker is not None
+    return roll.report(db, key, _gap(project))
 
 
-def leave(project: Project, worker: int) -> None:
+def leave(project: Project, key: str) -> None:
     with project.ledger.write() as db:
-        result(procrastinate(db).unregister_worker(worker))
-        gone = _forget(db)
-    _unmark(project, gone)
+        roll.remove(db, key)
+    _unmark(project, key)
 
 
-def overdue(project: Project, found: Sequence[Record]) -> bool:
+def overdue(project: Project, found: Sequence[Member]) -> bool:
     """Silence counts only if another member got through all that time. After an outage none has."""
     limit = dead_after(project)
-    steady = (one for one in found if one.now - one.steady_until <= _gap(project))
-    witnessed = any(one.steady_until - one.steady_since >= limit for one in steady)
-    return witnessed and any(one.silence > limit for one in found)
+    witnessed = any(member.silence <= _gap(project) and member.steady_for >= limit for member in found)
+    return witnessed and any(member.silence > limit for member in found)
 
 
 def expel_silent(project: Project) -> None:
     with project.ledger.write() as db:  # the clock stands still in a transaction
-        if overdue(project, db.execute(_ALL).all()):
-            result(procrastinate(db).prune_stalled_workers(dead_after(project)))
-        gone = _forget(db)
+        if not overdue(project, roll.everyone(db)):
+            return
+        gone = roll.remove_silent(db, dead_after(project))
     for member in gone:
         project.log("member_lost", "warning", message=f"{describe(member.facts)} has stopped reporting")
-    _unmark(project, gone)
+        _unmark(project, member.key)
 
 
-def _forget(db: Connection) -> Sequence[Record]:
-    return db.execute(
-        delete(members).where(members.c.worker.not_in(select(_workers.c.id))).returning(members)
-    ).all()
-
-
-def _unmark(project: Project, gone: Sequence[Record]) -> None:
-    for member in gone:
-        with suppress(OSError):
-            mark(project, member.key).unlink()
+def _unmark(project: Project, key: str) -> None:
+    with suppress(OSError):
+        mark(project, key).unlink()

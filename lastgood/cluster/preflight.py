@@ -11,7 +11,7 @@ from lastgood.cluster import members, probe
 from lastgood.config.config import Config
 from lastgood.daemon.loop import TICK
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.members import Member
 from lastgood.storage.ledger.schema import OPEN, runs
 
 Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
@@ -27,12 +27,12 @@ def preflight(project: Project) -> list[Finding]:
     return [*findings, *_sharing(project, found), *_agreement(project.config, found)]
 
 
-def _settled(project: Project) -> list[Record]:
+def _settled(project: Project) -> list[Member]:
     """The daemons and workers, once they have had time to reload a file that was just saved."""
     deadline = time.monotonic() + 2 * TICK
     while True:
-        found = [member for member in members.reporting(project) if member.facts["role"] != "command"]
-        if {one.facts["digest"] for one in found} <= {project.config.digest} or time.monotonic() > deadline:
+        found = [member for member in members.reporting(project) if member.facts.role != "command"]
+        if {one.facts.digest for one in found} <= {project.config.digest} or time.monotonic() > deadline:
             return found
         time.sleep(0.2)
 
@@ -48,8 +48,8 @@ def _queues(config: Config) -> set[str]:
     return {job.queue for job in config.jobs.values()}
 
 
-def _unserved(queues: set[str], found: Sequence[Record]) -> Iterator[str]:
-    for queue in sorted(queues.difference(*(member.facts["queues"] for member in found))):
+def _unserved(queues: set[str], found: Sequence[Member]) -> Iterator[str]:
+    for queue in sorted(queues.difference(*(member.facts.queues for member in found))):
         start = "lastgood worker" + f" --queue {queue}" * (queue != "default")
         yield f"No worker takes the queue {queue!r}, so its runs wait. Start one: {start}"
 
@@ -57,15 +57,15 @@ def _unserved(queues: set[str], found: Sequence[Record]) -> Iterator[str]:
 def summary(project: Project) -> Iterator[str]:
     found, hosts = members.reporting(project), dict[str, list[str]]()
     for facts in (member.facts for member in found):
-        stale = "" if facts["digest"] == project.config.digest else " (another configuration)"
-        for queue in facts["queues"]:
-            hosts.setdefault(queue, []).append(facts["host"] + stale)
+        stale = "" if facts.digest == project.config.digest else " (another configuration)"
+        for queue in facts.queues:
+            hosts.setdefault(queue, []).append(facts.host + stale)
     for queue, names in sorted(hosts.items()):
         yield f"Workers on the queue {queue!r}: {', '.join(sorted(names))}."
     yield from _unserved(_queues(project.config), found)
 
 
-def _sharing(project: Project, found: Sequence[Record]) -> list[Finding]:
+def _sharing(project: Project, found: Sequence[Member]) -> list[Finding]:
     keys, faults = [member.key for member in found], []
     try:
         answers = probe.ask(project, _folders(project.config), keys, min(10, members.dead_after(project)))
@@ -84,7 +84,7 @@ def _sharing(project: Project, found: Sequence[Record]) -> list[Finding]:
         elif unseen := answers[member.key]:
             folders = ", ".join(str(project.config.path(folder)) for folder in unseen)
             faults.append(("fault", "shared folder", f"Not shared with {who}: {folders}."))
-    hosts = ", ".join(sorted({member.facts["host"] for member in found}))
+    hosts = ", ".join(sorted({member.facts.host for member in found}))
     return faults or [
         ("ok", "shared folder", f"A new file in the state and destination folders is seen on {hosts}.")
     ]
@@ -98,11 +98,11 @@ def _folders(config: Config) -> list[str]:
     return sorted(found)
 
 
-def _agreement(config: Config, found: Sequence[Record]) -> list[Finding]:
+def _agreement(config: Config, found: Sequence[Member]) -> list[Finding]:
     faults = []
     for member in found:
-        who, version = members.describe(member.facts), member.facts["version"]
-        if member.facts["digest"] != config.digest:
+        who, version = members.describe(member.facts), member.facts.version
+        if member.facts.digest != config.digest:
             faults.append(("fault", "hosts", f"{config.file.name} differs from what {who} has loaded."))
         if version != __version__:
             faults.append(("fault", "hosts", f"This is lastgood {__version__}, and {who} is {version}."))

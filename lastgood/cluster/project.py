@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection
+from msgspec import structs
 
 from lastgood import __version__
 from lastgood.cluster import engine, handoff, members
@@ -19,43 +19,52 @@ from lastgood.runner.project import Project
 from lastgood.runner.queue.plan import Plan
 from lastgood.runner.queue.survey import survey, survey_in
 from lastgood.storage import lease as leases
-from lastgood.storage.ledger.connection import LedgerDown
+from lastgood.storage.ledger import members as roll
+from lastgood.storage.ledger.connection import LedgerDown, Transaction
 
 
-class Member:
+class Membership:
     """This process's place in the cluster. Its leases carry the key, and live as long as it does."""
 
-    def __init__(self, project: Project, role: str, queues: Sequence[str]) -> None:
-        self.project, self.queues = project, queues
-        self.facts: dict[str, Any] = {"role": role, "queues": list(queues), "version": __version__}
-        self.facts |= {"pid": os.getpid(), "host": os.uname().nodename, "digest": project.config.digest}
-        self.facts |= {"started_at": project.now().isoformat(), "machine": members.machine(project)}
-        self.key, self.worker = members.join(project, self.facts)
-        self.heartbeat = Heartbeat(project, self.key, queues)
+    def __init__(self, project: Project, role: roll.Role, queues: Sequence[str]) -> None:
+        self.project = project
+        self.facts = roll.Facts(
+            role=role,
+            queues=list(queues),
+            host=os.uname().nodename,
+            pid=os.getpid(),
+            machine=members.machine(project),
+            version=__version__,
+            digest=project.config.digest,
+            started_at=project.now().isoformat(),
+        )
+        self.key = members.join(project, self.facts)
+        self.heartbeat = Heartbeat(project, self.key)
 
     def revive(self) -> bool:
         """After its heartbeat has stopped. True if it had to join anew, with another key."""
         project = self.project
         with project.ledger.connect() as db:
-            lost = not (members.includes(db, self.key) and members.mark(project, self.key).exists())
+            lost = not (roll.includes(db, self.key) and members.mark(project, self.key).exists())
         if lost:
-            members.leave(project, self.worker)
+            members.leave(project, self.key)
             project.config.file.stat()  # if the share is unmounted, its empty mount point must not be used
-            self.key, self.worker = members.join(project, self.facts)
-        stopped, self.heartbeat = self.heartbeat, Heartbeat(project, self.key, self.queues)
+            self.key = members.join(project, self.facts)
+        stopped, self.heartbeat = self.heartbeat, Heartbeat(project, self.key)
         stopped.stop()
         return lost
 
     def announce(self) -> None:
         """Let the others know if its configuration has changed."""
-        if (facts := self.facts | {"digest": self.project.config.digest}) != self.facts:
-            members.announce(self.project, self.key, facts)
+        facts = structs.replace(self.facts, digest=self.project.config.digest)
+        if facts != self.facts:
+            self.project.ledger.transact(lambda db: roll.set_facts(db, self.key, facts))
             self.facts = facts
 
     def leave(self) -> None:
         self.heartbeat.stop()
         with suppress(LedgerDown):  # then it is expelled later
-            members.leave(self.project, self.worker)
+            members.leave(self.project, self.key)
 
 
 class ClusterProject(Project):
@@ -68,11 +77,11 @@ class ClusterProject(Project):
         super().__init__(config, sink=sink)
         self.now = now or Clock(self.ledger)
         self.ledger.other_schemas.append((engine.is_current, engine.migrate))
-        self.member: Member | None = None
+        self.member: Membership | None = None
 
     @contextmanager
-    def joined(self, role: str, queues: Sequence[str] = ()) -> Iterator[Member]:
-        self.member = member = Member(self, role, queues)
+    def joined(self, role: roll.Role, queues: Sequence[str] = ()) -> Iterator[Membership]:
+        self.member = member = Membership(self, role, queues)
         try:
             yield member
         finally:
@@ -88,17 +97,17 @@ class ClusterProject(Project):
         ):
             yield taken
 
-    def may_claim(self, db: Connection) -> bool:
+    def may_claim(self, db: Transaction) -> bool:
         # Expulsion takes the writers' turn too, so no claim, and no change under one, can follow it.
-        return self.member is not None and members.includes(db, self.member.key)
+        return self.member is not None and roll.includes(db, self.member.key)
 
     def dead(self, tokens: Collection[str]) -> set[str]:
         if not self.member and threading.active_count() > 1:
             return set()  # to take a run over it would have to join, and to fork: a member will do that
-        if members.overdue(self, found := members.everyone(self)):
+        if members.overdue(self, found := roll.everyone(self.ledger)):
             members.expel_silent(self)
-            found = members.everyone(self)
-        machines, here = {member.key: member.facts["machine"] for member in found}, members.machine(self)
+            found = roll.everyone(self.ledger)
+        machines, here = {member.key: member.facts.machine for member in found}, members.machine(self)
 
         def alive(token: str) -> bool:
             key, _, rest = token.partition("-")
@@ -116,9 +125,10 @@ class ClusterProject(Project):
         return {token for token in tokens if not alive(token)}
 
     def daemons(self) -> list[dict[str, Any]]:
-        return [member.facts for member in members.reporting(self) if member.facts["role"] == "serve"]
+        found = [member.facts for member in members.reporting(self)]
+        return [structs.asdict(facts) for facts in found if facts.role == "serve"]
 
-    def hand_off(self, db: Connection) -> None:
+    def hand_off(self, db: Transaction) -> None:
         handoff.apply(db, handoff.difference(self.config, survey_in(self, db, None), handoff.entries(db)))
 
     def refresh_queue(self) -> Plan:

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from lastgood.cluster import members
 from lastgood.runner import decisions
+from lastgood.storage.ledger import members
 from tests.support.bot_api import BotApi
 from tests.support.site import until
 
@@ -79,7 +79,7 @@ def test_a_manual_run_stays_in_the_foreground_unless_its_job_names_a_queue(clust
     cluster.worker("--queue", "gpu")
     assert command.wait(60) == 0
     assert cluster.read("out/second.txt") == "desk big\n"
-    assert [member.facts["role"] for member in members.everyone(cluster.project)] == ["worker"]
+    assert [member.facts.role for member in members.everyone(cluster.project.ledger)] == ["worker"]
 
 
 @pytest.mark.slow
@@ -88,7 +88,7 @@ def test_a_worker_reloads_keeps_to_its_limit_and_drains(cluster):
     worker = cluster.configure(job.format("a"), top="workers = 1").worker()
     cluster.configure(job.format("a") + job.format("b"), top="workers = 1")
     new, other = cluster.request("b"), cluster.request("a")
-    until(lambda: cluster.member(worker).facts["digest"] == cluster.project.config.digest)
+    until(lambda: cluster.member(worker).facts.digest == cluster.project.config.digest)
     running = until(lambda: [run for run in (new, other) if cluster.project.run(run).status == "running"])
     worker.send_signal(signal.SIGTERM)
     until(lambda: "draining" in worker.log.read_text())

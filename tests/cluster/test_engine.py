@@ -1,7 +1,6 @@
 """Procrastinate's schema, set up and upgraded with the ledger's."""
 
 import pytest
-from procrastinate.schema import SchemaManager
 
 from lastgood.cluster import engine
 from lastgood.errors import Refused
@@ -31,7 +30,7 @@ def test_processes_that_start_at_once_upgrade_an_older_queue(cluster, postgres):
 
 @pytest.mark.parametrize(("comment", "cause"), [("NULL", "Another program"), ("'lastgood 99'", "newer")])
 def test_a_queue_that_is_not_this_releases_own_is_left_alone(cluster, postgres, comment, cause):
-    postgres.execute(SchemaManager.get_schema(), cluster.database)
+    postgres.execute(engine.APP.schema_manager.get_schema(), cluster.database)
     postgres.execute(f"COMMENT ON TABLE procrastinate_jobs IS {comment}", cluster.database)
     with pytest.raises(Refused, match=cause):
         cluster.configure(JOB).runs()

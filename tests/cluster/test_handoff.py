@@ -1,10 +1,18 @@
 """The queue follows the ledger."""
 
+import os
+import select
+import signal
+from contextlib import closing
+
+import psutil
 import pytest
 
 from lastgood.cluster import handoff
+from lastgood.cluster.intake import Intake
 from lastgood.runner import control
 from lastgood.scheduler import reconcile
+from lastgood.storage.ledger.connection import LedgerDown
 
 CHAIN = """
     [jobs.a]
@@ -18,7 +26,9 @@ CHAIN = """
 
 def queued(cluster):
     with cluster.project.ledger.connect() as db:
-        return [(one.task_kwargs["job"], one.queue, one.status) for one in handoff.entries(db)]
+        return [
+            (one.invitation.job, one.queue, "doing" if one.taken else "todo") for one in handoff.entries(db)
+        ]
 
 
 @pytest.mark.parametrize(
@@ -51,15 +61,71 @@ def test_a_host_with_an_older_configuration_leaves_a_new_jobs_entry_alone(cluste
     assert queued(cluster) == [("a", "default", "todo")]
 
 
+def intake(cluster, queue="default"):
+    return closing(Intake(cluster.project, [queue]))
+
+
 def test_a_run_that_was_fetched_but_never_started_is_offered_again(cluster):
     project = cluster.configure(CHAIN).project
-    cluster.request("a")
-    with project.joined("worker", ["default"]) as member, project.ledger.connect() as db:
-        assert handoff.fetch(db, member.worker, ["gpu"]) is None
-        assert handoff.fetch(db, member.worker, ["default"])  # suppose that the answer is lost
+    run = cluster.request("a")
+    with intake(cluster, "gpu") as other, intake(cluster) as worker:
+        assert not other.exchange([], room=1)
+        assert worker.exchange([], room=1) == [handoff.Invitation(run, "a", 0)]
+        worker.exchange([run], room=0)
         project.refresh_queue()
         assert queued(cluster) == [("a", "default", "doing")]
-        handoff.release(db, member.worker, busy=())
+        worker.exchange([], room=0)
         project.refresh_queue()
-        assert handoff.fetch(db, member.worker, ["default"])  # and now the worker goes
+        assert worker.exchange([], room=1)  # and now the worker goes
+    project.refresh_queue()
     assert queued(cluster) == [("a", "default", "todo")]
+
+
+def test_an_entry_is_freed_when_the_side_process_dies_with_it(cluster):
+    project = cluster.configure(CHAIN, dead_after="1h").project
+    cluster.request("a")
+    with intake(cluster) as worker:
+        assert worker.exchange([], room=1)  # suppose that the answer is lost
+        os.kill(worker.pid, signal.SIGKILL)
+        with pytest.raises(LedgerDown, match="The queue cannot be used"):
+            worker.exchange([], room=1)
+        worker.exchange([], room=0)
+        project.refresh_queue()
+        assert worker.exchange([], room=1)
+
+
+def test_a_silent_workers_entry_goes_to_another_and_it_carries_on(cluster):
+    project = cluster.configure(CHAIN).project
+    cluster.request("a")
+    with intake(cluster) as silent, intake(cluster) as other:
+        assert silent.exchange([], room=1)
+        cluster.sql("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '31s'")
+        other.exchange([], room=0)
+        project.refresh_queue()
+        assert other.exchange([], room=1)
+        assert not silent.exchange([], room=1)
+
+
+def test_a_new_entry_rings_the_bell(cluster):
+    cluster.configure(CHAIN)
+    with intake(cluster) as worker:
+        worker.exchange([], room=0)
+        assert select.select(worker.bells(), [], [], 30)[0]  # once, for what came before it listened
+        assert worker.rang() and not worker.rang()
+        cluster.request("a")
+        assert select.select(worker.bells(), [], [], 30)[0]
+
+
+def test_the_process_that_forks_attempts_has_one_thread(cluster):
+    worker = cluster.configure(CHAIN).worker()
+    cluster.wait(cluster.request("a"))
+    assert psutil.Process(worker.pid).num_threads() == 1
+
+
+def test_losing_the_database_in_a_hand_off_is_an_outage(cluster, postgres):
+    ledger = cluster.configure(CHAIN).project.ledger
+    change = handoff.Difference([("default", handoff.Invitation(1, "a", 0))], [])
+    with pytest.raises(LedgerDown), ledger.connect() as db:
+        pid = db.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        postgres.execute(f"SELECT pg_terminate_backend({pid}, 5000)")
+        handoff.apply(db, change)

@@ -13,6 +13,7 @@ from lastgood.cluster.clock import Clock
 from lastgood.errors import Refused
 from lastgood.runner.claim import Lost, claim
 from lastgood.runner.recover import recover
+from lastgood.storage.ledger.members import Facts
 from lastgood.web.source import Source
 from tests.support.cluster import Cluster
 
@@ -21,8 +22,8 @@ JOB = "[jobs.a]\ncommand = 'true'"
 
 def remote(cluster, pid, role="worker"):
     """A member on another machine: it has a scratch folder, and no lock that shows here."""
-    facts = {"role": role, "host": "far", "pid": pid, "machine": "far", "queues": []}
-    key, _ = members.join(cluster.project, facts)
+    facts = Facts(role, [], "far", pid, machine="far", version="1", digest="", started_at="")
+    key = members.join(cluster.project, facts)
     return SimpleNamespace(pid=pid, key=key, file=cluster.write(f".lastgood/work/{key}-1/output", "half"))
 
 
@@ -67,7 +68,7 @@ def test_an_expelled_member_can_neither_claim_nor_use_a_claim(cluster):
     project = cluster.configure(JOB + "\n[jobs.b]\ncommand = 'true'").project
     first, second = cluster.request("a"), cluster.request("b")
     with project.joined("worker"), claim(project, first) as held:
-        cluster.sql("DELETE FROM procrastinate_workers")
+        cluster.sql("DELETE FROM members")
         with pytest.raises(Lost):
             held.set(note="still here")
         with claim(project, second) as other:

@@ -1,14 +1,15 @@
 """A site with [cluster]. Its hosts are processes on this machine."""
 
-import json
 import signal
 import textwrap
 from contextlib import suppress
 
+import msgspec
 import psutil
 from sqlalchemy import select
 
 from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger import members
 from lastgood.storage.ledger.schema import attempts
 from tests.support.site import Site, until
 
@@ -40,9 +41,9 @@ class Cluster(Site):
         return self.project.ledger.rows(select(attempts).filter_by(run=run).order_by(attempts.c.number))
 
     def member(self, process):
-        from lastgood.cluster import members
-
-        return next((one for one in members.everyone(self.project) if one.facts["pid"] == process.pid), None)
+        return next(
+            (one for one in members.everyone(self.project.ledger) if one.facts.pid == process.pid), None
+        )
 
     def sql(self, statement, *values):
         with self.project.ledger.connect() as db:
@@ -50,16 +51,18 @@ class Cluster(Site):
 
     def move_away(self, process):
         """Have the others see it as on another machine, where its file locks tell them nothing."""
-        facts = json.dumps((member := self.member(process)).facts | {"machine": f"far {process.pid}"})
-        self.sql("UPDATE members SET facts = %s WHERE key = %s", facts, member.key)
+        member = self.member(process)
+        with self.project.ledger.write() as db:
+            members.set_facts(
+                db, member.key, msgspec.structs.replace(member.facts, machine=f"far {process.pid}")
+            )
         return process
 
     def silence(self, process, seconds=31):
         """Skip ahead: for so long it has not reported, and the others have."""
-        worker, back = self.member(process).worker, "now() - make_interval(secs => %s)"
-        self.sql("UPDATE members SET steady_until = steady_until - %s WHERE worker = %s", seconds, worker)
+        key = self.member(process).key
+        self.sql("UPDATE members SET steady_until = steady_until - %s WHERE key = %s", seconds, key)
         self.sql("UPDATE members SET steady_since = steady_since - %s", seconds)
-        self.sql(f"UPDATE procrastinate_workers SET last_heartbeat = {back} WHERE id = %s", seconds, worker)
 
     def freeze(self, process):
         """Stop a process and all below it, as when a virtual machine is paused. Returns them."""
