@@ -33,6 +33,7 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict lastgood
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/complexity.py
 
 wheel: .venv/ready
 	$(BIN)/uv build --quiet --wheel

@@ -8,7 +8,7 @@ from collections import Counter
 
 from benchmarks import history, rig
 from lastgood.config.load import load
-from lastgood.runner import decisions
+from lastgood.runner import holds
 from lastgood.runner.project import Project
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
@@ -35,7 +35,7 @@ def tick(project):
     project.now, times = lambda: now, []
     for _ in range(200):
         started = time.perf_counter()
-        recover(project), decisions.expire(project), reconcile(project), survey(project, None)
+        recover(project), holds.expire(project), reconcile(project), survey(project, None)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 

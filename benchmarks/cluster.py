@@ -12,7 +12,8 @@ from sqlalchemy import event, select
 
 from lastgood.runner.path import advance
 from lastgood.runner.queue import enqueue
-from lastgood.storage.ledger.schema import OPEN, runs
+from lastgood.storage.ledger.rows import OPEN
+from lastgood.storage.ledger.schema import runs
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 
@@ -31,7 +32,7 @@ def cluster(server: Postgres, jobs: int, wait: float) -> Iterator[Cluster]:
 
 
 def finish(site: Cluster) -> None:
-    while site.project.ledger.one(select(runs.c.id).where(runs.c.status.in_(OPEN)).limit(1)):
+    while site.project.ledger.rows(select(runs.c.id).where(runs.c.status.in_(OPEN)).limit(1)):
         time.sleep(0.25)
     assert {run.status for run in site.runs()} == {"succeeded"}
 

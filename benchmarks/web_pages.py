@@ -20,10 +20,15 @@ import psutil
 
 from benchmarks.history import SHAPES, fill
 from lastgood.config.load import load
-from lastgood.review import logbook
-from lastgood.runner import decisions, review, versions
+from lastgood.review.runs import find_run
+from lastgood.runner import holds
+from lastgood.runner.claim import log_path
 from lastgood.runner.project import Project
 from lastgood.runner.queue import enqueue
+from lastgood.series import Series
+from lastgood.storage.archive import Stored
+from lastgood.storage.ledger import listings, standing, versions
+from lastgood.storage.ledger.history import accept
 
 TARGET, REPEATS = 0.1, 15
 EXTRA = """
@@ -44,15 +49,15 @@ def lastgood(project: Project, *arguments: str) -> list[str]:
 def add_versions(project: Project) -> None:
     """Thirty for each job, in the ledger only, and the newest at its destination."""
     project.config.path("out").mkdir()
-    newest = {job: review.recent_runs(project, job, 30)[::-1] for job in project.config.jobs}
+    newest = {job: listings.recent(project.ledger, Series(job), 30)[::-1] for job in project.config.jobs}
     with project.ledger.write() as db:
         for job, found in newest.items():
             for run in found:
-                facts = {"sha256": "0" * 64, "size": 1000 + run.id % 99, "origin": "run", "valid": True}
-                where = {"slot": run.slot, "output": run.output, "run": run.id, "created_at": run.slot}
-                version = versions.record(db, job=job, name=str(run.id), **facts, **where)
-                versions.accept(db, version, "published", run.output, run.slot)
-            versions.place(db, version, run.output, run.slot, None, run.slot)
+                stored = Stored(str(run.id), "0" * 64, 1000 + run.id % 99)
+                new = versions.NewVersion(Series(job), "run", True, run.slot, run.slot, run.output, run.id)
+                version = versions.add(db, stored, new)
+                accept(db, version, "published", run.output, run.slot)
+            standing.place(db, version, run.output, run.slot, None, run.slot)
             project.config.path(run.output).touch()
 
 
@@ -86,10 +91,12 @@ def served(project: Project) -> Iterator[tuple[httpx.Client, psutil.Process]]:
 
 
 def pages(project: Project) -> dict[str, str]:
-    chatty, held = review.find_run(project, "chatty"), decisions.waiting(project)[0]
-    assert logbook.file(project, chatty, 1).stat().st_size > 0.9 * project.config.jobs["chatty"].max_log
+    chatty, held = find_run(project, "chatty"), holds.waiting(project)[0]
+    assert (project.config.state / log_path(chatty, 1)).stat().st_size > 0.9 * project.config.jobs[
+        "chatty"
+    ].max_log
     night = (project.now() - timedelta(days=3)).date()
-    old = review.recent_runs(project, "job-198", 4000)[-1]
+    old = listings.recent(project.ledger, Series("job-198"), 4000)[-1]
     return {
         "overview": "/",
         "job, the first": "/jobs/job-000",
@@ -97,7 +104,7 @@ def pages(project: Project) -> dict[str, str]:
         "job, always failing": "/jobs/job-199",
         "a night's runs": f"/jobs/job-198/nights/{night}",
         "history, far back": f"/jobs/job-198/runs?before={old.id}",
-        "run": f"/runs/{review.find_run(project, 'job-199').id}",
+        "run": f"/runs/{find_run(project, 'job-199').id}",
         "run, log at the cap": f"/runs/{chatty.id}",
         "  searched to its start": f"/runs/{chatty.id}?q=needle",
         "  errors only": f"/runs/{chatty.id}?level=error",

@@ -20,8 +20,11 @@ from lastgood.errors import Refused, UsageError
 from lastgood.jobs import guest, kinds
 from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
-from lastgood.runner import checks, outbox, versions
+from lastgood.runner import outbox
+from lastgood.runner.process import checks
 from lastgood.runner.project import Project
+from lastgood.series import Series
+from lastgood.storage.ledger import standing, versions
 from lastgood.units import count, show_duration, show_size
 
 Finding = tuple[str, str, str]  # ok, warning or fault; what was checked; a message
@@ -145,8 +148,8 @@ def _destination(project: Project, name: str) -> str:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise Refused(f"{output} cannot be written in {folder}: {error.strerror}") from None
-    standing = versions.newest_standing(project, name)
-    version = standing and versions.get(project, standing.version)
+    stands = standing.newest(project.ledger, Series(name))
+    version = stands and versions.get(project.ledger, stands.version)
     _room(folder, size := version.size if version else 0)
     _room(config.state, 2 * size)  # the staged file, and the copy of the previous one
     return f"{output} is writable"

@@ -1,31 +1,26 @@
 """Due slots become runs. `serve` and `run --due` share this one step, and it is safe to repeat."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from msgspec import structs
 
 from lastgood.cron import Schedule
-from lastgood.runner import control, outbox
+from lastgood.runner import moves, outbox
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import new_run
-from lastgood.runner.queue.slots import OF_A_SLOT
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import jobs, runs
+from lastgood.series import Series
+from lastgood.storage.ledger import jobs, runs
+from lastgood.storage.ledger.connection import Reader, Transaction
+from lastgood.storage.ledger.rows import JobRow, RunRow, Status
+from lastgood.storage.ledger.runs import NewRun
 from lastgood.units import count
 
 ON_TIME = timedelta(minutes=5)
 MOST = 100  # slots that one job catches up on, and that it records one by one as missed
-_JOBS = select(jobs)
-_SET_CURSOR = update(jobs).where(jobs.c.name == bindparam("job"))
-_UNSTARTED = (runs.c.trigger == "schedule", runs.c.attempts == 0)
-_QUEUED = select(runs.c.id, runs.c.job, runs.c.slot).where(runs.c.status == "queued", *_UNSTARTED)
-_SINCE = select(runs.c.slot, runs.c.trigger, runs.c.status).where(
-    runs.c.job == bindparam("job"), runs.c.slot >= bindparam("since"), OF_A_SLOT
-)
 
 
 @dataclass(frozen=True)
@@ -35,21 +30,32 @@ class Due:
     unlisted_from: datetime | None = None  # the first of the slots before `missed`, if there were too many
 
 
-@dataclass
-class _Changes:
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    cursors: list[dict[str, Any]] = field(default_factory=list)
-    taken: set[tuple[str, datetime]] = field(default_factory=set)
-
-
 @functools.lru_cache(maxsize=4096)
 def due(schedule: Schedule, cursor: datetime, now: datetime, catch_up: str) -> Due:
     """What to do about the slots in (cursor, now]."""
     slots = schedule.newest(2 * MOST if catch_up == "all" else MOST + 1, now, cursor)
-    late = bool(slots) and now - slots[-1] >= ON_TIME
-    cut = max(0, len(slots) - {"all": MOST, "latest": 1, "none": 0 if late else 1}[catch_up])
+    if not slots:
+        return Due()
+    on_time = now - slots[-1] < ON_TIME
+    to_run = {"all": MOST, "latest": 1, "none": int(on_time)}[catch_up]
+    cut = max(0, len(slots) - to_run)
     first = _next(schedule, cursor)
-    return Due(slots[cut:], slots[:cut], first if slots and first != slots[0] else None)
+    return Due(slots[cut:], slots[:cut], first if first != slots[0] else None)
+
+
+def reconcile(project: Project, only: str | None = None) -> None:
+    now = project.now()
+
+    def change(db: Transaction) -> None:
+        step = _Step(project, db, now)
+        for job in _behind(project, db, now):
+            if only in (None, job.name):
+                step.advance(job)
+        step.write()
+        project.hand_off(db)
+
+    if _behind(project, project.ledger, now):  # mostly none is, and the tick writes nothing
+        project.ledger.transact(change)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -61,144 +67,126 @@ def _key(schedule: Schedule) -> str:
     return f"{' '.join(schedule.expression.lower().split())} {schedule.zone}"
 
 
-def _behind(project: Project, known: Sequence[Record], now: datetime) -> dict[str, Record | None]:
-    """The jobs that need a change to the ledger. Mostly none do, and the tick writes nothing."""
-    rows, found = {row.name: row for row in known}, {}
-    for name, job in project.config.jobs.items():
-        row, schedule = rows.get(name), project.config.schedule(name) if job.schedule else None
-        if schedule is None:
-            needed = bool(row and row.schedule)
-        elif row is None or row.schedule != _key(schedule) or row.cursor > now + ON_TIME:
-            needed = True
-        else:
-            needed = (slot := _next(schedule, row.cursor)) is not None and slot <= now
-        if needed:
-            found[name] = row
+def _own_schedule(project: Project, name: str) -> Schedule | None:
+    return project.config.schedule(name) if project.config.jobs[name].schedule else None
+
+
+def _behind(project: Project, db: Reader, now: datetime) -> list[JobRow]:
+    """The jobs that need a change to the ledger."""
+    known, found = jobs.by_name(db), []
+    for name in project.config.jobs:
+        job = known.get(name) or JobRow(name, None, None, paused=False)
+        if _is_behind(job, _own_schedule(project, name), now):
+            found.append(job)
     return found
 
 
-def reconcile(project: Project, only: str | None = None) -> None:
-    now = project.now()
-
-    def change(db: Connection) -> None:
-        changes, queued = _Changes(), dict[str, list[Record]]()
-        for run in db.execute(_QUEUED.order_by(runs.c.slot)).all():
-            queued.setdefault(run.job, []).append(run)
-        for name, row in _behind(project, db.execute(_JOBS).all(), now).items():
-            if only in (None, name):
-                _advance(project, db, name, row, now, queued.get(name, []), changes)
-        if changes.rows:
-            db.execute(insert(runs), changes.rows)
-        if changes.cursors:
-            db.execute(_SET_CURSOR, changes.cursors)
-        project.hand_off(db)
-
-    if _behind(project, project.ledger.rows(_JOBS), now):
-        project.ledger.transact(change)
+def _is_behind(job: JobRow, schedule: Schedule | None, now: datetime) -> bool:
+    if schedule is None:
+        return job.schedule is not None
+    if job.cursor is None or job.schedule != _key(schedule) or job.cursor > now + ON_TIME:
+        return True
+    slot = _next(schedule, job.cursor)
+    return slot is not None and slot <= now
 
 
-def _advance(
-    project: Project,
-    db: Connection,
-    name: str,
-    row: Record | None,
-    now: datetime,
-    queued: list[Record],
-    changes: _Changes,
-) -> None:
-    job, schedule = project.config.jobs[name], project.config.schedule(name)
-    if row is None:
-        db.execute(insert(jobs), {"name": name})
-    if not job.schedule or not schedule:
-        return changes.cursors.append({"job": name, "schedule": None, "cursor": None})
-    changes.cursors.append({"job": name, "schedule": _key(schedule), "cursor": now})
-    if row and row.cursor and row.cursor > now + ON_TIME:
-        # The clock was set back. Slots of the false future that never started will come again.
-        chain = runs.c.job.in_([name, *project.config.dependants[name]])
-        db.execute(delete(runs).where(chain, runs.c.slot > now, runs.c.status != "held", *_UNSTARTED))
-        row, queued = None if not row.paused else row, [run for run in queued if run.slot <= now]
-    if row and row.schedule == _key(schedule) and row.cursor <= now:
-        slots = due(schedule, row.cursor, now, job.catch_up)
-    else:  # a new job or a changed schedule backfills nothing, but a slot that is still on time runs
-        since = max(now - ON_TIME, row.cursor if row and row.cursor and row.cursor <= now else now - ON_TIME)
-        slots = Due(due(schedule, since, now, "latest").run)
-    if row and row.paused:
-        return _add(
-            project,
-            db,
-            name,
-            dict.fromkeys([*slots.missed, *slots.run], "skipped"),
-            "the job is paused",
-            changes,
-        )
-    why = (
-        "no daemon was running, or a newer slot was due"
-        if job.catch_up != "none"
-        else 'too late, and catch_up is "none"'
-    )
-    if slots.unlisted_from:
-        why += f"; slots were missed from {slots.unlisted_from.astimezone(schedule.zone):%Y-%m-%d %H:%M} on"
-    before = len(changes.rows)
-    _add(
-        project,
-        db,
-        name,
-        dict.fromkeys(slots.missed, "missed") | dict.fromkeys(slots.run, "queued"),
-        why,
-        changes,
-    )
-    missed = [
-        one["slot"] for one in changes.rows[before:] if one["job"] == name and one["status"] == "missed"
-    ]
-    room = (MOST if job.catch_up == "all" else 1) - len(slots.run)
-    if overtaken := queued[: max(0, len(queued) - room)]:
-        closed = {
-            "status": "missed",
-            "note": "a newer slot was due before it could start",
-            "finished_at": now,
-        }
-        db.execute(update(runs).where(runs.c.id.in_([run.id for run in overtaken])).values(closed))
-    if missed := sorted([*missed, *(run.slot for run in overtaken)]):
-        _tell(project, db, name, missed, slots.unlisted_from)
+class _Step:
+    """One transaction's changes. They are gathered, so that many due jobs need only a few inserts."""
 
+    def __init__(self, project: Project, db: Transaction, now: datetime) -> None:
+        self._project, self._db, self._now = project, db, now
+        self._runs: list[NewRun] = []
+        self._jobs: list[JobRow] = []
+        self._taken: set[tuple[Series, datetime]] = set()
+        self._next_up: defaultdict[str, list[RunRow]] = defaultdict(list)
+        for run in runs.next_up(db):
+            self._next_up[run.job].append(run)
 
-def _add(
-    project: Project, db: Connection, root: str, statuses: dict[datetime, str], why: str, changes: _Changes
-) -> None:
-    """A row for each slot, for the job and all that come after it, unless the slot has its run already."""
-    for name in (root, *project.config.dependants[root]) if statuses else ():
-        existing = db.execute(_SINCE, {"job": name, "since": min(statuses)})
-        changes.taken |= {
-            (name, run.slot) for run in existing if run.trigger == "schedule" or run.status == "succeeded"
-        }
-        for slot, status in statuses.items():
-            if (name, slot) not in changes.taken:
-                changes.taken.add((name, slot))
-                over = status != "queued"
-                outcome = {
-                    "status": status,
-                    "note": why if over else None,
-                    "finished_at": project.now() if over else None,
-                }
-                changes.rows.append(new_run(project, name, slot, "schedule") | outcome)
+    def write(self) -> None:
+        runs.add_all(self._db, self._runs)
+        jobs.put(self._db, self._jobs)
 
+    def advance(self, job: JobRow) -> None:
+        schedule = _own_schedule(self._project, job.name)
+        if schedule is None:
+            self._jobs.append(structs.replace(job, schedule=None, cursor=None))
+            return
+        self._jobs.append(structs.replace(job, schedule=_key(schedule), cursor=self._now))
+        if job.cursor and job.cursor > self._now + ON_TIME:
+            self._undo_false_future(job.name)
+        slots = self._due(job, schedule)
+        if job.paused:
+            self._add(job.name, dict.fromkeys([*slots.missed, *slots.run], "skipped"), "the job is paused")
+            return
+        statuses: dict[datetime, Status] = dict.fromkeys(slots.missed, "missed")
+        statuses |= dict.fromkeys(slots.run, "queued")
+        added = self._add(job.name, statuses, self._why_missed(job.name, slots))
+        missed = [run.slot for run in added if run.series.job == job.name and run.status == "missed"]
+        missed += self._miss_overtaken(job.name, len(slots.run))
+        if missed:
+            self._tell(job.name, sorted(missed), slots.unlisted_from)
 
-def _tell(
-    project: Project, db: Connection, name: str, missed: list[datetime], unlisted_from: datetime | None
-) -> None:
-    config, first, last = project.config, min(missed[0], unlisted_from or missed[0]), missed[-1]
-    span = " to ".join(
-        f"{slot.astimezone(config.zone(name)):%Y-%m-%d %H:%M}" for slot in sorted({first, last})
-    )
-    fill = f"lastgood run {name} --from {config.date_of(name, first)} --to {config.date_of(name, last)}"
-    number = ("over " if unlisted_from else "") + count(len(missed), "slot")
-    text = f"{name}: missed {number}, {span}. To fill the gap: {fill}"
-    outbox.post(project, db, "missed", text, name)
-    project.log("missed", "warning", job=name, message=text)
+    def _chain(self, root: str) -> list[Series]:
+        return [Series(name) for name in (root, *self._project.config.dependants[root])]
 
+    def _undo_false_future(self, name: str) -> None:
+        """The clock was set back. Slots beyond now that never started will come again."""
+        runs.drop_unstarted(self._db, self._chain(name), after=self._now)
+        self._next_up[name] = [run for run in self._next_up[name] if run.slot <= self._now]
 
-def resume(project: Project, job: str) -> None:
-    """Slots that fell due during the pause are recorded as skipped first, even if no daemon was up."""
-    if project.ledger.one(_JOBS.where(jobs.c.name == job, jobs.c.paused, jobs.c.cursor.is_not(None))):
-        reconcile(project, only=job)
-    control.pause(project, job, paused=False)
+    def _due(self, job: JobRow, schedule: Schedule) -> Due:
+        since = self._now - ON_TIME
+        if job.cursor and job.cursor <= self._now:
+            if job.schedule == _key(schedule):
+                return due(schedule, job.cursor, self._now, self._project.config.jobs[job.name].catch_up)
+            since = max(since, job.cursor)
+        # A new job or a changed schedule backfills nothing, but a slot that is still on time runs.
+        return Due(due(schedule, since, self._now, "latest").run)
+
+    def _why_missed(self, name: str, slots: Due) -> str:
+        config = self._project.config
+        why = "no daemon was running, or a newer slot was due"
+        if config.jobs[name].catch_up == "none":
+            why = 'too late, and catch_up is "none"'
+        if slots.unlisted_from:
+            first = slots.unlisted_from.astimezone(config.zone(name))
+            why += f"; slots were missed from {first:%Y-%m-%d %H:%M} on"
+        return why
+
+    def _add(self, root: str, statuses: Mapping[datetime, Status], why: str) -> list[NewRun]:
+        """A run for each slot, for the job and all that come after it, unless the slot has one already."""
+        if not statuses:
+            return []
+        chain, added = self._chain(root), []
+        for run in runs.between(self._db, chain, min(statuses), max(statuses)):
+            if run.trigger == "schedule" or run.status == "succeeded":
+                self._taken.add((run.series, run.slot))
+        for series in chain:
+            for slot, status in statuses.items():
+                if (series, slot) not in self._taken:
+                    self._taken.add((series, slot))
+                    new = new_run(self._project, series, slot, "schedule")
+                    added.append(new if status == "queued" else structs.replace(new, status=status, note=why))
+        self._runs += added
+        return added
+
+    def _miss_overtaken(self, name: str, newer: int) -> list[datetime]:
+        """Runs that are still queued give way to newer slots, beyond what `catch_up` allows."""
+        room = (MOST if self._project.config.jobs[name].catch_up == "all" else 1) - newer
+        queued = self._next_up[name]
+        overtaken = queued[: max(0, len(queued) - room)]
+        for run in overtaken:
+            moves.move(
+                self._project, self._db, run, "missed", note="a newer slot was due before it could start"
+            )
+        return [run.slot for run in overtaken]
+
+    def _tell(self, name: str, missed: list[datetime], unlisted_from: datetime | None) -> None:
+        config = self._project.config
+        first, last = min(missed[0], unlisted_from or missed[0]), missed[-1]
+        ends = [f"{slot.astimezone(config.zone(name)):%Y-%m-%d %H:%M}" for slot in sorted({first, last})]
+        fill = f"lastgood run {name} --from {config.date_of(name, first)} --to {config.date_of(name, last)}"
+        number = ("over " if unlisted_from else "") + count(len(missed), "slot")
+        text = f"{name}: missed {number}, {' to '.join(ends)}. To fill the gap: {fill}"
+        outbox.post(self._project, self._db, "missed", text, name)
+        self._project.log("missed", "warning", job=name, message=text)

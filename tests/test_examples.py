@@ -2,9 +2,11 @@ import gzip
 import shutil
 from pathlib import Path
 
-from lastgood.review import inspection
-from lastgood.runner import decisions, versions
-from lastgood.runner.restore import restore
+from lastgood import operations
+from lastgood.review import diff
+from lastgood.runner import archives, holds
+from lastgood.series import Series
+from lastgood.storage.ledger import versions
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -46,11 +48,13 @@ def test_a_memory_file_survives_truncation_kills_and_hand_edits(site):
         assert (run.status, run.attempts) == ("succeeded", 1 if trouble == "none" else 2)
         expected += "- A new lesson.\n"
         assert site.read("MEMORY.md") == expected
-    rolled_back = [one for one in versions.listing(site.project, "memory") if one.origin == "rolled_back"]
-    assert [versions.path(site.project, one).read_text().count("\n") for one in rolled_back] == [3, 0]
+    rolled_back = [
+        one for one in versions.listing(site.project.ledger, Series("memory")) if one.origin == "rolled_back"
+    ]
+    assert [archives.path(site.project, one).read_text().count("\n") for one in rolled_back] == [3, 0]
     site.write("trouble", "forget")
     assert (site.skip(days=1).run("memory").status, site.read("MEMORY.md")) == ("held", expected)
-    decisions.decide(site.project, decisions.waiting(site.project)[0].id, True, "ann")
+    operations.decide(site.project, holds.waiting(site.project)[0].id, True, "ann")
     assert site.work().read("MEMORY.md") == "# Memory\n"
 
 
@@ -63,15 +67,17 @@ def test_a_folder_is_published_whole_or_not_at_all(site):
     good = files()
     assert sorted(good) == ["orders.csv", "products.csv"]
     site.write("trouble", "")
-    assert "orders.csv" in site.run("exports").error["message"]
+    assert "orders.csv" in site.run("exports").error.message
     assert files() == good
     (site / "trouble").unlink()
     site.run("exports")
-    new, old, found = (versions.path(site.project, one) for one in versions.listing(site.project, "exports"))
+    new, old, found = (
+        archives.path(site.project, one) for one in versions.listing(site.project.ledger, Series("exports"))
+    )
     assert (new / "products.csv").samefile(old / "products.csv")
     assert (found / "mine.txt").read_text() == "was here first"
-    changes = "\n".join(inspection.diff(site.project, *inspection.pair(site.project, "exports")))
+    changes = "\n".join(diff.diff(site.project, *diff.pair(site.project, Series("exports"))))
     assert ("orders.csv" in changes, "products.csv" in changes) == (True, False)
-    assert (restore(site.project, "exports").version.id, files()) == (first.version, good)
+    assert (operations.restore(site.project, "exports").version.id, files()) == (first.version, good)
     (new / "orders.csv").unlink()
-    assert [one.status for one in inspection.verify(site.project, "exports")] == ["changed", "ok", "ok"]
+    assert [one.status for one in operations.verify(site.project, "exports")] == ["changed", "ok", "ok"]

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from lastgood import scheduler
-from lastgood.runner import control, review
+from lastgood import operations
+from lastgood.review import health
 
 pytestmark = pytest.mark.usefixtures("database")
 NIGHTLY = '[jobs.a]\nschedule = "0 2 * * *"\ncommand = "true"\n'
@@ -67,9 +67,9 @@ def test_while_a_job_waits_its_newest_slot_queues_and_older_ones_are_missed(site
 
 def test_paused_slots_are_skipped_even_with_no_daemon_up(site):
     site.configure(NIGHTLY).at("2027-03-01T12:00Z").tick()
-    control.pause(site.project, "a")
+    operations.pause(site.project, "a")
     site.at("2027-03-02T02:00Z").tick().at("2027-03-03T09:00Z")
-    scheduler.resume(site.project, "a")
+    operations.resume(site.project, "a")
     site.tick().at("2027-03-04T02:00Z").tick()
     assert [status for _, status in outcomes(site)] == ["skipped", "skipped", "succeeded"]
 
@@ -85,13 +85,13 @@ def test_a_manual_success_ends_the_wait_of_the_scheduled_run(site):
     site.write("mended", "")
     site.run("a")
     assert [(run.status, run.attempts) for run in site.runs()] == [("skipped", 1), ("succeeded", 1)]
-    assert not review.status(site.project)[0].needs_attention
+    assert not health.status(site.project)[0].needs_attention
 
 
 def test_a_job_is_overdue_five_minutes_after_a_slot_that_nobody_ran(site):
     site.configure(NIGHTLY).at("2027-03-01T02:00Z").tick()
-    assert not review.status(site.at("2027-03-02T02:04Z").project)[0].overdue
-    late = review.status(site.skip(minutes=2).project)[0]
+    assert not health.status(site.at("2027-03-02T02:04Z").project)[0].overdue
+    late = health.status(site.skip(minutes=2).project)[0]
     assert late.needs_attention
     assert late.overdue == site.now - timedelta(minutes=6)
 

@@ -1,8 +1,13 @@
 """`versions`, `diff`, `restore` and `verify`."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from lastgood.cli.base import App, command, job_names, who
+
+if TYPE_CHECKING:
+    from lastgood.storage.ledger.rows import ListedVersion
 
 _ORIGINS = {
     "found": "found at the destination",
@@ -16,40 +21,63 @@ _ORIGINS = {
 def list_versions(app: App, job: str) -> None:
     """List a job's archived versions, newest first."""
     from lastgood.cli import show
-    from lastgood.runner import versions
+    from lastgood.runner import archives
     from lastgood.runner.recover import recover
-    from lastgood.units import show_size
+    from lastgood.series import Series
+    from lastgood.storage.ledger import versions
 
-    project, rows = app.project, []
-    recover(project)
-    versions.adopt(project, job)
-    found = versions.listing(project, job)
+    recover(app.project)
+    archives.adopt(app.project, Series(job))
+    found = versions.listing(app.project.ledger, Series(job))
     if not found:
         app.config.job(job)
-    for one in found:
-        path, zone = versions.path(project, one), app.config.zone(job)
-        if app.json:
-            facts = {
-                key: getattr(one, key)
-                for key in ("sha256", "size", "records", "origin", "valid", "run", "output")
-            }
-            times = {"slot": one.slot.astimezone(zone), "created_at": one.created_at.astimezone(zone)}
-            app.emit({"version": one.id, "path": path, "published": bool(one.published), **facts, **times})
-            continue
-        day = (
-            app.config.date_of(job, one.slot)
-            if one.origin in ("run", "backfill") and job in app.config.jobs
-            else None
-        )
-        notes = ["published" if one.published else None, _ORIGINS.get(one.origin)]
-        notes += ["not valid" if one.origin == "found" and not one.valid else None]
-        notes += ["not accepted" if one.run and one.valid and not one.accepted else None]
-        made = show.moment(one.created_at.astimezone(zone))
-        rows.append(
-            [one.id, made, day, show_size(one.size), ", ".join(filter(None, notes)), show.near(path), ""]
-        )
-    if not app.json:
-        show.table(app, ["VERSION", "ARCHIVED", "DATE", "SIZE", "NOTE", "FILE", ""], rows)
+    if app.json:
+        for version in found:
+            app.emit(_described(app, version))
+    else:
+        heads = ["VERSION", "ARCHIVED", "DATE", "SIZE", "NOTE", "FILE", ""]
+        show.table(app, heads, [_row(app, version) for version in found])
+
+
+def _described(app: App, version: "ListedVersion") -> dict[str, Any]:
+    from lastgood.runner import archives
+
+    zone = app.config.zone(version.job)
+    return {
+        "version": version.id,
+        "path": archives.path(app.project, version),
+        "published": bool(version.published),
+        "sha256": version.sha256,
+        "size": version.size,
+        "records": version.records,
+        "origin": version.origin,
+        "valid": version.valid,
+        "run": version.run,
+        "output": version.output,
+        "slot": version.slot.astimezone(zone),
+        "created_at": version.created_at.astimezone(zone),
+    }
+
+
+def _row(app: App, version: "ListedVersion") -> list[object]:
+    from lastgood.cli import show
+    from lastgood.runner import archives
+    from lastgood.units import show_size
+
+    day, notes = None, []
+    if version.origin in ("run", "backfill") and version.job in app.config.jobs:
+        day = app.config.date_of(version.job, version.slot)
+    if version.published:
+        notes.append("published")
+    if version.origin in _ORIGINS:
+        notes.append(_ORIGINS[version.origin])
+    if version.origin == "found" and not version.valid:
+        notes.append("not valid")
+    if version.run and version.valid and not version.accepted:
+        notes.append("not accepted")
+    made = show.moment(version.created_at.astimezone(app.config.zone(version.job)))
+    path = show.near(archives.path(app.project, version))
+    return [version.id, made, day, show_size(version.size), ", ".join(notes), path, ""]
 
 
 @command("diff")
@@ -60,11 +88,12 @@ def diff(app: App, job: str, old: int | None, new: int | None) -> None:
     """Compare two versions [the last two]."""
     from itertools import islice
 
-    from lastgood.review import inspection
+    from lastgood.review.diff import diff, pair
+    from lastgood.series import Series
 
     app.config.job(job)
-    older, newer = inspection.pair(app.project, job, old, new)
-    lines, same = inspection.diff(app.project, older, newer), older.sha256 == newer.sha256
+    older, newer = pair(app.project, Series(job), old, new)
+    lines, same = diff(app.project, older, newer), older.sha256 == newer.sha256
     if app.json:
         return app.emit(
             {"job": job, "old": older.id, "new": newer.id, "same": same, "diff": app.mask("\n".join(lines))}
@@ -80,16 +109,16 @@ def diff(app: App, job: str, old: int | None, new: int | None) -> None:
 @click.argument("version", type=int, required=False)
 def restore(app: App, job: str, version: int | None) -> None:
     """Put a version back [the one before]."""
-    from lastgood.runner import versions
-    from lastgood.runner.restore import restore
+    from lastgood import operations
+    from lastgood.runner import archives
 
     app.config.job(job)
-    app.project.sink = lambda event: None  # its events are in its log, and the outcome is said below
+    app.project.mute()  # its events are in its log, and the outcome is said below
     patience = 10 + (app.config.cluster.dead_after if app.config.cluster else 0)  # the job's host may be dead
-    done = restore(app.project, job, version, by=who(), patience=patience)
+    done = operations.restore(app.project, job, version, by=who(), patience=patience)
     if app.json:
         facts = {
-            "path": versions.path(app.project, done.version),
+            "path": archives.path(app.project, done.version),
             "sha256": done.version.sha256,
             "size": done.version.size,
         }
@@ -112,8 +141,8 @@ def restore(app: App, job: str, version: int | None) -> None:
 @click.argument("jobs", nargs=-1, shell_complete=job_names)
 def verify(app: App, jobs: tuple[str, ...]) -> int:
     """Check every version against its hash."""
+    from lastgood import operations
     from lastgood.cli import show
-    from lastgood.review import inspection
     from lastgood.units import count
 
     tally = {"ok": 0, "missing": 0, "changed": 0}
@@ -122,8 +151,7 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
         "removed": "is gone; `restore` puts it back",
     }
     for job in jobs or app.config.jobs:
-        app.config.job(job)
-        for finding in inspection.verify(app.project, job):
+        for finding in operations.verify(app.project, job):
             if finding.status in tally:
                 tally[finding.status] += 1
             if app.json:

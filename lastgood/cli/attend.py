@@ -5,15 +5,15 @@ import sys
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import select
-
 from lastgood.cli import show
 from lastgood.cli.base import App
 from lastgood.cli.sending import sending
-from lastgood.runner import decisions, retention, review
+from lastgood.review.runs import describe
+from lastgood.runner import holds, retention
 from lastgood.runner.queue import foreground
 from lastgood.runner.queue.plan import Plan
-from lastgood.storage.ledger.schema import runs
+from lastgood.storage.ledger import runs
+from lastgood.storage.ledger.rows import RunRow
 
 
 def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] = ()) -> int:
@@ -38,30 +38,31 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
             project.log("no_worker", "warning", message=text)
     foreground.drive(project, owner, progress)
     sys.stderr.write("\r\x1b[K" * terminal)
-    wanted = set(run_ids)
-    span = (
-        select(runs)
-        .where(runs.c.id.between(min(wanted, default=0), max(wanted, default=0)))
-        .order_by(runs.c.id)
-    )
-    results = review.describe(project, [run for run in project.ledger.rows(span) if run.id in wanted])
-    held = (
-        {one.run: one.id for one in decisions.waiting(project)}
-        if any(run["status"] == "held" for run in results)
-        else {}
-    )
-    for run in results:
-        if app.json:
-            app.emit(run)
-            continue
-        app.say(show.outcome(run))
-        if decision := held.get(run["id"]):
-            look = f"Look: lastgood diff {run['job']}. " if run["version"] else ""
-            app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
+    ended = runs.several(project.ledger, run_ids)
+    _report(app, ended)
     retention.apply_if_due(project)
-    fine = ("succeeded", "skipped", "missed")
-    lacking = {run["job"] for run in results if run["status"] == "skipped" and not run["note"]}
-    return int(any(run["status"] not in fine for run in results) or not lacking.isdisjoint(named))
+    return int(not all(_is_fine(run, named) for run in ended))
+
+
+def _report(app: App, ended: Sequence[RunRow]) -> None:
+    project = app.project
+    if app.json:
+        for described in describe(project, ended):
+            app.emit(described)
+        return
+    held = any(run.status == "held" for run in ended)
+    asked = {decision.run: decision.id for decision in holds.waiting(project)} if held else {}
+    for run in ended:
+        app.say(show.outcome(project, run))
+        if decision := asked.get(run.id):
+            look = f"Look: lastgood diff {run.series}. " if run.version else ""
+            app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
+
+
+def _is_fine(run: RunRow, named: Collection[str]) -> bool:
+    if run.status == "skipped" and run.error and run.error.reason == "upstream":
+        return run.job not in named
+    return run.status in ("succeeded", "skipped", "missed")
 
 
 def progress_line(total: int, plan: Plan, now: datetime) -> str:

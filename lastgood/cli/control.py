@@ -12,32 +12,34 @@ from lastgood.cli.sending import sending
 @click.argument("run", metavar="RUN|JOB")
 def cancel(app: App, run: str) -> None:
     """Stop a run, and its retries."""
+    from lastgood import operations
     from lastgood.cli import show
-    from lastgood.runner import control, review
+    from lastgood.review.runs import describe
     from lastgood.runner.recover import recover
 
     project, deadline = app.project, time.monotonic() + 10
-    found = review.find_run(project, run)
     with sending(app):  # a held run's card is closed
-        control.cancel(project, found.id)
-    while (found := project.run(found.id)).status == "running" and time.monotonic() < deadline:
-        recover(project)
+        found = operations.cancel(project, run)
+    while found.status == "running" and time.monotonic() < deadline:
         time.sleep(0.1)
-    described = review.describe(project, [found])[0]
+        recover(project)
+        found = project.run(found.id)
+        operations.skip_dependants(project)
     if app.json:
-        return app.emit(described)
-    app.say(
-        f"Run {found.id} has been told to stop." if found.status == "running" else show.outcome(described)
-    )
+        app.emit(describe(project, [found])[0])
+    elif found.status == "running":
+        app.say(f"Run {found.id} has been told to stop.")
+    else:
+        app.say(show.outcome(project, found))
 
 
 @command("pause")
 @click.argument("job", shell_complete=job_names)
 def pause(app: App, job: str) -> None:
     """Skip a job's slots until it is resumed."""
-    from lastgood.runner import control
+    from lastgood import operations
 
-    control.pause(app.project, job)
+    operations.pause(app.project, job)
     if app.json:
         return app.emit({"job": job, "paused": True})
     app.say(f"{job} is paused: its slots are skipped until `lastgood resume {job}`.")
@@ -47,9 +49,9 @@ def pause(app: App, job: str) -> None:
 @click.argument("job", shell_complete=job_names)
 def resume(app: App, job: str) -> None:
     """Put a paused job back on its schedule."""
-    from lastgood import scheduler
+    from lastgood import operations
 
-    scheduler.resume(app.project, job)
+    operations.resume(app.project, job)
     if app.json:
         return app.emit({"job": job, "paused": False})
     app.say(f"{job} runs again from its next slot.")

@@ -1,5 +1,6 @@
 """`decisions`, `approve`, `reject` and `propose`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,14 +10,22 @@ from lastgood.cli.sending import sending
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
-    from lastgood.storage.ledger.connection import Record
+    from lastgood.storage.ledger.rows import DecisionRow
 
 
-def _emit(app: App, decision: "Record") -> None:
-    from lastgood.runner import versions
+def _emit(app: App, decision: "DecisionRow") -> None:
+    from msgspec import structs
 
-    version = versions.get(app.project, decision.version)
-    app.emit({**decision._asdict(), "path": version and versions.path(app.project, version)})
+    facts = structs.asdict(decision)
+    app.emit({"job": str(facts.pop("series")), **facts, "path": _path(app, decision)})
+
+
+def _path(app: App, decision: "DecisionRow") -> Path | None:
+    from lastgood.runner import archives
+    from lastgood.storage.ledger import versions
+
+    version = versions.get(app.project.ledger, decision.version)
+    return archives.path(app.project, version) if version else None
 
 
 @command("decisions")
@@ -24,19 +33,20 @@ def _emit(app: App, decision: "Record") -> None:
 def list_decisions(app: App, everything: bool) -> None:
     """List what waits for a person."""
     from lastgood.cli import show
-    from lastgood.runner import decisions, versions
+    from lastgood.runner import holds
+    from lastgood.storage.ledger import decisions
 
     project = app.project
-    found = [*decisions.waiting(project), *(decisions.taken(project) if everything else ())]
+    found = [*holds.waiting(project), *(decisions.taken(project.ledger, 100) if everything else ())]
     for one in found:
         if app.json:
             _emit(app, one)
             continue
         app.say(f"{one.id}  {one.job}, {show.ago(one.created_at, project.now())}: {one.why}")
-        if one.outcome:
+        if one.decided_at:
             app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
-        elif version := versions.get(project, one.version):
-            app.say(f"   The output: {show.near(versions.path(project, version))}")
+        elif path := _path(app, one):
+            app.say(f"   The output: {show.near(path)}")
     if not app.json:
         waiting = any(not one.outcome for one in found)
         app.say(
@@ -50,15 +60,15 @@ def list_decisions(app: App, everything: bool) -> None:
 @click.argument("decision", metavar="ID", type=int)
 def approve(app: App, decision: int) -> int:
     """Approve a decision, and carry it out."""
+    from lastgood import operations
     from lastgood.cli.attend import attend
-    from lastgood.runner import decisions
     from lastgood.runner.queue import foreground
     from lastgood.runner.recover import recover
 
     project = app.project
     recover(project)
     with project.lease() as owner:
-        decisions.decide(project, decision, True, who(), owner.token)
+        operations.decide(project, decision, True, who(), owner.token)
         return attend(app, owner.token, foreground.reserved(project, owner.token))
 
 
@@ -66,12 +76,10 @@ def approve(app: App, decision: int) -> int:
 @click.argument("decision", metavar="ID", type=int)
 def reject(app: App, decision: int) -> None:
     """Reject a decision."""
-    from lastgood.runner import decisions
-    from lastgood.runner.queue.survey import survey
+    from lastgood import operations
 
     with sending(app):
-        taken = decisions.decide(app.project, decision, False, who())
-    survey(app.project, None)  # its dependants are skipped now, even with no daemon up
+        taken = operations.decide(app.project, decision, False, who())
     if app.json:
         return _emit(app, taken)
     app.say(f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run."))
@@ -89,14 +97,14 @@ def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, r
     """Ask a person whether a job should run."""
     import json
 
-    from lastgood.runner import decisions
+    from lastgood import operations
 
     try:
         given: dict[str, Any] = json.loads(params) | dict(pair.split("=", 1) for pair in pairs)
     except (ValueError, TypeError, RecursionError):
         raise UsageError("""Give parameters as --param NAME=VALUE or --params '{"name": 1}'.""") from None
     with sending(app):
-        decision = decisions.propose(app.project, job, why, given, who(), retries)
+        decision = operations.propose(app.project, job, why, given, who(), retries)
     if app.json:
-        return _emit(app, decisions.get(app.project, decision))
-    app.say(f"Proposed as decision {decision}. To run it: lastgood approve {decision}")
+        return _emit(app, decision)
+    app.say(f"Proposed as decision {decision.id}. To run it: lastgood approve {decision.id}")

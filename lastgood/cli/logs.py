@@ -16,17 +16,18 @@ def logs(app: App, target: str, attempt: int | None, follow: bool) -> None:
 
     from lastgood.cli import show
     from lastgood.logs import readable
-    from lastgood.review import logbook
-    from lastgood.runner import review
+    from lastgood.review.logs import events as logged
+    from lastgood.review.runs import find_run
     from lastgood.runner.recover import recover
+    from lastgood.storage.ledger import attempts
     from lastgood.units import count
 
     project = app.project
     recover(project)
-    run = review.find_run(project, target)
+    run = find_run(project, target)
     if attempt and attempt > run.attempts and not follow:
         raise UsageError(f"Run {run.id} has had {count(run.attempts, 'attempt')}.")
-    events, shown = logbook.events(project, run, attempt, follow), False
+    events, shown = logged(project, run, attempt, follow), False
     while batch := list(islice(events, 1 if follow or app.json else 1000)):
         shown = True
         if app.json:
@@ -36,7 +37,7 @@ def logs(app: App, target: str, attempt: int | None, follow: bool) -> None:
     if run.attempts and not shown:
         app.say(f"The log of run {run.id} is gone: it is older than keep_logs, or could not be written.")
     if not app.json:
-        for tried in review.attempts_of(project, run.id):
+        for tried in attempts.of(project.ledger, [run.id]):
             if tried.rejected and (kept := app.config.state / tried.rejected).exists():
                 app.say(f"What attempt {tried.number} wrote is kept: {show.near(kept)}")
-        app.say(show.outcome(review.describe(project, [project.run(run.id)])[0]))
+        app.say(show.outcome(project, project.run(run.id)))

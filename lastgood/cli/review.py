@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lastgood.cli.base import App, command
+from lastgood.cli.base import App, command, who
 
 if TYPE_CHECKING:
     from lastgood.storage.ledger.memos import Memos
@@ -36,7 +36,7 @@ def review(
         for example in reviews.export(memos):
             app.emit(example)
     elif given:
-        kept = reviews.record(memos, *given, by=_who(), notes=app.project.mask(note))
+        kept = reviews.record(memos, *given, by=who(), notes=app.project.mask(note))
         if app.json:
             app.emit(kept)
         app.say(f"Kept: {kept['verdict']}. It counts from the next run of {job}.")
@@ -66,7 +66,7 @@ def _step(app: App, memos: "Memos") -> None:
         if answer == "quit":
             break
         if isinstance(answer, int):
-            reviews.record(memos, entry["id"], entry["verdicts"][answer], _who(), app.project.mask(notes))
+            reviews.record(memos, entry["id"], entry["verdicts"][answer], who(), app.project.mask(notes))
             done.add(entry["id"])
         at = max(0, at - 1) if answer == "back" else at + 1
     app.say(f"\n{count(len(done), 'verdict')} kept; {reviews.count_waiting(memos):,} still waiting.")
@@ -136,13 +136,3 @@ def _stats(app: App, memos: "Memos") -> None:
                 app.say("  confidence {from} to {to}: {right:,} of {items:,} right".format(**band))
     if not (night["truth"] or night["people"]):
         app.say("There is nothing to measure the judge against: set judge.truth, or review some items.")
-
-
-def _who() -> str:
-    import getpass
-    import os
-
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"

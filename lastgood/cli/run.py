@@ -1,6 +1,6 @@
 """`run` and `serve`."""
 
-import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
@@ -33,92 +33,72 @@ def run(
     """Run jobs now, in the foreground."""
     if sum((bool(jobs), everything, due, failed, queued)) != 1:
         raise UsageError("Say what to run: job names, or one of --all, --due, --failed and --queued.")
-    if (due or queued) and (day or first or last or force or regenerate):
+    if (due or queued) and any((day, first, last, force, regenerate)):
         raise UsageError("--due and --queued take no dates, --force or --regenerate.")
     if (day and (first or last)) or (last and not first):
         raise UsageError("Give --date, or --from with an optional --to.")
     for job in jobs:
         app.config.job(job)
+    from lastgood import operations
     from lastgood.cli.attend import attend
-    from lastgood.runner import decisions
-    from lastgood.runner.queue import enqueue, foreground
+    from lastgood.runner.queue.enqueue import Request
     from lastgood.runner.recover import recover
 
     project = app.project
     recover(project)
     with project.lease() as owner:
         if due or queued:
-            from lastgood.scheduler import reconcile
-
-            decisions.expire(project)
-            if due:
-                reconcile(project)
-            return attend(app, owner.token, foreground.reserve_all(project, owner.token))
-        wanted = _request(app, jobs, failed, day, first, last, force)
-        if regenerate:
-            from lastgood.sql.pins import forget_pins
-            from lastgood.storage.ledger.memos import Memos
-
-            for job in wanted.jobs:
-                forget_pins(Memos(project.ledger, job))
-        made = enqueue.request(project, wanted, owner.token)
-        for remark in made.remarks:
-            app.say(f"Skipped: {remark}")
-        if not made.runs and not made.remarks:
-            app.say(
-                "Nothing to run."
-                + " No scheduled date in that range lacks a success; --force repeats them." * bool(first)
+            return attend(app, owner.token, operations.run_queued(project, owner.token, due))
+        days = _days(app, jobs, day, first, last)
+        if failed and not days:
+            wanted = operations.failures(project)
+        else:
+            wanted = Request(
+                jobs or list(app.config.jobs),
+                days,
+                named=bool(jobs),
+                ranged=bool(first),
+                gaps_only=failed or (bool(first) and not force),
+                failed_only=failed,
+                force=force,
             )
-        return attend(app, owner.token, made.runs, jobs)
+        return attend(app, owner.token, _queue(app, wanted, owner.token, regenerate), jobs)
 
 
-def _request(
-    app: App,
-    jobs: tuple[str, ...],
-    failed: bool,
-    day: str | None,
-    first: str | None,
-    last: str | None,
-    force: bool,
-) -> "Request":
-    from lastgood.runner import review
-    from lastgood.runner.queue.enqueue import MAX_RUNS, Request
+def _queue(app: App, wanted: "Request", owner: str, regenerate: bool) -> Sequence[int]:
+    from lastgood import operations
 
-    config, now, names = app.config, app.project.now(), list(jobs or app.config.jobs)
-    if failed and not (day or first):
-        latest = [
-            one.latest for one in review.status(app.project) if one.latest and one.latest.status == "failed"
-        ]
-        again = [one for one in latest if one.trigger != "proposal"]
-        return Request([one.job for one in again], slots=[one.slot for one in again], named=False)
-    today = now.astimezone(config.zone(names[0] if jobs else None)).date()
-    days = [_day(day, today)] if day else []
-    if first:
-        start = _day(first, today)
-        end = _day(last, today) if last else min((config.date_of(name, now) for name in names), default=today)
-        if start > end:
-            raise UsageError(f"--from {start} is after {end}.")
-        days = [start + timedelta(step) for step in range(min((end - start).days, MAX_RUNS) + 1)]
-    gaps_only = failed or (bool(first) and not force)
-    return Request(
-        names,
-        days,
-        named=bool(jobs),
-        ranged=bool(first),
-        gaps_only=gaps_only,
-        failed_only=failed,
-        force=force,
-    )
+    if regenerate:
+        from lastgood.sql.pins import forget_pins
+        from lastgood.storage.ledger.memos import Memos
+
+        for job in wanted.jobs:
+            forget_pins(Memos(app.project.ledger, job))
+    made = operations.run(app.project, wanted, owner)
+    for why in made.left_out:
+        app.say(f"Skipped: {why}")
+    if not made.runs and not made.left_out:
+        hint = " No scheduled date in that range lacks a success; --force repeats them."
+        app.say("Nothing to run." + (hint if wanted.ranged else ""))
+    return made.runs
 
 
-def _day(text: str, today: date) -> date:
-    if (word := text.strip().lower()) in ("today", "yesterday"):
-        return today - timedelta(word == "yesterday")
-    parts = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", word)
-    try:
-        return date(*map(int, parts.groups())) if parts else date.fromisoformat(word)
-    except ValueError:
-        raise UsageError(f"{text!r} is not a date. Write the year first, as in {today}.") from None
+def _days(app: App, jobs: Sequence[str], day: str | None, first: str | None, last: str | None) -> list[date]:
+    from lastgood.days import parse_day
+    from lastgood.runner.queue.enqueue import MAX_RUNS
+
+    config, now = app.config, app.project.now()
+    today = now.astimezone(config.zone(jobs[0] if jobs else None)).date()
+    if not first:
+        return [parse_day(day, today)] if day else []
+    start = parse_day(first, today)
+    if last:
+        end = parse_day(last, today)
+    else:
+        end = min((config.date_of(name, now) for name in jobs or config.jobs), default=today)
+    if start > end:
+        raise UsageError(f"--from {start} is after {end}.")
+    return [start + timedelta(step) for step in range(min((end - start).days, MAX_RUNS) + 1)]
 
 
 @command("serve")
@@ -131,14 +111,13 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
     from lastgood.daemon.loop import Daemon
     from lastgood.daemon.sidecars import Sidecar
     from lastgood.notify.sidecars import sidecars as channels
-    from lastgood.scheduler import resume
 
     kind: type[Daemon] = Daemon
     if app.config.cluster is not None:
         from lastgood.cluster.daemon import Scheduler
 
         kind = Scheduler
-    sidecars = [Sidecar("preflight", _preflight, once=True), *channels(resume)]
+    sidecars = [Sidecar("preflight", _preflight, once=True), *channels()]
     sidecars += [web.sidecar(app, port, url)] if with_page else []
     kind(app.project, sidecars).serve()
 

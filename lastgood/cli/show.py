@@ -5,13 +5,17 @@ import sys
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lastgood.cli.base import App
 from lastgood.logs import printable
 from lastgood.units import count, show_duration
+
+if TYPE_CHECKING:
+    from lastgood.runner.project import Project
+    from lastgood.storage.ledger.rows import RunRow
 
 _COLOURS = {
     "succeeded": "green",
@@ -60,14 +64,19 @@ def near(path: Path) -> str:
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else str(path)
 
 
-def outcome(run: dict[str, Any]) -> str:
-    """What happened, what is safe and what to do. `run` is as `--json` prints it."""
-    tries = f" after {count(run['attempts'], 'attempt')}" if run["attempts"] > 1 else ""
-    head = f"{run['job']} ({run['date']}): {run['status']}{tries}"
-    if run["status"] == "succeeded":
-        published = f", published {near(Path(run['output']))}" if run["published"] else ""
-        return f"{head}{published}. {run['note'] or ''}".rstrip()
-    if run["error"] and run["status"] != "cancelled":
-        head += f": {run['error']['message'].rstrip('.')}."
-        return f"{head}\n{run['note']}" if run["note"] else head
-    return f"{head}: {run['note']}." if run["note"] not in (None, "cancelled") else f"{head}."
+def outcome(project: "Project", run: "RunRow") -> str:
+    """What happened, what is safe and what to do."""
+    from lastgood.review.runs import shown_status
+
+    head = f"{run.series} ({run.date}): {shown_status(run, project.now())}"
+    if run.attempts > 1:
+        head += f" after {count(run.attempts, 'attempt')}"
+    if run.status == "succeeded":
+        if run.published and run.output:
+            head += f", published {near(project.config.path(run.output))}"
+        return f"{head}. {run.note or ''}".rstrip()
+    if run.status == "cancelled":
+        return f"{head}."
+    if run.error:
+        return f"{head}: {run.error.message.rstrip('.')}.\n{run.note or ''}".rstrip()
+    return f"{head}: {run.note}." if run.note else f"{head}."

@@ -1,14 +1,21 @@
 """`status`, `runs` and `next`."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import click
 
 from lastgood.cli.base import App, command, job_names
 from lastgood.errors import UsageError
 
-_STATUSES = (
+if TYPE_CHECKING:
+    from lastgood.review.health import JobStatus
+    from lastgood.storage.ledger.rows import Status
+
+_EXPLAINED = 10  # jobs whose cause is given in full, below the table
+_STATUSES: tuple["Status", ...] = (
     "queued",
     "running",
     "waiting",
@@ -26,61 +33,74 @@ _STATUSES = (
 @click.argument("jobs", nargs=-1, shell_complete=job_names)
 def status(app: App, jobs: tuple[str, ...]) -> int:
     """Did last night go well?"""
-    from lastgood.cli import show
-    from lastgood.runner import decisions, review
+    from lastgood.review import health
+
+    found = health.status(app.project, jobs)
+    if app.json:
+        _emit(app, found)
+    else:
+        _table(app, found)
+        _footer(app)
+    return int(any(job.needs_attention for job in found))
+
+
+def _emit(app: App, found: Sequence["JobStatus"]) -> None:
+    from lastgood.review.runs import describe
 
     project = app.project
-    found, now, daemons = review.status(project, jobs), project.now(), project.daemons()
-    troubled = [one for one in found if one.needs_attention]
-    if app.json:
-        runs = {
-            run["job"]: run for run in review.describe(project, [one.latest for one in found if one.latest])
-        }
-        for one in found:
-            facts = {
-                "job": one.job,
-                "status": one.state(now),
-                "ok": not one.needs_attention,
-                "cause": one.cause,
+    now, daemon = project.now(), bool(project.daemons())
+    described = {run["id"]: run for run in describe(project, [job.latest for job in found if job.latest])}
+    for job in found:
+        app.emit(
+            {
+                "job": job.job,
+                "status": job.state(now),
+                "ok": not job.needs_attention,
+                "cause": job.cause,
+                "overdue": bool(job.overdue),
+                "paused": job.paused,
+                "next": job.next_at,
+                "daemon": daemon,
+                "published_at": job.standing and job.standing.since,
+                "run": job.latest and described[job.latest.id],
             }
-            facts |= {
-                "overdue": bool(one.overdue),
-                "paused": one.paused,
-                "next": one.next_at,
-                "daemon": bool(daemons),
-            }
-            app.emit({**facts, "published_at": one.standing and one.standing.since, "run": runs.get(one.job)})
-        return int(bool(troubled))
-    rows = []
-    for one in [*troubled, *(one for one in found if not one.needs_attention)]:
-        run, age = one.latest, one.standing and show.ago(one.standing.since, now)
-        if one.standing and not project.config.path(one.standing.output).exists():
-            age = "missing"
-        healed = (
-            f"after {run.attempts} attempts"
-            if run and run.status == "succeeded" and run.attempts > 1
-            else None
         )
-        upcoming = "paused" if one.paused else show.moment(one.next_at)
-        rows.append(
-            [
-                one.job,
-                one.state(now),
-                run and run.date,
-                age,
-                upcoming,
-                None if one in troubled[:10] else one.cause or healed,
-            ]
-        )
+
+
+def _table(app: App, found: Sequence["JobStatus"]) -> None:
+    from lastgood.cli import show
+
+    now, ordered = app.project.now(), sorted(found, key=lambda job: not job.needs_attention)
+    explained = [job for job in ordered[:_EXPLAINED] if job.needs_attention]
+    rows = [_row(app, job, now, with_note=number >= len(explained)) for number, job in enumerate(ordered)]
     show.table(app, ["JOB", "RESULT", "DATE", "OUTPUT", "NEXT", "NOTE"], rows)
     app.say()
-    for one in troubled[:10]:
-        advice = one.latest.note if one.latest and one.latest.status == "failed" and not one.overdue else None
-        app.say(
-            f"{one.job}: {one.state(now)}: {(one.cause or '')[:500]}" + (f"\n  {advice}" if advice else "")
+    for job in explained:
+        app.say(f"{job.job}: {job.state(now)}: {(job.cause or '')[:500]}")
+        if job.latest and job.latest.status == "failed" and job.latest.note and not job.overdue:
+            app.say(f"  {job.latest.note}")
+
+
+def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[object]:
+    from lastgood.cli import show
+
+    run, age, note = job.latest, None, job.cause
+    if job.standing:
+        age = (
+            show.ago(job.standing.since, now) if app.config.path(job.standing.output).exists() else "missing"
         )
-    if waiting := len(decisions.waiting(project)):
+    if not note and run and run.status == "succeeded" and run.attempts > 1:
+        note = f"after {run.attempts} attempts"
+    upcoming = "paused" if job.paused else show.moment(job.next_at)
+    return [job.job, job.state(now), run and run.date, age, upcoming, note if with_note else None]
+
+
+def _footer(app: App) -> None:
+    from lastgood.runner import holds
+
+    if waiting := len(holds.waiting(app.project)):
         app.say(f"Decisions that wait for you: {waiting}. See them: lastgood decisions")
+    daemons = app.project.daemons()
     for daemon in daemons:
         stale = "" if daemon.get("digest") == app.config.digest else ", but with another configuration"
         app.say(f"The daemon is running (pid {daemon.get('pid')} on {daemon.get('host')}){stale}.")
@@ -91,8 +111,7 @@ def status(app: App, jobs: tuple[str, ...]) -> int:
     if app.config.cluster is not None:
         from lastgood.cluster.preflight import summary
 
-        app.say("\n".join(summary(project)))
-    return int(bool(troubled))
+        app.say("\n".join(summary(app.project)))
 
 
 @command("runs")
@@ -107,33 +126,36 @@ def status(app: App, jobs: tuple[str, ...]) -> int:
     metavar="STATUS",
     help="Only these.",
 )
-def runs(app: App, job: str | None, limit: int | None, wanted: str | None) -> None:
+def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") -> None:
     """List runs, newest first."""
     from lastgood.cli import show
-    from lastgood.runner import decisions, review
+    from lastgood.review.runs import cause, describe
+    from lastgood.runner import holds
     from lastgood.runner.recover import recover
+    from lastgood.series import Series
+    from lastgood.storage.ledger import listings
     from lastgood.units import show_duration
 
     project = app.project
     stalled = recover(project)
-    decisions.expire(project)
-    found = review.recent_runs(project, job, (1000 if app.json else 20) if limit is None else limit, wanted)
+    holds.expire(project)
+    if limit is None:
+        limit = 1000 if app.json else 20
+    found = listings.recent(project.ledger, Series(job) if job else None, limit, wanted)
     if job and not found:
         app.config.job(job)
     rows = []
-    for record, run in zip(found, review.describe(project, found), strict=True):
-        if run["status"] == "running" and run["job"] in stalled:
-            run |= {"status": "waiting", "note": stalled[run["job"]]}
+    for record, run in zip(found, describe(project, found), strict=True):
+        if run["status"] == "running" and record.series in stalled:
+            run |= {"status": "waiting", "note": stalled[record.series]}
         if app.json:
             app.emit(run)
             continue
-        took = (
-            run["finished_at"]
-            and run["started_at"]
-            and show_duration((record.finished_at - record.started_at).total_seconds())
-        )
+        took = None
+        if record.started_at and record.finished_at:
+            took = show_duration((record.finished_at - record.started_at).total_seconds())
         facts = [run[key] for key in ("id", "job", "date", "trigger", "status", "attempts")]
-        rows.append([*facts, show.moment(run["started_at"]), took, review.cause(record)])
+        rows.append([*facts, show.moment(run["started_at"]), took, cause(record)])
     if not app.json:
         show.table(app, ["RUN", "JOB", "DATE", "TRIGGER", "STATUS", "TRIES", "STARTED", "TOOK", "NOTE"], rows)
 

@@ -69,7 +69,7 @@ def sidecar(app: App, port: int | None, url: str | None) -> "Sidecar":
 
     address.remember(app.config.state)
     _announce(app, address)
-    return Sidecar("web", work)
+    return Sidecar("web", work, reloads=True)
 
 
 def _address(app: App, port: int | None, url: str | None) -> "Address":

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Table, func, insert, select, text
 from lastgood.errors import Refused, UsageError
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
-from lastgood.storage.ledger.schema import OPEN, members, metadata, runs
+from lastgood.storage.ledger.rows import OPEN
+from lastgood.storage.ledger.schema import members, metadata, runs
 
 _BATCH = 2000
 _LAST_NUMBER = text("SELECT seq FROM sqlite_sequence WHERE name = :name")
@@ -31,7 +32,7 @@ def copy(source: Path, project: Project) -> dict[str, int]:
     if daemons := old.daemons():
         raise Refused(f"The daemon (pid {daemons[0].get('pid')}) is still running. Stop it first.")
     recover(old)
-    project.ledger.awaits_copy = True
+    project.ledger.expect_copy()
     tables = [table for table in metadata.sorted_tables if table is not members]
     with old.ledger.write() as reading, project.ledger.write() as writing:
         if run := reading.scalar(_ATTENDED):

@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sqlalchemy import select
-
 from lastgood import __version__
 from lastgood.cluster import members, probe
 from lastgood.config.config import Config
 from lastgood.daemon.loop import TICK
 from lastgood.runner.project import Project
+from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.members import Member
-from lastgood.storage.ledger.schema import OPEN, runs
 
 Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
 
@@ -39,8 +37,8 @@ def _settled(project: Project) -> list[Member]:
 
 def awaited(project: Project, owner: str) -> Iterator[str]:
     """Why a foreground command's runs will not start: it leaves those that name a queue to its workers."""
-    jobs, own = project.config.jobs, select(runs.c.job).where(runs.c.status.in_(OPEN), runs.c.owner == owner)
-    queues = {jobs[run.job].queue for run in project.ledger.rows(own.distinct()) if run.job in jobs}
+    jobs = project.config.jobs
+    queues = {jobs[run.job].queue for run in runs.reserved(project.ledger, owner) if run.job in jobs}
     return _unserved(queues - {"default"}, members.reporting(project))
 
 

@@ -68,6 +68,8 @@ class Membership:
 
 
 class ClusterProject(Project):
+    other_schemas = ((engine.is_current, engine.migrate),)
+
     def __init__(
         self,
         config: Config,
@@ -76,7 +78,6 @@ class ClusterProject(Project):
     ) -> None:
         super().__init__(config, sink=sink)
         self.now = now or Clock(self.ledger)
-        self.ledger.other_schemas.append((engine.is_current, engine.migrate))
         self.member: Membership | None = None
 
     @contextmanager

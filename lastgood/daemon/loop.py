@@ -5,20 +5,20 @@ import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from lastgood import __version__
-from lastgood.config.load import load
 from lastgood.daemon.alarm import Alarm
+from lastgood.daemon.reload import Watcher
 from lastgood.daemon.sidecars import Sidecar, Sidecars
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import decisions, outbox, retention
+from lastgood.runner import holds, outbox, retention
 from lastgood.runner.process.signals import Signals
 from lastgood.runner.project import Project
 from lastgood.runner.queue.dispatch import Dispatcher
 from lastgood.runner.recover import recover
 from lastgood.scheduler import reconcile
+from lastgood.series import Series
 from lastgood.storage import lease
 
 TICK = 3.0  # seconds; the alarm is exact, and the tick catches clock jumps, edits and dead processes
@@ -31,10 +31,10 @@ class Daemon:
     def __init__(self, project: Project, sidecars: Sequence[Sidecar] = ()) -> None:
         self.project, self.dispatcher = project, Dispatcher(project)
         self.sidecars = Sidecars(project, sidecars)
-        self._sources = self._read_sources()
+        self._watcher = Watcher()
         self._next_tick, self._skew = 0.0, time.time() - time.monotonic()
         self._trouble: str | None = None
-        self._stuck: dict[str, str] = {}
+        self._stuck: dict[Series, str] = {}
         self._set_alarm()
 
     def serve(self) -> None:
@@ -93,22 +93,8 @@ class Daemon:
     def _turn(self, signals: Signals) -> None:
         """Whatever goes wrong, the daemon stays up, and carries on when the fault clears."""
         try:
-            rang, woken, ticked = self._alarm.rang(), self._woken(), time.monotonic() >= self._next_tick
-            if ticked:
-                self._next_tick = time.monotonic() + TICK
-            if ticked or rang or woken:
-                self._reload()
-            if ticked:
-                self._tick()
-            if (ticked or rang) and self.role == "serve":
-                reconcile(self.project)
-            self.dispatcher.dispatch(replan=rang or woken)
-            if ticked or rang or woken:
-                self.sidecars.tend()
-            if (left := self._alarm.seconds_left()) <= _LEAD:
-                self.dispatcher.stand_by()
-            limit = min(left if left <= _LEAD else left - _LEAD, self._next_tick - time.monotonic())
-            self.dispatcher.wait(limit, signals.descriptor, self._bell)
+            ticked = self._look_around()
+            self._wait(signals)
             if ticked and self._trouble:
                 self._trouble = None
                 self.project.log("daemon_recovered")
@@ -116,6 +102,31 @@ class Daemon:
             self._report(str(error) if isinstance(error, Refused | OSError) else traceback.format_exc())
             self._next_tick = 0
             self.dispatcher.pool.collect(1, signals.descriptor)
+
+    def _look_around(self) -> bool:
+        """Do what the alarm, the bell or the tick calls for. True if it was time for a tick."""
+        rang, woken, ticked = self._alarm.rang(), self._woken(), time.monotonic() >= self._next_tick
+        if not (rang or woken or ticked):
+            self.dispatcher.dispatch()
+            return False
+        if ticked:
+            self._next_tick = time.monotonic() + TICK
+        self._reload()
+        if ticked:
+            self._tick()
+        if (ticked or rang) and self.role == "serve":
+            reconcile(self.project)
+        self.dispatcher.dispatch(replan=rang or woken)
+        self.sidecars.tend()
+        return ticked
+
+    def _wait(self, signals: Signals) -> None:
+        left = self._alarm.seconds_left()
+        if left <= _LEAD:
+            self.dispatcher.stand_by()
+        else:
+            left -= _LEAD
+        self.dispatcher.wait(min(left, self._next_tick - time.monotonic()), signals.descriptor, self._bell)
 
     def _report(self, trouble: str) -> None:
         if trouble != self._trouble:
@@ -130,52 +141,29 @@ class Daemon:
         if stuck and stuck != self._stuck:
             self.project.log("recovery_stalled", "error", causes=stuck)
         self._stuck = stuck
-        decisions.expire(self.project)
+        holds.expire(self.project)
         retention.apply_if_due(self.project)
 
     def _set_alarm(self) -> None:
         config = self.project.config
         self._alarm = Alarm(filter(None, map(config.schedule, config.jobs)))
 
-    def _read_sources(self) -> list[bytes | None]:
-        config = self.project.config
-        return [_content(config.file), _content(config.path(config.top.env_file or ".env"))]
-
     def _reload(self) -> None:
         project = self.project
-        if (sources := self._read_sources()) == self._sources:
-            return
-        time.sleep(0.05)  # an editor may be half way through saving
-        if sources != self._read_sources():
-            return
-        self._sources = sources
         try:
-            config = load(project.config.file)
-            if (config.state, config.top.database, config.cluster) != (
-                project.config.state,
-                project.config.top.database,
-                project.config.cluster,
-            ):
-                raise UsageError(
-                    f"{config.file}: a change of state_dir, database or [cluster] needs a restart."
-                )
+            config = self._watcher.look(project.config)
         except UsageError as error:
             text = f"{error}\nThe daemon carries on with the last good configuration."
             project.log("config_broken", "error", message=text)
             if self.role == "serve":  # and not once more from every worker
                 project.ledger.transact(lambda db: outbox.post(project, db, "config", text))
             return
+        if config is None or config == project.config:
+            return
         project.use(config)
         self.dispatcher.pool.renew()
-        self.sidecars.stop()
+        self.sidecars.renew()
         self._set_alarm()
         self._next_tick = 0
         project.log("config_reloaded", jobs=len(config.jobs))
         self._announce()
-
-
-def _content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return None

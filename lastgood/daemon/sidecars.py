@@ -21,6 +21,7 @@ class Sidecar:
     work: Callable[[Project], object]
     wanted: Callable[[Project], bool] = lambda project: True  # asked at each tick while it is not running
     once: bool = False  # for each configuration
+    reloads: bool = False  # it follows edits to the configuration by itself
 
 
 class Sidecars:
@@ -69,13 +70,22 @@ class Sidecars:
         self._running[sidecar.name] = (processes.fork(body, keep=[theirs]), ours)
         os.close(theirs)
 
+    def renew(self) -> None:
+        """The configuration has changed, and each sidecar holds the one that it was forked with."""
+        self._stop([sidecar for sidecar in self.sidecars if not sidecar.reloads])
+
     def stop(self) -> None:
+        self._stop(self.sidecars)
+
+    def _stop(self, sidecars: Sequence[Sidecar]) -> None:
         """All that they have done is in the ledger, so they need no warning."""
-        for pid, pipe in self._running.values():
+        for sidecar in sidecars:
+            self._not_until.pop(sidecar.name, None)
+            if sidecar.name not in self._running:
+                continue
+            pid, pipe = self._running.pop(sidecar.name)
             for kill in (os.killpg, os.kill):
                 with suppress(ProcessLookupError, PermissionError):
                     kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
             os.close(pipe)
-        self._running.clear()
-        self._not_until.clear()

@@ -8,10 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from lastgood.config.config import Config
 from lastgood.config.settings import Job
 from lastgood.resilience.errors.verdict import Verdict
 from lastgood.resilience.retry import Retrier
+from lastgood.storage.ledger.rows import Notes
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
@@ -38,7 +41,7 @@ class Run:
     inputs: dict[str, Path] = field(default_factory=dict)
     params: dict[str, Any] = field(default_factory=dict)
     complaint: str | None = None  # why the last attempt's output was refused
-    previous_notes: dict[str, Any] = field(default_factory=dict)  # see note()
+    previous_notes: Notes = field(default_factory=Notes)  # see note()
     tokens_used: int = 0  # by the run's earlier attempts, as is the cost
     cost_used: float = 0
     retries: int | None = None  # in place of the job's, as for a proposal
@@ -96,11 +99,12 @@ class Run:
     @cached_property
     def memos(self) -> "Memos":
         """What this job remembers from run to run."""
-        from lastgood.storage.ledger.connection import PATIENCE, Ledger
+        from lastgood.storage.ledger.connection import Ledger
         from lastgood.storage.ledger.memos import Memos
 
         ledger = Ledger(self.config.state, self.config.top.database)
-        ledger.patience = 0 if ledger.file else PATIENCE  # a server may only be restarting
+        if not ledger.file:  # a server may only be restarting
+            ledger.be_patient()
         return Memos(ledger, self.job)
 
     def used(self, model: str, tokens_in: int, tokens_out: int, seconds: float, cost: float | None) -> None:
@@ -108,10 +112,10 @@ class Run:
         usage = {"tokens_in": tokens_in, "tokens_out": tokens_out, "seconds": seconds, "cost": cost}
         self.send({"usage": {"model": model, **usage}})
 
-    def note(self, key: str, value: Any) -> None:
-        """Keep a little JSON data with this output's version. "records" overrides the validator's count."""
-        self.send({"note": {key: value}})
+    def note(self, notes: Notes) -> None:
+        """Keep these with the output's version. `records` overrides the validator's count."""
+        self.send({"notes": msgspec.to_builtins(notes, enc_hook=str)})
 
     def remember_if_published(self, topic: str, key: str, value: Any) -> None:
         """Write a memo once this output is accepted, at once or by a person."""
-        self.send({"memo": [topic, key, value]})
+        self.note(Notes(memos=((topic, key, value),)))

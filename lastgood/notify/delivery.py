@@ -8,7 +8,6 @@ from functools import cache
 
 from lastgood.notify import backlog, channels
 from lastgood.notify.channels import Channel
-from lastgood.notify.exclusive import exclusive
 from lastgood.notify.message import Unsent
 from lastgood.notify.threads import in_thread
 from lastgood.runner import outbox
@@ -16,6 +15,7 @@ from lastgood.runner.project import Project
 from lastgood.storage.ledger import deliveries, notices, rounds
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.deliveries import Pending
+from lastgood.storage.ledger.exclusive import exclusive
 from lastgood.storage.ledger.rounds import Round
 
 PATIENCE = 120.0  # seconds for one notice, whatever a library's own timeouts miss

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from lastgood.cron import Schedule
 from lastgood.notify.message import clip
-from lastgood.runner import decisions, outbox, review
+from lastgood.review import health
+from lastgood.review.health import JobStatus
+from lastgood.runner import holds, outbox
 from lastgood.runner.project import Project
-from lastgood.runner.review import JobStatus
 from lastgood.storage.ledger import memos
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.units import count
@@ -19,7 +20,7 @@ def due(project: Project) -> bool:
     if not project.config.notify.digest:
         return False
     since = _cursor(project.ledger)
-    return since is None or since > project.now() + review.LATE or _slot_since(project, since)
+    return since is None or since > project.now() + health.LATE or _slot_since(project, since)
 
 
 def _cursor(db: Reader) -> datetime | None:
@@ -41,7 +42,7 @@ def post_if_due(project: Project) -> None:
 
     def change(db: Transaction) -> None:
         now = project.now()
-        if _slot_since(project, _cursor(db) or now - review.LATE):
+        if _slot_since(project, _cursor(db) or now - health.LATE):
             outbox.post(project, db, "digest", text)
         memos.put(db, "", "digest", {"cursor": now.isoformat()})
 
@@ -49,13 +50,13 @@ def post_if_due(project: Project) -> None:
 
 
 def summary(project: Project) -> str:
-    found, now = review.status(project), project.now()
+    found, now = health.status(project), project.now()
     troubled = [one for one in found if one.needs_attention]
     parts = [headline(found)]
     for group in (troubled, [one for one in found if not one.needs_attention]):
         more = [f"and {len(group) - LISTED:,} more"] if len(group) > LISTED else []
         parts.append("\n".join([*(line(one, now) for one in group[:LISTED]), *more]))
-    if waiting := decisions.waiting(project):
+    if waiting := holds.waiting(project):
         parts.append(f"Waiting for a person: {count(len(waiting), 'decision')}. See: lastgood decisions")
     return "\n\n".join(filter(None, parts))
 

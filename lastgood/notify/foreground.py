@@ -22,7 +22,7 @@ def sending(project: Project, warn: Callable[[str], None]) -> Iterator[None]:
     def body() -> None:
         for stream in (1, 2):  # it may outlive the command, and must not hold its caller's pipes open
             os.dup2(0, stream)
-        project.ledger.patience = 60
+        project.ledger.be_patient(60)
         try:
             Sender(project, eager=True).run(lambda seconds: bool(select.select([theirs], [], [], seconds)[0]))
         except Exception as error:

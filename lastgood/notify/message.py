@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lastgood.errors import UsageError
-from lastgood.runner import decisions, versions
+from lastgood.runner import archives
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import decisions
 from lastgood.storage.ledger.notices import Kind, Notice
+from lastgood.storage.ledger.rows import DecisionRow, Version
 from lastgood.units import show_size
 
 # Kind -> its title, and its tone in Apprise's words.
@@ -41,8 +41,8 @@ class Attachment:
     size: int
 
     @classmethod
-    def of(cls, project: Project, version: Record) -> "Attachment":
-        path = versions.path(project, version)
+    def of(cls, project: Project, version: Version) -> "Attachment":
+        path = archives.path(project, version)
         return cls(path, Path(version.output or path).name, version.size)
 
     def obstacle(self, limit: int) -> str | None:
@@ -79,16 +79,13 @@ def compose(project: Project, notice: Notice) -> Message:
     return Message(title.format(job=notice.job or "lastgood"), text, tone)
 
 
-def decision_of(project: Project, notice: Notice) -> Record | None:
-    if notice.decision is None:
-        return None
-    try:
-        return decisions.get(project, notice.decision)
-    except UsageError:  # it went with its run, by `keep_runs`
-        return None
+def decision_of(project: Project, notice: Notice) -> DecisionRow | None:
+    """None also if it went with its run, by `keep_runs`."""
+    return decisions.get(project.ledger, notice.decision)
 
 
-def outcome(project: Project, decision: Record) -> str:
+def outcome(project: Project, decision: DecisionRow) -> str:
+    assert decision.outcome and decision.decided_at
     at = f"{decision.decided_at.astimezone(project.config.zone(decision.job)):%Y-%m-%d %H:%M}"
     if decision.outcome == "expired":
         return f"Expired at {at}, which means rejected."

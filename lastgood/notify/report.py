@@ -15,10 +15,12 @@ from lastgood.logs import printable
 from lastgood.notify.message import Attachment, Message, clip
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.checks.tabular import Malformed, open_table
-from lastgood.runner import versions
+from lastgood.resilience.suffixes import Format, meaning
+from lastgood.runner import archives
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import versions
 from lastgood.storage.ledger.notices import Notice
+from lastgood.storage.ledger.rows import VersionRow
 
 ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
 PROSE = 20_000  # characters of a text output that stand in the body
@@ -29,7 +31,7 @@ _FIELD = re.compile(r"\{\{?\s*(date|job)(?::([^{}]*))?\s*\}\}?")
 def report(project: Project, notice: Notice) -> Message:
     assert notice.run and notice.job, "a report is posted about a run"
     run, deliver = project.run(notice.run), project.config.job(notice.job).deliver
-    version = versions.get(project, run.version)
+    version = versions.get(project.ledger, run.version)
     note = project.mask.deep(_contents(project, version)) if version else {}
     title = f"{note.get('title') or run.job}, {run.date}"
     if deliver and deliver.subject:
@@ -48,14 +50,15 @@ def subject(template: str, job: str, day: date) -> str:
     return _FIELD.sub(lambda field: job if field[1] == "job" else format(day, field[2] or ""), template)
 
 
-def _contents(project: Project, version: Record) -> dict[str, Any]:
-    if note := version.notes.get("report"):
+def _contents(project: Project, version: VersionRow) -> dict[str, Any]:
+    if note := version.notes.report:
         return dict(note)
-    path = versions.path(project, version)
-    if (suffix := path.suffix.lower()) not in (".csv", ".tsv", ".md", ".txt"):
+    path = archives.path(project, version)
+    form = meaning(path).plain
+    if form not in (Format.CSV, Format.TSV, Format.MARKDOWN, Format.TEXT):
         return {}
     with suppress(OSError, Malformed):  # what cannot be shown is attached all the same
-        if suffix in (".csv", ".tsv"):
+        if form.separator:
             return {"tables": _delimited(path, version.records)}
         with Source(path).text(newline=None) as file:
             start = project.mask(file.read(2 * PROSE)).strip()  # before the cut, which could halve a secret

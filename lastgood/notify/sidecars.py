@@ -1,28 +1,24 @@
 """The daemon's part: a sender while there is something to send, and the Telegram poller."""
 
 import time
-from collections.abc import Callable
 from datetime import timedelta
-
-from sqlalchemy import select
 
 from lastgood.daemon.sidecars import Sidecar
 from lastgood.runner import outbox
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.schema import runs
+from lastgood.storage.ledger import runs
 
 _LINGER = 5.0  # seconds for which the sender stays with nothing to do
 
 
-def sidecars(resume: Callable[[Project, str], None]) -> list[Sidecar]:
-    """`resume` is the scheduler's."""
+def sidecars() -> list[Sidecar]:
+    return [Sidecar("notices", _send, _wanted), Sidecar("telegram", _poll, _can_poll)]
 
-    def poll(project: Project) -> None:
-        from lastgood.notify.telegram.poller import poll_for_ever
 
-        poll_for_ever(project, resume)
+def _poll(project: Project) -> None:
+    from lastgood.notify.telegram.poller import poll_for_ever
 
-    return [Sidecar("notices", _send, _wanted), Sidecar("telegram", poll, _can_poll)]
+    poll_for_ever(project)
 
 
 def _can_poll(project: Project) -> bool:
@@ -44,16 +40,16 @@ def _wanted(project: Project) -> bool:
 
 def _starting(project: Project) -> bool:
     """A job with a heartbeat is about to start, and its ping should not wait for the next tick."""
-    fresh = runs.c.created_at.between(project.now() - timedelta(seconds=_LINGER), project.now())
-    rows = project.ledger.rows(select(runs.c.job).where(runs.c.status.in_(("queued", "running")), fresh))
-    return any(job.heartbeat for row in rows if (job := project.config.jobs.get(row.job)))
+    now = project.now()
+    fresh = runs.just_queued(project.ledger, now - timedelta(seconds=_LINGER), now)
+    return any(job.heartbeat for run in fresh if (job := project.config.jobs.get(run.job)))
 
 
 def _send(project: Project) -> None:
     from lastgood.notify import digest
     from lastgood.notify.sender import Sender
 
-    project.ledger.patience = 60  # a notice that was sent and not recorded would be sent again
+    project.ledger.be_patient(60)  # a notice that was sent and not recorded would be sent again
     sender, active = Sender(project), time.monotonic()
     while time.monotonic() - active < _LINGER:
         digest.post_if_due(project)

@@ -1,35 +1,20 @@
 """A run's log, a page at a time and from either end. Only the lines that may match are parsed."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
 from lastgood.logs import Event, printable
-from lastgood.review import logbook
-from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import Record
+from lastgood.review.logs import Log, Place, parse
 
 LEVELS = ("debug", "info", "warning", "error", "critical")
 PAGE_LINES, PAGE_BYTES = 500, 400_000
 SCAN_BYTES = 50_000_000  # what one page may read; the next page goes on from there
-_BLOCK = 1 << 17
 _PRINTED = re.compile(rb'.{0,99}?"event": "(.*)", "stream": "std(?:out|err)", "job": .*\n')
 _FRAME = ("time", "level", "event", "stream", "job", "run", "attempt")
-
-
-class Place(NamedTuple):
-    """Between two lines of a run's log."""
-
-    attempt: int
-    offset: int
-
-    def __str__(self) -> str:
-        return f"{self.attempt}.{self.offset}"
 
 
 @dataclass(frozen=True)
@@ -94,41 +79,38 @@ def parts(event: Event) -> tuple[str, str]:
     return printable(show(event.get("event", ""))), printable(" ".join(fields))
 
 
-def files(project: Project, run: Record, attempt: int | None = None) -> dict[int, Path]:
-    """The logs that exist. `wait_for` logs under the next attempt before that begins."""
-    paths = {number: logbook.file(project, run, number) for number in range(1, run.attempts + 2)}
-    return {number: path for number, path in paths.items() if attempt in (None, number) and path.is_file()}
-
-
 def page(logs: dict[int, Path], wanted: Filter, place: Place | None = None, forwards: bool = False) -> Page:
     """The matching events just before a place, or just after it. With no place, the last ones."""
-    ends = {number: _end(path) for number, path in logs.items()}
-    first, last = Place(min(ends, default=1), 0), Place(*max(ends.items(), default=(1, 0)))
-    origin = reached = min(place or last, last)
-    passes, events, kept, scanned = wanted.sieve(), list[Event](), 0, 0
-
-    def full() -> bool:
-        return len(events) >= PAGE_LINES or kept >= PAGE_BYTES
-
-    for at, block in _blocks(logs, ends, origin, forwards):
-        lines = block.splitlines(keepends=True) if passes(block) else []
-        left = len(block)
-        for line in lines if forwards else reversed(lines):
-            left -= len(line)
-            if passes(line) and (event := _parse(line)) and wanted.admits(event):
-                events.append(event)
-                kept += len(line)
-                if full():
-                    break
+    log = Log(logs)
+    origin = min(place or log.last, log.last)
+    events, kept, scanned = list[Event](), 0, 0
+    reached = log.last if forwards else log.first
+    for passed, event, size in _matches(log, wanted, origin, forwards):
+        if event:
+            events.append(event)
+            kept += size
         else:
-            left = 0
-        reached = Place(at.attempt, at.offset + (len(block) - left if forwards else left))
-        if full() or (scanned := scanned + len(block)) >= SCAN_BYTES:
+            scanned += size
+        if len(events) >= PAGE_LINES or kept >= PAGE_BYTES or scanned >= SCAN_BYTES:
+            reached = passed
             break
-    else:
-        reached = last if forwards else first
     start, end = (origin, reached) if forwards else (reached, origin)
-    return Page(events if forwards else events[::-1], start, end, start > first, end < last)
+    return Page(events if forwards else events[::-1], start, end, start > log.first, end < log.last)
+
+
+def _matches(
+    log: Log, wanted: Filter, origin: Place, forwards: bool
+) -> Iterator[tuple[Place, Event | None, int]]:
+    """Each matching event, and None for each block that has been read: the place beyond it, and its size."""
+    passes = wanted.sieve()
+    for (attempt, start), block in log.blocks(origin, forwards):
+        lines = block.splitlines(keepends=True) if passes(block) else []
+        near, far = (start, start + len(block)) if forwards else (start + len(block), start)
+        for line in lines if forwards else reversed(lines):
+            near += len(line) if forwards else -len(line)
+            if passes(line) and (event := parse(line)) and wanted.admits(event):
+                yield Place(attempt, near), event, len(line)
+        yield Place(attempt, far), None, len(block)
 
 
 def _has(raw: bytes, groups: list[list[bytes]]) -> bool:
@@ -136,51 +118,3 @@ def _has(raw: bytes, groups: list[list[bytes]]) -> bool:
         if not any(map(raw.__contains__, group)):
             return False
     return True
-
-
-def _parse(line: bytes) -> Event | None:
-    with suppress(ValueError):  # cut short by a full disk or a crash
-        event = json.loads(line)
-        return event if isinstance(event, dict) else None
-    return None
-
-
-def _end(path: Path) -> int:
-    """Where the last whole line ends. One after it is still being written."""
-    with suppress(FileNotFoundError), path.open("rb") as stream:
-        return _line_start(stream, stream.seek(0, os.SEEK_END))
-    return 0
-
-
-def _line_start(stream: BinaryIO, offset: int) -> int:
-    while offset:
-        start = stream.seek(max(0, offset - 4096))
-        if (found := stream.read(offset - start).rfind(b"\n")) >= 0:
-            return start + found + 1
-        offset = start
-    return 0
-
-
-def _blocks(
-    logs: dict[int, Path], ends: dict[int, int], origin: Place, forwards: bool
-) -> Iterator[tuple[Place, bytes]]:
-    """Runs of whole lines, each with where it starts, going away from `origin`."""
-    ahead = [
-        number for number in logs if (number >= origin.attempt if forwards else number <= origin.attempt)
-    ]
-    for number in sorted(ahead, reverse=not forwards):
-        end = ends[number]
-        at = min(origin.offset, end) if number == origin.attempt else 0 if forwards else end
-        with suppress(FileNotFoundError), logs[number].open("rb") as stream:
-            while at < end if forwards else at > 0:
-                if forwards:
-                    stream.seek(at)
-                    block = (stream.read(_BLOCK) + stream.readline())[: end - at]
-                    if not block:
-                        break
-                    yield Place(number, at), block
-                    at += len(block)
-                else:
-                    start = stream.seek(_line_start(stream, max(0, at - _BLOCK)))
-                    yield Place(number, start), stream.read(at - start)
-                    at = start

@@ -1,32 +1,25 @@
-"""The right to work on a run. The ledger gives it to one process at a time, for each job and each lock."""
+"""The right to work on a run. The ledger gives it to one process at a time, for each series and each lock."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self, TypeVar
-
-from sqlalchemy import Connection, bindparam, insert, or_, select, update
+from typing import Self, TypeVar, Unpack
 
 from lastgood.config.settings import Job
 from lastgood.logs import Event
-from lastgood.runner import outbox
+from lastgood.runner import moves, outbox
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once
 from lastgood.storage.lease import Lease
-from lastgood.storage.ledger.connection import LedgerDown, Record
-from lastgood.storage.ledger.schema import attempts, runs
-from lastgood.storage.publish import Replacement
+from lastgood.storage.ledger import attempts, runs, versions
+from lastgood.storage.ledger.attempts import Ending
+from lastgood.storage.ledger.connection import LedgerDown, Transaction
+from lastgood.storage.ledger.rows import Fault, RunRow, Status, Usage
+from lastgood.storage.ledger.runs import Changes
 
 T = TypeVar("T")
-_RUN = select(runs).where(runs.c.id == bindparam("run"))
-_UPDATE = update(runs).where(runs.c.id == bindparam("run")).returning(runs)
-_RIVAL = select(runs.c.id).where(
-    runs.c.status == "running", or_(runs.c.job == bindparam("job"), runs.c.lock == bindparam("name"))
-)
 
 
 class Lost(BaseException):
@@ -34,67 +27,89 @@ class Lost(BaseException):
 
 
 class Claim:
-    def __init__(self, project: Project, lease: Lease, run: Record, lifeline: int | None = None) -> None:
-        self.project, self.lease, self.run = project, lease, run
+    def __init__(self, project: Project, lease: Lease, run: RunRow, lifeline: int | None = None) -> None:
+        self.project, self.lease = project, lease
         self.lifeline = lifeline  # readable once the process that started this one wants it to stop
         # A job may have left the configuration while its run was under way.
         self.job = project.config.jobs.get(run.job) or Job(retries=0, output=run.output)
-        # What the steps of the path learn, for the transaction that ends the claim.
-        self.usage: dict[str, Any] = {}
-        self.seen: int | None = run.seen
-        self.unaccepted: Path | None = None  # an output that is not in the archive yet
-        self.rejected: str | None = None  # where it is kept for inspection
-        self.fresh = False  # the run's version was archived just now, so it need not be read again
+        self._run = run
+        # These two reach the ledger with the next change, which saves a commit for each.
+        self._seen = run.seen
+        self._usage: Usage | None = None
 
-    def folder(self, *names: str) -> Path:
-        """A scratch folder on the archive's file system. It goes when the claim does."""
-        (folder := self.lease.scratch.joinpath(*names)).mkdir(parents=True, exist_ok=True)
-        return folder
+    @property
+    def run(self) -> RunRow:
+        """As of the last change."""
+        return self._run
 
-    def replacement(self, destination: Path) -> Replacement:
-        """Its temporary folder goes when the claim does, or as soon after that as the disk allows."""
-        made = Replacement(destination, self.lease.token)
-        self.lease.own(made.temporary)
-        return made
+    @property
+    def seen(self) -> int | None:
+        """A file that is found at the destination after this version is an edit during the run."""
+        return self._seen
 
-    def change(self, change: Callable[[Connection], T]) -> T:
+    def watch_for_edits(self) -> None:
+        self._seen = versions.last_id(self.project.ledger)
+        self.lease.note(seen=self._seen)
+
+    def spend(self, usage: Usage) -> None:
+        self._usage = (self._usage or Usage()) + usage
+
+    def transact(self, change: Callable[[Transaction], T]) -> T:
         """One transaction, made only if the run is still this process's."""
 
-        def guarded(db: Connection) -> T:
-            run = db.execute(_RUN, {"run": self.run.id}).first()
+        def guarded(db: Transaction) -> T:
+            run = runs.get(db, self._run.id)
             if run is None or run.claim != self.lease.token or not self.project.may_claim(db):
                 raise Lost
-            self.run = run
+            self._run = run
             return change(db)
 
         return self.project.ledger.transact(guarded)
 
-    def update(self, db: Connection, **values: Any) -> None:
-        self.run = db.execute(_UPDATE, {"run": self.run.id, **values}).one()
+    def confirm(self) -> RunRow:
+        """Read the run anew. Raises Lost unless it is still this process's."""
+        return self.transact(lambda db: self._run)
 
-    def set(self, **values: Any) -> None:
-        self.change(lambda db: self.update(db, **values))
+    def change(self, db: Transaction, **changes: Unpack[Changes]) -> None:
+        changes["seen"] = self._seen
+        self._run = runs.change(db, self._run.id, **changes)
 
-    def rest(self, until: datetime, error: dict[str, Any]) -> None:
+    def set(self, **changes: Unpack[Changes]) -> None:
+        self.transact(lambda db: self.change(db, **changes))
+
+    def release(
+        self,
+        db: Transaction,
+        to: Status,
+        wait: float | None = None,
+        rejected: str | None = None,
+        **changes: Unpack[Changes],
+    ) -> None:
+        """End the claim, and its attempt."""
+        changes["seen"] = self._seen
+        ending = Ending(wait, rejected, self._usage)
+        self._run = moves.move(self.project, db, self._run, to, ending, **changes)
+
+    def rest(self, until: datetime, error: Fault) -> None:
         """Show the run as waiting. An outage is not waited out, since the attempt's limits need watching."""
-        own = update(runs).where(runs.c.id == self.run.id, runs.c.claim == self.lease.token)
         with suppress(LedgerDown), self.project.ledger.write() as db:
-            db.execute(own.values(not_before=until, error=error))
+            if runs.claim_on(db, self._run.series) == self.lease.token:
+                runs.change(db, self._run.id, not_before=until, error=error)
 
-    def begin_attempt(self, db: Connection) -> None:
-        now, number = self.project.now(), self.run.attempts + 1
-        self.update(db, attempts=number, started_at=self.run.started_at or now)
-        values = {"run": self.run.id, "number": number, "host": os.uname().nodename, "started_at": now}
-        db.execute(insert(attempts), {**values, "log": log_path(self.run, number)})
+    def begin_attempt(self, db: Transaction) -> None:
+        run, now = self._run, self.project.now()
+        number = run.attempts + 1
+        self.change(db, attempts=number, started_at=run.started_at or now)
+        attempts.begin(db, run.id, number, log_path(run, number), now)
         if number == 1:
-            outbox.post(self.project, db, "started", job=self.run.job, run=self.run.id)
+            outbox.post(self.project, db, "started", job=run.job, run=run.id)
 
     @cached_property
     def log(self) -> AttemptLog:
-        return self.log_for(max(1, self.run.attempts))
+        return self.log_for(max(1, self._run.attempts))
 
     def log_for(self, attempt: int) -> AttemptLog:
-        project, run = self.project, self.run
+        project, run = self.project, self._run
 
         def sink(event: Event) -> None:
             if run.owner or "stream" not in event:  # what a job prints is echoed only in the foreground
@@ -102,7 +117,7 @@ class Claim:
 
         path = project.config.state / log_path(run, attempt)
         return AttemptLog(
-            path, self.job.max_log, project.mask, sink, job=run.job, run=run.id, attempt=attempt
+            path, self.job.max_log, project.mask, sink, job=str(run.series), run=run.id, attempt=attempt
         )
 
     def __enter__(self) -> Self:
@@ -113,51 +128,52 @@ class Claim:
             self.log.close()
 
 
-def log_path(run: Record, attempt: int) -> str:
+def log_path(run: RunRow, attempt: int) -> str:
     return f"logs/{run.created_at:%Y-%m-%d}/{run.job}.{run.id}.{attempt}.jsonl"
 
 
-def needs_approval(job: Job, run: Record) -> bool:
-    return (
-        job.approval == "run"
-        and not run.options.get("may_run")
-        and not run.version
-        and run.trigger != "restore"
-    )
+def needs_approval(job: Job, run: RunRow) -> bool:
+    return job.approval == "run" and run.runs_the_job and not run.options.may_run
 
 
 @contextmanager
-def claim(project: Project, run_id: int, lifeline: int | None = None) -> Iterator[Claim | None]:
-    """Yields None if the run is not ready, or if its job or its lock is in use."""
+def claimed(
+    project: Project, run_id: int, lifeline: int | None = None, takes_lock: bool = True
+) -> Iterator[Claim | None]:
+    """Yields None if the run is not ready, or if its series or the job's `lock` is in use."""
 
-    def take(db: Connection) -> Claim | None:
-        run = db.execute(_RUN, {"run": run_id}).first()
+    def take(db: Transaction) -> Claim | None:
+        run = runs.get(db, run_id)
         if run is None or run.job not in project.config.jobs:
             return None
-        taken = Claim(project, lease, run, lifeline)
         if run.claim == lease.token:  # the commit went through, though the connection broke
-            return taken
-        lock = None if run.trigger == "restore" else taken.job.lock
-        if run.status not in ("queued", "waiting") or (run.not_before and run.not_before > project.now()):
+            return Claim(project, lease, run, lifeline)
+        job = project.config.jobs[run.job]
+        lock = job.lock if takes_lock else None
+        if not _is_free(project, db, run, lock):
             return None
-        if db.execute(_RIVAL, {"job": run.job, "name": lock}).first() or not project.may_claim(db):
-            return None
-        if taken.job.once and (spent := once.bars(db, project.config, run)):
-            taken.update(db, status="skipped", note=spent, finished_at=project.now())
+        if job.once and (spent := once.bars(db, project.config, run)):
+            moves.move(project, db, run, "skipped", note=spent)
             return None
         output = run.output if run.version else project.config.destination(run.job, run.date)
-        taken.update(db, status="running", claim=lease.token, lock=lock, not_before=None, output=output)
-        # The usual run begins its attempt in the same commit.
-        if not (
-            run.version or run.trigger == "restore" or taken.job.wait_for or needs_approval(taken.job, run)
-        ):
-            taken.begin_attempt(db)
+        run = moves.move(project, db, run, "running", claim=lease.token, lock=lock, output=output)
+        taken = Claim(project, lease, run, lifeline)
+        if run.runs_the_job and not job.wait_for and not needs_approval(job, run):
+            taken.begin_attempt(db)  # the usual run needs no commit of its own for that
         return taken
 
     with project.lease() as lease:
-        taken = project.ledger.transact(take)
+        claim = project.ledger.transact(take)
         try:
-            with taken or nullcontext():
-                yield taken
+            with claim or nullcontext():
+                yield claim
         except Lost:
             project.log("claim_lost", "warning", run_id=run_id)
+
+
+def _is_free(project: Project, db: Transaction, run: RunRow, lock: str | None) -> bool:
+    if run.status not in ("queued", "waiting"):
+        return False
+    if run.not_before and run.not_before > project.now():
+        return False
+    return not runs.in_use(db, run.series, lock) and project.may_claim(db)

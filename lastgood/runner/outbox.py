@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import select
-
 from lastgood.config.config import Config
 from lastgood.logs import printable
 from lastgood.runner import folding
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import notices, troubles
-from lastgood.storage.ledger.connection import Record, Transaction
-from lastgood.storage.ledger.schema import runs
+from lastgood.storage.ledger import notices, runs, troubles
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import RunRow
 from lastgood.units import count
 
 MAX_TEXT = 20_000
@@ -60,7 +58,7 @@ def post(
     config = project.config
     if not _has_audience(config, job):
         return
-    row = db.execute(select(runs).where(runs.c.id == run)).first() if run else None
+    row = runs.get(db, run) if run else None
     drafts = []
     if row:
         drafts += _for_heartbeat(config, kind, row)
@@ -77,7 +75,7 @@ def _has_audience(config: Config, job: str | None) -> bool:
     return has_people(config) or bool(settings and (settings.heartbeat or settings.deliver))
 
 
-def _for_heartbeat(config: Config, kind: Event, run: Record) -> list[_Draft]:
+def _for_heartbeat(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
     settings = config.jobs.get(run.job)
     if not (settings and settings.heartbeat):
         return []
@@ -89,7 +87,7 @@ def _for_heartbeat(config: Config, kind: Event, run: Record) -> list[_Draft]:
     return []
 
 
-def _for_recipients(config: Config, kind: Event, run: Record) -> list[_Draft]:
+def _for_recipients(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
     settings = config.jobs.get(run.job)
     if not (settings and settings.deliver) or kind not in ("succeeded", "shelved"):
         return []
@@ -100,7 +98,7 @@ def _for_recipients(config: Config, kind: Event, run: Record) -> list[_Draft]:
 
 
 def _for_people(
-    project: Project, db: Transaction, kind: Event, text: str, job: str, run: Record | None
+    project: Project, db: Transaction, kind: Event, text: str, job: str, run: RunRow | None
 ) -> list[_Draft]:
     match kind:
         case "started":
@@ -131,7 +129,7 @@ def _project_recovery(db: Transaction, text: str) -> list[_Draft]:
     return []
 
 
-def _good_news(project: Project, db: Transaction, run: Record | None) -> list[_Draft]:
+def _good_news(project: Project, db: Transaction, run: RunRow | None) -> list[_Draft]:
     """A success is told if it ends a failure, or if someone asked for the run from a chat."""
     if run is None:
         return []
@@ -143,13 +141,13 @@ def _good_news(project: Project, db: Transaction, run: Record | None) -> list[_D
         troubles.clear(db, run.job, "failed")
         failures, since = count(trouble.times, "failure"), _moment(project, trouble.since)
         return [_Draft("people", "recovered", f"{text}. It has recovered, after {failures} since {since}.")]
-    if run.options.get("tell"):
+    if run.options.tell:
         return [_Draft("people", "succeeded", f"{text}.")]
     return []
 
 
 def _bad_news(
-    project: Project, db: Transaction, kind: troubles.Kind, text: str, job: str, run: Record | None
+    project: Project, db: Transaction, kind: troubles.Kind, text: str, job: str, run: RunRow | None
 ) -> list[_Draft]:
     """Nothing, for a repeat of what was told lately."""
     now, before = project.now(), troubles.get(db, job, kind)
@@ -165,15 +163,15 @@ def _bad_news(
 
 
 def _occurrence(
-    kind: troubles.Kind, text: str, job: str, run: Record | None, now: datetime
+    kind: troubles.Kind, text: str, job: str, run: RunRow | None, now: datetime
 ) -> folding.Occurrence:
     if run is None:
         return folding.Occurrence(job, kind, text, now)
-    cause = f"{run.error['reason']} {run.error['message']}" if run.error else text
-    return folding.Occurrence(job, kind, cause, run.slot, awaited=bool(run.options.get("tell")))
+    cause = f"{run.error.reason} {run.error.message}" if run.error else text
+    return folding.Occurrence(job, kind, cause, run.slot, awaited=run.options.tell)
 
 
-def _beside_schedule(config: Config, run: Record) -> bool:
+def _beside_schedule(config: Config, run: RunRow) -> bool:
     """The run was proposed for a job that also has a schedule."""
     return bool(run.trigger == "proposal" and run.job in config.jobs and config.schedule(run.job))
 

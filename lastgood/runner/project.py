@@ -1,23 +1,29 @@
 """A configuration with its ledger, archive and clock: what every operation works on."""
 
+import copy
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
-from typing import Any
-
-from sqlalchemy import Connection, select
+from typing import Any, ClassVar, Self
 
 from lastgood.config.config import Config
 from lastgood.errors import UsageError
 from lastgood.logs import Event, Masker, stamp, to_stderr
+from lastgood.series import Series
 from lastgood.storage.archive import Archive
+from lastgood.storage.destinations import Destination
+from lastgood.storage.destinations.local import Local
 from lastgood.storage.lease import Lease, alive, facts, tokens
-from lastgood.storage.ledger.connection import Ledger, Record
-from lastgood.storage.ledger.schema import runs
+from lastgood.storage.ledger import runs
+from lastgood.storage.ledger.connection import Ledger, Transaction
+from lastgood.storage.ledger.migrate import Schema
+from lastgood.storage.ledger.rows import RunRow
 
 
 class Project:
+    other_schemas: ClassVar[Sequence[Schema]] = ()  # that share the ledger's database
+
     def __init__(
         self,
         config: Config,
@@ -25,7 +31,7 @@ class Project:
         sink: Callable[[Event], None] = to_stderr,
     ) -> None:
         self.now, self.sink = now, sink
-        self.ledger = Ledger(config.state, config.top.database)
+        self.ledger = Ledger(config.state, config.top.database, self.other_schemas)
         self.work = config.state / "work"  # the leases of attempts and of foreground commands
         self.presence = config.state / "daemons"
         self.use(config)
@@ -33,11 +39,24 @@ class Project:
     def use(self, config: Config) -> None:
         self.config, self.mask = config, Masker(config.secrets)
 
-    def archive(self, job: str) -> Archive:
-        return Archive(self.config.state / "archive" / job)
+    def using(self, config: Config) -> Self:
+        """As use(), for a process with threads: those that hold this project see no change."""
+        other = copy.copy(self)
+        other.use(config)
+        return other
 
-    def run(self, run_id: int) -> Record:
-        found = self.ledger.one(select(runs).where(runs.c.id == run_id)) if 0 < run_id < 2**31 else None
+    def mute(self) -> None:
+        """Events still reach each attempt's log."""
+        self.sink = lambda event: None
+
+    def archive(self, series: Series) -> Archive:
+        return Archive(self.config.state / "archive" / str(series))
+
+    def destination(self, output: str) -> Destination:
+        return Local(self.config.path(output), is_folder=output.endswith("/"))
+
+    def run(self, run_id: int) -> RunRow:
+        found = runs.get(self.ledger, run_id)
         if found is None:
             raise UsageError(f"There is no run {run_id}. `lastgood runs` lists them.")
         return found
@@ -54,11 +73,11 @@ class Project:
     def dead(self, tokens: Collection[str]) -> set[str]:
         return {token for token in tokens if not alive(self.work, token)}
 
-    def may_claim(self, db: Connection) -> bool:
+    def may_claim(self, db: Transaction) -> bool:
         """False once the others take this process for dead: they may be clearing its scratch folders."""
         return True
 
-    def hand_off(self, db: Connection) -> None:
+    def hand_off(self, db: Transaction) -> None:
         """Called in the transaction that makes runs ready. Here the daemon finds them by itself."""
 
     def daemons(self) -> list[dict[str, Any]]:

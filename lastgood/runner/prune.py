@@ -6,25 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, and_, bindparam, delete, select, union
-
 from lastgood.resilience.errors.verdict import Failure
-from lastgood.runner import versions
+from lastgood.runner import archives
 from lastgood.runner.claim import Claim
-from lastgood.runner.modes import append
+from lastgood.runner.modes.mode import Mode
 from lastgood.runner.project import Project
-from lastgood.storage import content, databases
-from lastgood.storage.ledger import schema
-from lastgood.storage.ledger.schema import OPEN, destinations, history, runs
+from lastgood.series import Series
+from lastgood.storage import content
+from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import ListedVersion, StandingRow
 
-_PRUNED = "pruned"
-_JOB = bindparam("job", type_=runs.c.job.type)
-# Those that await a decision or their publishing, and those that an open run's slot may hand on.
-_AWAITED = select(runs.c.version).where(runs.c.status.in_(OPEN), runs.c.job == _JOB)
-_HANDED_ON = select(history.c.version).join(runs, and_(history.c.job == _JOB, history.c.slot == runs.c.slot))
-_NEEDED = union(
-    _AWAITED, _HANDED_ON.where(runs.c.status.in_(OPEN), runs.c.job.in_(bindparam("below", expanding=True)))
-)
+_PRUNED = "pruned"  # the scratch folder in which files wait for the commit
 
 
 @dataclass(frozen=True)
@@ -42,99 +35,118 @@ def surplus(newest_first: Sequence[Kept], protected: Collection[int], keep: int,
         groups[version.group].append(version)
     if len(groups["run"]) < keep:  # what a lost ledger left stays until there is as much history again
         groups.pop("adopted", None)
-    gone, sizes = [], dict[str, int]()
+    gone: list[int] = []
+    sizes: dict[str, int] = {}  # of all that stays, by hash: equal versions share their space
     for group, members in groups.items():
-        held, full = [one for one in members if one.id in protected], False
-        sizes |= {one.sha256: one.size for one in held}
-        for version in (one for one in members if one.id not in protected):
-            too_large = version.sha256 not in sizes and sum(sizes.values()) + version.size > keep_size
-            full = full or len(held) >= keep or (too_large and len(held) >= (2 if group == "run" else 1))
-            if full:
-                gone.append(version.id)
-            else:
-                held.append(version)
-                sizes[version.sha256] = version.size
+        staying = [version for version in members if version.id in protected]
+        sizes |= {version.sha256: version.size for version in staying}
+        others = [version for version in members if version.id not in protected]
+        fewest = 2 if group == "run" else 1
+        while others and len(staying) < keep:
+            if len(staying) >= fewest and not _fits(others[0], sizes, keep_size):
+                break
+            sizes[others[0].sha256] = others[0].size
+            staying.append(others.pop(0))
+        gone += [version.id for version in others]
     return gone
+
+
+def _fits(version: Kept, sizes: dict[str, int], keep_size: int) -> bool:
+    return version.sha256 in sizes or sum(sizes.values()) + version.size <= keep_size
 
 
 @dataclass(frozen=True)
 class Pruned:
     """The files wait in the scratch folder and the rows go with the success. Without one, nothing goes."""
 
-    job: str
+    series: Series
     versions: Sequence[int] = ()
     outputs: Sequence[str] = ()
 
-    def forget(self, db: Connection) -> None:
+    def forget(self, db: Transaction) -> None:
         for output in self.outputs:
-            versions.vacate(db, self.job, output)
-        if self.versions:
-            db.execute(delete(history).where(history.c.job == self.job, history.c.version.in_(self.versions)))
-            db.execute(delete(schema.versions).where(schema.versions.c.id.in_(self.versions)))
+            standing.vacate(db, self.series, output)
+        versions.forget(db, self.series, self.versions)
 
 
-def prune(claim: Claim) -> Pruned:
-    project, run, job = claim.project, claim.run, claim.job
-    if run.trigger == "restore" or run.job not in project.config.jobs:
-        return Pruned(run.job)
-    known = versions.listing(project, run.job)
-    if versions.adopt(project, run.job, claim.lease.token, known):
-        known = versions.listing(project, run.job)
-    # Not by time: versions from a clock that ran ahead would push out all that come after them.
-    ordered = sorted(known, key=lambda one: one.id, reverse=True)
-    kept = [
-        Kept(
-            one.id,
-            "unaccepted"
-            if one.run and one.valid and not one.accepted and one.id != run.version
-            else one.origin,
-            one.sha256,
-            one.size,
-        )
-        for one in ordered
-    ]
-    removed, names = [], {one.id: one.name for one in known}
-    # Mostly nothing is surplus, and then nobody need ask what is protected.
-    if surplus(kept, {run.version}, job.keep, job.keep_size):
-        below = project.config.dependants[run.job]
-        protected = {row[0] for row in project.ledger.rows(_NEEDED, job=run.job, below=below)}
-        for previous in versions.before(project, run.job, run.slot)[:1]:  # for a rerun
-            protected |= {previous.id, append.before_edit(known, previous) if job.append else None}
-        # What this run replaces may be old, if it was restored.
-        replaced, newest = (
-            versions.standing(project, run.job, run.output),
-            versions.newest_standing(project, run.job),
-        )
-        protected |= {one.version for one in (replaced, newest) if one}
-        for version in surplus(kept, protected, job.keep, job.keep_size):
-            with suppress(OSError):  # it stays recorded, and goes next time
-                project.archive(run.job).withdraw(names[version], claim.folder(_PRUNED))
-                removed.append(version)
-    return Pruned(run.job, removed, _old_outputs(claim) if job.keep_outputs else ())
+def prune(claim: Claim, mode: Mode) -> Pruned:
+    series = claim.run.series
+    if series.job not in claim.project.config.jobs:
+        return Pruned(series)
+    return Pruned(series, _old_versions(claim, mode), _old_outputs(claim))
 
 
-def abandon(project: Project, job: str, scratch: Path) -> None:
+def abandon(project: Project, series: Series, scratch: Path) -> None:
     """Clear the scratch folder of a claim that did not succeed. It comes first, as the disk may be full."""
-    project.archive(job).take_back(scratch / _PRUNED)
+    project.archive(series).take_back(scratch / _PRUNED)
     with suppress(OSError):  # what cannot be deleted, such as a container's files, must not block the job
         content.remove(scratch)
 
 
-def _old_outputs(claim: Claim) -> list[str]:
-    """Delete dated destinations beyond `keep_outputs`, but none that someone has changed."""
-    project, run, removed = claim.project, claim.run, []
-    query = select(destinations).where(destinations.c.job == run.job, destinations.c.output != run.output)
-    for old in project.ledger.rows(query.order_by(destinations.c.slot.desc()))[
-        (claim.job.keep_outputs or 1) - 1 :
-    ]:
-        path, version = project.config.path(old.output), versions.get(project, old.version)
-        if old.slot > run.slot or (version and version.origin == "found"):
-            continue
-        with suppress(OSError, Failure):
-            databases.make_whole(path)
-            removal = claim.replacement(path)
-            if path.exists() and content.digest(path)[0] == old.sha256:
-                removal.prepare(None)
-                removal.commit()
-            removed += [] if path.exists() else [old.output]
+def is_leaving(project: Project, name: str) -> bool:
+    """Whether a success that is under way has moved this version aside."""
+    return any(path.name == name for path in project.work.glob(f"*/{_PRUNED}/*"))
+
+
+def _old_versions(claim: Claim, mode: Mode) -> list[int]:
+    project, run, job = claim.project, claim.run, claim.job
+    known = versions.listing(project.ledger, run.series)
+    if archives.adopt(project, run.series, claim.lease.token, known):
+        known = versions.listing(project.ledger, run.series)
+    # Not by time: versions from a clock that ran ahead would push out all that come after them.
+    newest_first = sorted(known, key=lambda version: version.id, reverse=True)
+    kept = [Kept(one.id, _group(one, run.version), one.sha256, one.size) for one in newest_first]
+    if not surplus(kept, (), job.keep, job.keep_size):  # then nobody need ask what is protected
+        return []
+    names, removed = {version.id: version.name for version in known}, []
+    for number in surplus(kept, _protected(claim, mode, known), job.keep, job.keep_size):
+        with suppress(OSError):  # it stays recorded, and goes next time
+            project.archive(run.series).withdraw(names[number], claim.lease.folder(_PRUNED))
+            removed.append(number)
     return removed
+
+
+def _group(version: ListedVersion, own: int | None) -> str:
+    if version.run and version.valid and not version.accepted and version.id != own:
+        return "unaccepted"
+    return version.origin
+
+
+def _protected(claim: Claim, mode: Mode, known: Sequence[ListedVersion]) -> set[int]:
+    ledger, run = claim.project.ledger, claim.run
+    dependants = [Series(job) for job in claim.project.config.dependants[run.job]]
+    protected = versions.needed(ledger, run.series, dependants)
+    for previous in history.before(ledger, run.series, run.slot)[:1]:
+        protected |= mode.builds_on(previous, known)
+    # What this run replaces may be old, if it was restored.
+    for stands in (mode.target.standing(), standing.newest(ledger, run.series)):
+        if stands:
+            protected.add(stands.version)
+    return protected
+
+
+def _old_outputs(claim: Claim) -> list[str]:
+    """Delete dated destinations beyond `keep_outputs`."""
+    run, keep = claim.run, claim.job.keep_outputs
+    if not keep:
+        return []
+    others = [
+        stands for stands in standing.of(claim.project.ledger, run.series) if stands.output != run.output
+    ]
+    return [old.output for old in others[keep - 1 :] if old.slot <= run.slot and _remove(claim, old)]
+
+
+def _remove(claim: Claim, old: StandingRow) -> bool:
+    """Never a file that someone else made or has changed. True if nothing is there now."""
+    version = versions.get(claim.project.ledger, old.version)
+    if version and version.origin == "found":
+        return False
+    destination = claim.project.destination(old.output)
+    with suppress(OSError, Failure):
+        destination.make_whole()
+        stamp = destination.stamp()
+        if stamp and destination.sha256() == old.sha256:
+            with destination.prepare(None, claim.lease) as removal:
+                removal.commit(stamp)
+        return destination.stamp() is None
+    return False

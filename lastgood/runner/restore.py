@@ -1,155 +1,195 @@
-"""Put an archived version back. This is a run too, so it holds the job's lock and survives a crash."""
+"""Put an archived version back. It has a row among the runs, so it holds the lock and survives a crash."""
 
 import time
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from msgspec import structs
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, decisions, path, staging, versions
-from lastgood.runner.claim import Claim, claim
-from lastgood.runner.destination import Destination
+from lastgood.resilience.errors.verdict import Verdict
+from lastgood.runner import archives, holds, moves, settle
+from lastgood.runner.claim import Claim, claimed
+from lastgood.runner.process.listener import fault
 from lastgood.runner.project import Project
+from lastgood.runner.prune import abandon
 from lastgood.runner.queue import enqueue, slots
 from lastgood.runner.recover import recover
+from lastgood.runner.target import Target
+from lastgood.runner.validation import examine
+from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import history
-from lastgood.storage.ledger.schema import versions as version_rows
+from lastgood.storage.ledger import history, runs, standing, versions
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import Options, StandingRow, VersionRow
 
 
 @dataclass(frozen=True)
 class Restored:
-    version: Record
+    version: VersionRow
     output: str
     replaced: int | None  # the version that stood there: restoring it undoes this
 
 
-def restore(
-    project: Project, job: str, version: int | None = None, by: str = "", patience: float = 0
-) -> Restored:
+def restore(project: Project, series: Series, version: int | None, by: str, patience: float) -> Restored:
     """With no version, step back through those that stood at the destination."""
-    if not project.config.job(job).output:
-        raise UsageError(f"{job} has no output, so there is nothing to restore.")
+    if not project.config.job(series.job).output:
+        raise UsageError(f"{series} has no output, so there is nothing to restore.")
     recover(project)
-    versions.adopt(project, job)
+    archives.adopt(project, series)
     if version is not None:
-        versions.named(project, job, version)
-    deadline = time.monotonic() + patience
+        archives.named(project, series, version)
     with project.lease() as owner:
         with project.ledger.write() as db:
-            slot = slots.default_slot(project, db, job, project.now())  # a file that it finds gets this one
-            run = enqueue.add(project, db, job, slot, "restore", owner=owner.token, options={"by": by})
+            slot = slots.default_slot(
+                project, db, series, project.now()
+            )  # a file that it finds gets this one
+            run = runs.add(db, enqueue.new_run(project, series, slot, "restore", Options(by=by), owner.token))
         try:
-            while True:
-                with claim(project, run.id) as held:
-                    if held:
-                        return _restore(held, version)
-                if time.monotonic() >= deadline:
-                    raise Refused(
-                        f"{job} is running, so nothing was restored. Wait for it, or cancel its run."
-                    )
-                time.sleep(0.2)
-                recover(project)
+            return _when_free(project, run.id, version, time.monotonic() + patience)
         finally:
-            if project.run(run.id).status == "queued":
-                control.cancel_all(project, [run.id])
+            _cancel_if_unstarted(project, run.id)
 
 
-def _restore(held: Claim, wanted: int | None) -> Restored:
-    project, job, target = held.project, held.run.job, None
+def _when_free(project: Project, run: int, version: int | None, deadline: float) -> Restored:
+    while True:
+        with claimed(project, run, takes_lock=False) as claim:
+            if claim:
+                return _restore(claim, version)
+        if time.monotonic() >= deadline:
+            series = project.run(run).series
+            raise Refused(f"{series} is running, so nothing was restored. Wait for it, or cancel its run.")
+        time.sleep(0.2)
+        recover(project)
+
+
+def _cancel_if_unstarted(project: Project, run_id: int) -> None:
+    def change(db: Transaction) -> None:
+        run = runs.get(db, run_id)
+        if run and run.status == "queued":
+            moves.move(project, db, run, "cancelled")
+
+    if project.run(run_id).status == "queued":
+        project.ledger.transact(change)
+
+
+def _restore(claim: Claim, wanted: int | None) -> Restored:
+    restored = None
     try:
-        version = versions.named(project, job, wanted) if wanted is not None else None
-        target = staging.destination(held, _output(held, version))
-        if version and target.output != held.run.output:  # a file that it finds there is of that date
-            held.set(slot=min(version.slot, project.now()))
-        target.safeguard()
-        standing = target.standing()
-        version, back_to = (version, None) if version else step_back(project, job, target.output, standing)
-        _require_sound(held, target, version)
-        if asked := [one.id for one in decisions.waiting(project) if one.version == version.id]:
-            raise Refused(
-                f"Version {version.id} awaits a decision. To publish it: lastgood approve {asked[0]}"
-            )
-        slot = (
-            min(standing.slot, project.now())
-            if standing
-            else min(_newest_slot(held, target, version), project.now())
-        )
-        options = held.run.options | {"may_publish": True, "back_to": back_to}
-        day = project.config.date_of(job, slot)
-        held.set(
-            version=version.id,
-            output=target.output,
-            slot=slot,
-            date=day,
-            options=options,
-            started_at=project.now(),
-        )
-        held.fresh = True
-        path.publish_or_hold(held, target)
+        target, restored = _choose(claim, wanted)
+        _put(claim, target, restored.version)
     except Exception as error:
-        path.fail(held, target, error)
-        if held.run.status != "succeeded":
+        fail(claim, error)
+        if claim.run.status != "succeeded":
             raise
-    assert version and target
-    return Restored(version, target.output, standing.version if standing else None)
+    assert restored
+    return restored
 
 
-def _output(held: Claim, version: Record | None) -> str:
+def _choose(claim: Claim, wanted: int | None) -> tuple[Target, Restored]:
+    """Settle which version goes where, and record that in the run."""
+    project, series = claim.project, claim.run.series
+    version = archives.named(project, series, wanted) if wanted is not None else None
+    target = Target(claim, _output(claim, version))
+    if version and target.output != claim.run.output:  # a file that it finds there is of that date
+        claim.set(slot=min(version.slot, project.now()))
+    target.safeguard()
+    stands, back_to = target.standing(), None
+    if version is None:
+        version, back_to = step_back(project, series, target.output, stands)
+    _require_sound(claim, target, version)
+    slot = min(stands.slot if stands else _last_slot(project, target, version), project.now())
+    claim.set(
+        version=version.id,
+        output=target.output,
+        slot=slot,
+        date=project.config.date_of(series.job, slot),
+        options=structs.replace(claim.run.options, back_to=back_to),
+        started_at=project.now(),
+    )
+    return target, Restored(version, target.output, stands.version if stands else None)
+
+
+def _put(claim: Claim, target: Target, version: VersionRow) -> None:
+    target.safeguard()
+    while not target.put(version):
+        target.safeguard()
+    run = claim.run
+
+    def change(db: Transaction) -> None:
+        history.accept(db, version, "restored", target.output, run.slot, run.options.back_to)
+        standing.place(db, version, target.output, run.slot, target.safe, claim.project.now())
+        claim.release(db, "succeeded", published=True, error=None)
+
+    claim.transact(change)
+    claim.log.event("succeeded", published=target.output, message=None)
+
+
+def fail(claim: Claim, error: Exception) -> None:
+    """After an error or a crash. A restore that got as far as the destination counts. No other is retried."""
+    project = claim.project
+    abandon(project, claim.run.series, claim.lease.scratch)
+    run = claim.confirm()
+    archives.adopt(project, run.series, claim.lease.token)
+    version = archives.whole(project, run.version)
+    if version and run.output and (target := Target(claim, run.output)).recognise(version):
+        return _put(claim, target, version)
+    settle.end_with(
+        claim, fault(settle.classify(claim, error), project.mask), wait=None, kept=None, note=None
+    )
+
+
+def _output(claim: Claim, version: VersionRow | None) -> str:
     """A dated job's version goes back to its own path."""
-    output, job = held.job.output or "", held.run.job
-    if "{date" not in output:
-        return str(held.run.output)
-    known = version or versions.newest_standing(held.project, job)
-    if version and not version.output:
-        where = versions.path(held.project, version)
+    project, run = claim.project, claim.run
+    assert run.output
+    if "{date" not in (claim.job.output or ""):
+        return run.output
+    if version is None:
+        newest = standing.newest(project.ledger, run.series)
+        return newest.output if newest else run.output
+    if version.output is None:
+        where = archives.path(project, version)
         raise Refused(
             f"The ledger does not know which date version {version.id} is for. Copy it by hand: {where}"
         )
-    return str(known.output if known else held.run.output)
+    return version.output
 
 
-def _newest_slot(held: Claim, target: Destination, version: Record) -> datetime:
+def _last_slot(project: Project, target: Target, version: VersionRow) -> datetime:
     """With nothing at the destination, the restore takes the place of what stood there last."""
-    query = select(history.c.slot).where(history.c.job == version.job, history.c.output == target.output)
-    last = held.project.ledger.one(query.order_by(history.c.slot.desc()).limit(1))
-    return (last or version).slot  # type: ignore[no-any-return]
+    entries = history.at(project.ledger, version.series, target.output)
+    return max((entry.slot for entry in entries), default=version.slot)
 
 
-def step_back(project: Project, job: str, output: str, standing: Record | None) -> tuple[Record, int]:
-    query = select(history, version_rows.c.valid, version_rows.c.sha256).join(
-        version_rows, version_rows.c.id == history.c.version
-    )
-    query = query.where(history.c.job == job, history.c.output == output, history.c.event != "shelved")
-    entries = project.ledger.rows(query.order_by(history.c.id.desc()))
-    if standing and entries:  # after a step back, go on from where that led
-        entries = [entry for entry in entries if entry.id < (entries[0].back_to or entries[0].id)]
+def step_back(
+    project: Project, series: Series, output: str, stands: StandingRow | None
+) -> tuple[VersionRow, int]:
+    """The valid version that stood there before this one, and its history entry."""
+    entries = [entry for entry in history.at(project.ledger, series, output) if entry.event != "shelved"]
+    if stands and entries:  # after a step back, go on from where that led
+        reached = entries[0].back_to or entries[0].id
+        entries = [entry for entry in entries if entry.id < reached]
     for entry in entries:
-        if entry.valid and not (standing and entry.sha256 == standing.sha256):
-            return versions.named(project, job, entry.version), entry.back_to or entry.id
-    raise Refused(f"No earlier valid version stood at {output}. `lastgood versions {job}` lists all.")
+        version = versions.get(project.ledger, entry.version)
+        if version and version.valid and not (stands and version.sha256 == stands.sha256):
+            return version, entry.back_to or entry.id
+    raise Refused(f"No earlier valid version stood at {output}. `lastgood versions {series}` lists all.")
 
 
-def _require_sound(held: Claim, target: Destination, version: Record) -> None:
-    source = versions.path(held.project, version)
+def _require_sound(claim: Claim, target: Target, version: VersionRow) -> None:
+    source, name = archives.path(claim.project, version), f"Version {version.id}"
     if not target.archive.intact(version.name, version.sha256):
-        raise Refused(
-            f"Version {version.id} ({source}) is missing or has been changed, so it was not restored."
-        )
+        raise Refused(f"{name} ({source}) is missing or has been changed, so it was not restored.")
     if source.is_dir() != target.output.endswith("/"):
-        raise Refused(
-            f"Version {version.id} is not the same kind of thing as {target.output}: one is a folder."
-        )
+        raise Refused(f"{name} is not the same kind of thing as {target.output}: one is a folder.")
     if not version.valid:
-        fault, _ = target.examine(content.copy(source, held.folder("restored") / target.path.name))
-        if fault:
+        copy = content.copy(source, claim.lease.folder("restored") / target.destination.name)
+        if isinstance(verdict := examine(claim, copy), Verdict):
             raise Refused(
-                f"Version {version.id} is not valid ({fault}), so it was not restored. It is at {source}"
+                f"{name} is not valid ({verdict.message}), so it was not restored. It is at {source}"
             )
-        held.change(
-            lambda db: db.execute(
-                version_rows.update().where(version_rows.c.id == version.id).values(valid=True)
-            )
-        )
+        claim.transact(lambda db: versions.mark_valid(db, version.id))
+    for asked in holds.waiting(claim.project):
+        if asked.version == version.id:
+            raise Refused(f"{name} awaits a decision. To publish it: lastgood approve {asked.id}")

@@ -4,11 +4,10 @@ import os
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select
-
 from lastgood.runner.project import Project
+from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger.schema import OPEN, attempts, decisions, runs
+from lastgood.storage.ledger import runs
 
 _EVERY = 3600
 _BATCH = 2000  # so that no writer waits long; what is left goes at the next call
@@ -28,8 +27,7 @@ def apply(project: Project) -> bool:
     """True once nothing old is left."""
     config, now = project.config, project.now()
     horizon = now - timedelta(seconds=min(config.top.keep_logs, _CENTURY))
-    still_open = project.ledger.rows(select(runs.c.created_at).where(runs.c.status.in_(OPEN)))
-    in_use = {f"{run.created_at:%Y-%m-%d}" for run in still_open}
+    in_use = {f"{run.created_at:%Y-%m-%d}" for run in runs.to_plan(project.ledger)}
     for day in config.state.glob("logs/????-??-??"):
         if day.name < f"{horizon:%Y-%m-%d}" and day.name not in in_use:
             content.remove(day)
@@ -45,17 +43,13 @@ def _forget_runs(project: Project) -> bool:
     horizon = project.now() - timedelta(
         seconds=min(max(config.top.keep_runs, config.top.keep_logs), _CENTURY)
     )
-    oldest = project.ledger.one(select(runs.c.created_at).order_by(runs.c.id).limit(1))
-    if oldest is None or oldest.created_at >= horizon:
+    oldest = runs.oldest_creation(project.ledger)
+    if oldest is None or oldest >= horizon:
         return True
-    other = runs.alias()
-    latest = select(func.max(other.c.slot)).where(other.c.job == runs.c.job).scalar_subquery()
     old: list[int] = []
-    for name in (name for name, job in config.jobs.items() if not job.once and len(old) < _BATCH):
-        query = select(runs.c.id).where(runs.c.job == name, runs.c.slot < horizon, runs.c.slot < latest)
-        query = query.where(runs.c.created_at < horizon, runs.c.status.not_in(OPEN)).limit(_BATCH)
-        old += [run.id for run in project.ledger.rows(query)]
+    for name, job in config.jobs.items():
+        if not job.once and len(old) < _BATCH:
+            old += runs.over_before(project.ledger, Series(name), horizon, _BATCH)
     with project.ledger.write() as db:
-        for column in (attempts.c.run, decisions.c.run, runs.c.id):
-            db.execute(delete(column.table).where(column.in_(old)))
+        runs.forget(db, old)
     return len(old) < _BATCH

@@ -1,143 +1,106 @@
 """What an attempt starts from: a place to write, and private copies of the versions that it may read."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import select
-
+from lastgood.jobs import kinds
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.verdict import Failure, Fatal
-from lastgood.runner import versions
+from lastgood.runner import archives
 from lastgood.runner.claim import Claim
-from lastgood.runner.destination import Destination
-from lastgood.runner.modes import append
-from lastgood.runner.process.attempt import Attempt
+from lastgood.runner.process.attempt import context
+from lastgood.runner.target import Target
+from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import attempts
+from lastgood.storage.ledger import attempts, history, standing
+from lastgood.storage.ledger.rows import Usage, Version, VersionRow
 
 
-def context(claim: Claim, output: Path, **more: Any) -> Run:
-    run, config = claim.run, claim.project.config
-    slot = run.slot.astimezone(config.zone(run.job))
-    params = claim.job.params | run.options.get("params", {})
-    return Run(
-        run.id,
-        run.attempts,
-        run.job,
-        slot,
-        run.date,
-        output,
-        config,
-        params=params,
-        retries=run.options.get("retries"),
-        **more,
-    )
+@dataclass(frozen=True)
+class Previous:
+    version: VersionRow | None
+    damaged: Sequence[int] = ()  # better candidates that could not be used
 
 
-def destination(claim: Claim, output: str) -> Destination:
-    def examine(path: Path, again: bool = False) -> tuple[str | None, dict[str, Any]]:
-        """Validate a file that this attempt did not make."""
-        trial = Attempt(claim, context(claim, path))
-        try:
-            trial.validate(gated=False)
-        except Failure as failure:
-            if failure.verdict.reason in ("cancelled", "interrupted", "storage", "config"):
-                raise
-            if failure.verdict.reason == "killed" and not again:  # once says nothing about the file
-                return examine(path, again=True)
-            return failure.verdict.message, {}
-        return None, trial.notes
-
-    return Destination(claim, output, examine)
+def without_output(claim: Claim) -> Run:
+    return stage(claim, claim.lease.folder("output") / "output", None)
 
 
-def stage(claim: Claim, target: Destination | None) -> Attempt:
-    run, job = claim.run, claim.job
-    staged = claim.folder("output") / (target.path.name if target else "output")
-    if job.folder_output and not job.in_place:
-        staged.mkdir()
-    doubts: list[str] = []
-    previous = _previous(claim, doubts) if target else None
-    copy = (
-        previous and _copy(claim, previous, "previous")
-        if job.append or job.kind not in ("report", "judge")
-        else None
-    )
-    earlier = (
-        claim.project.ledger.rows(select(attempts.c.usage).where(attempts.c.run == run.id))
-        if run.failures
-        else []
-    )
-    used = [row.usage for row in earlier if row.usage]
-    given = context(
-        claim,
-        target.path if target and job.in_place else staged,
-        previous=copy,
-        previous_notes=previous.notes if previous else {},
+def stage(claim: Claim, output: Path, before: VersionRow | None) -> Run:
+    """What the job is given. `before` is the last good version."""
+    run, used = claim.run, Usage()
+    for attempt in attempts.of(claim.project.ledger, [run.id]) if run.failures else ():
+        used += attempt.usage or Usage()
+    refused = run.error if run.error and run.error.reason == "invalid_output" else None
+    given = replace(
+        context(claim, output),
         inputs=_inputs(claim),
-        complaint=run.error["message"] if run.error and run.error["reason"] == "invalid_output" else None,
-        tokens_used=sum(one.get("tokens_in", 0) + one.get("tokens_out", 0) for one in used),
-        cost_used=sum(one.get("cost", 0) for one in used),
+        complaint=refused.message if refused else None,
+        tokens_used=used.tokens,
+        cost_used=used.cost or 0,
     )
-    if target and job.in_place:
-        content.make_folder(target.path if job.folder_output else target.path.parent)
-    attempt = Attempt(claim, given)
-    attempt.doubts += doubts
-    if job.append or job.in_place:  # its output carries earlier nights on
-        base = versions.published_before(claim.project, run.job, run.slot)
-        attempt.notes["base"] = base and base.id
-    if job.append and target:
-        append.prepare(attempt, target, previous)
-    return attempt
+    if before is None:
+        return given
+    copy = private_copy(claim, before, "previous") if kinds.of(claim.job).reads_previous else None
+    return replace(given, previous=copy, previous_notes=before.notes)
 
 
-def _copy(claim: Claim, version: Record, *folder: str) -> Path:
+def private_copy(claim: Claim, version: Version, *folder: str) -> Path:
     name = Path(version.output or version.name).name
-    return content.copy(versions.path(claim.project, version), claim.folder(*folder) / name)
+    return content.copy(archives.path(claim.project, version), claim.lease.folder(*folder) / name)
 
 
-def _previous(claim: Claim, doubts: list[str]) -> Record | None:
+def previous(claim: Claim) -> Previous:
+    """The last good version before the run's slot."""
     project, run = claim.project, claim.run
-    candidates = versions.before(project, run.job, run.slot)
-    # With a dated output, a hand edit of the previous version is at another path.
-    if candidates and (output := candidates[0].output) != run.output:
-        standing = versions.standing(project, run.job, output)
-        if standing and standing.version == candidates[0].id and destination(claim, output).safeguard():
-            candidates = versions.before(project, run.job, run.slot)
+    candidates = history.before(project.ledger, run.series, run.slot)
+    if candidates and _safeguard_elsewhere(claim, candidates[0]):
+        candidates = history.before(project.ledger, run.series, run.slot)
+    damaged: list[int] = []
     for version in candidates:
-        if versions.seems_intact(claim.project, current := versions.get(project, version.id) or version):
-            return current
+        if archives.seems_intact(project, version):
+            return Previous(version, damaged)
         claim.log.event("version_damaged", "warning", version=version.id)
-        if claim.job.append:
-            doubts.append(
-                f"version {version.id} is missing from the archive or damaged, so this one lacks its text"
-            )
-    return None
+        damaged.append(version.id)
+    return Previous(None, damaged)
+
+
+def _safeguard_elsewhere(claim: Claim, version: Version) -> bool:
+    """With a dated output, a hand edit of the previous version is at another path than this run's."""
+    if version.output is None or version.output == claim.run.output:
+        return False
+    target = Target(claim, version.output)
+    stands = target.standing()
+    if stands is None or stands.version != version.id:
+        return False
+    target.safeguard()
+    return True
 
 
 def _inputs(claim: Claim) -> dict[str, Path]:
-    project, run, found = claim.project, claim.run, {}
+    project, slot, found = claim.project, claim.run.slot, {}
     for upstream in claim.job.after:
         if not project.config.jobs[upstream].output:
             continue
-        version = versions.handed_on(project, upstream, run.slot)
-        if version is None or not versions.seems_intact(claim.project, version):
-            day = project.config.date_of(upstream, run.slot)
+        version = history.handed_on(project.ledger, Series(upstream), slot)
+        if version is None or not archives.seems_intact(project, version):
+            day = project.config.date_of(upstream, slot)
             text = f"the archive has no whole version of {upstream} for {day}; run that first"
             raise Fatal(text, reason="upstream")
-        found[upstream] = _copy(claim, version, "inputs", upstream)
+        found[upstream] = private_copy(claim, version, "inputs", upstream)
         if _edited(claim, version):
             text = f"{version.output} was edited by hand. This run gets the version without the edit"
             claim.log.event("input_edited", "warning", message=text)
     return found
 
 
-def _edited(claim: Claim, version: Record) -> bool:
-    standing = versions.standing(claim.project, version.job, version.output)
-    if not standing or standing.version != version.id:
+def _edited(claim: Claim, version: Version) -> bool:
+    stands = standing.at(claim.project.ledger, version.series, version.output or "")
+    if stands is None or stands.version != version.id:
         return False
     with suppress(OSError, Failure):
-        return not versions.untouched(claim.project, standing)
+        there = claim.project.destination(stands.output).stamp()
+        return bool(there) and not archives.untouched(claim.project, stands)
     return False

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from lastgood.resilience.suffixes import meaning
 from lastgood.storage import content
 
 _NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)-([0-9a-f]{12})(\..*)?", re.DOTALL)
-Digests = dict[str | None, tuple[str, int]]  # those that are known already, by the signature of their file
+Digests = dict[str, tuple[str, int]]  # those that are known already, by the signature of their file
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,6 @@ class Stored:
     name: str
     sha256: str
     size: int
-
-
-def suffix(path: Path) -> str:
-    """What tells the format: `.csv`, or `.sql.gz` for a compressed file."""
-    return "".join(path.suffixes[-2:]) if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path.suffix
 
 
 def parse_name(name: str) -> tuple[datetime, str]:
@@ -45,7 +41,7 @@ class Archive:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""
         for path in _files(source):
             _unshare(path)
-        sha256, size = (digests and digests.get(content.signature(source))) or content.digest(source)
+        sha256, size = (digests and digests.get(content.signature(source) or "")) or content.digest(source)
         content.make_folder(self.folder)
         names = self.names()
         for folder in () if names else self.folder.parents[:3]:  # up to the entry for the state folder
@@ -56,7 +52,7 @@ class Archive:
         if names:  # in order and distinct, whatever the clock does
             now = max(now, parse_name(names[-1])[0] + timedelta(milliseconds=1))
         time = now.astimezone(UTC).strftime("%Y%m%dT%H%M%S.%f")[:-3]
-        name = f"{time}Z-{sha256[:12]}{'' if source.is_dir() else suffix(source)}"
+        name = f"{time}Z-{sha256[:12]}{'' if source.is_dir() else meaning(source).suffix}"
         content.sync_all(source)
         source.rename(self.folder / name)
         content.sync(self.folder)

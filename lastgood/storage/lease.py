@@ -31,6 +31,12 @@ class Lease:
         with suppress(OSError):
             self._file.write(json.dumps(facts).encode() + b"\n" if facts else b"")
 
+    def folder(self, *names: str) -> Path:
+        """A scratch folder, on the state folder's file system. It goes when the lease does."""
+        folder = self.scratch.joinpath(*names)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
     def own(self, temporary: Path) -> None:
         """Have a path elsewhere go with the scratch folder."""
         self._owned.append(str(temporary))

@@ -10,8 +10,10 @@ from typing import Any
 
 from lastgood.resilience.checks.validate import Rules, validate
 from lastgood.storage import content, databases
-from lastgood.storage.archive import Archive, parse_name
-from lastgood.storage.publish import Replacement
+from lastgood.storage.archive import Archive
+from lastgood.storage.destinations.local import Local
+from lastgood.storage.lease import Lease
+from lastgood.storage.safeguard import Safeguard
 
 
 @contextmanager
@@ -22,41 +24,49 @@ def publish(path: str | os.PathLike[str], *, keep: int = 30, **rules: Any) -> It
     job's `validate`. A path that ends in "/" is a folder.
     Versions are kept in `.lastgood/published/<name>/` beside `path`. Callers for one path take turns.
     """
-    destination, checks = Path(path).expanduser().absolute(), Rules(**rules)
-    content.make_folder(destination.parent)
-    (state := destination.parent / ".lastgood").mkdir(mode=0o700, exist_ok=True)
-    archive = Archive(state / "published" / destination.name)
+    checks = Rules(**rules)
+    place = Path(path).expanduser().absolute()
+    destination = Local(place, is_folder=os.fspath(path).endswith("/") or place.is_dir())
+    archive = _archive_beside(place)
+    with _turn(archive) as lease:
+        destination.fence()
+        target = Safeguard(destination, archive, lease, _now)
+        target.safeguard()
+        staged = lease.folder("new") / place.name
+        if destination.is_folder:
+            staged.mkdir()
+        yield staged
+        databases.make_whole(staged)
+        validate(staged, checks)
+        target.safeguard()
+        version = archive.folder / archive.add(staged, _now()).name
+        while not target.replace(version):
+            target.safeguard()
+        for name in archive.names()[: -max(keep, 2)]:
+            archive.remove(name, lease.folder())
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _archive_beside(place: Path) -> Archive:
+    content.make_folder(place.parent)
+    state = place.parent / ".lastgood"
+    state.mkdir(mode=0o700, exist_ok=True)
+    archive = Archive(state / "published" / place.name)
     content.make_folder(archive.folder)
-    work, replacement = archive.folder / ".work", Replacement(destination, "library")
+    return archive
+
+
+@contextmanager
+def _turn(archive: Archive) -> Iterator[Lease]:
+    work = archive.folder / ".work"
     with (archive.folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        replacement.discard()
-        content.remove(work)
+        content.remove(work)  # what a caller left when it was killed
         try:
-            (work / "new").mkdir(parents=True)
-            staged = work / "new" / destination.name
-            if os.fspath(path).endswith("/") or destination.is_dir():
-                staged.mkdir()
-            _safeguard(destination, archive, work)
-            yield staged
-            databases.make_whole(staged)
-            validate(staged, checks)
-            _safeguard(destination, archive, work)
-            replacement.prepare(archive.folder / archive.add(staged, datetime.now(UTC)).name)
-            replacement.commit()
-            for name in archive.names()[: -max(keep, 2)]:
-                archive.remove(name, work)
+            with Lease(work) as lease:
+                yield lease
         finally:
-            replacement.discard()
             content.remove(work)
-
-
-def _safeguard(destination: Path, archive: Archive, work: Path) -> None:
-    databases.make_whole(destination)
-    if destination.exists():
-        sha256 = content.digest(destination)[0]
-        if not any(
-            parse_name(n)[1] == sha256[:12] and archive.intact(n, sha256) for n in archive.names()[-1:]
-        ):
-            (work / "old").mkdir(exist_ok=True)
-            archive.add(content.copy(destination, work / "old" / destination.name), datetime.now(UTC))

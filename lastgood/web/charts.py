@@ -7,7 +7,7 @@ from itertools import zip_longest
 from statistics import median_low
 
 from lastgood.review.trends import Measures
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger.rows import AttemptRow, RunRow
 from lastgood.units import show_duration, show_size
 
 _FEWEST = 20  # places for bars, so that a short history does not get wide ones
@@ -15,7 +15,7 @@ _FEWEST = 20  # places for bars, so that a short history does not get wide ones
 
 @dataclass(frozen=True)
 class Bar:
-    run: Record
+    run: RunRow
     label: str
     left: float
     width: float
@@ -37,7 +37,7 @@ class Stretch:
     width: float
 
 
-def charts(found: Sequence[Record], measures: dict[int, Measures]) -> list[Chart]:
+def charts(found: Sequence[RunRow], measures: dict[int, Measures]) -> list[Chart]:
     """`found` is newest first. A measure that no run has gets no chart."""
     kinds: list[tuple[str, Callable[[Measures], float | None], Callable[[float], str]]] = [
         ("Duration", lambda one: one.seconds, show_duration),
@@ -63,17 +63,17 @@ def charts(found: Sequence[Record], measures: dict[int, Measures]) -> list[Chart
     return made
 
 
-def timeline(attempts: Sequence[Record], now: datetime) -> list[Stretch]:
+def timeline(attempts: Sequence[AttemptRow], now: datetime) -> list[Stretch]:
     """Each attempt and the wait after it, to scale; but none is too thin to see."""
     parts: list[tuple[str, float]] = []
     for attempt, following in zip_longest(attempts, attempts[1:]):
         end = attempt.finished_at or now
         kind = "running" if not attempt.finished_at else "failed" if attempt.error else "fine"
         parts.append((kind, max(0, (end - attempt.started_at).total_seconds())))
-        if following or attempt.wait:
-            parts.append(
-                ("wait", max(0, (following.started_at - end).total_seconds() if following else attempt.wait))
-            )
+        if following:
+            parts.append(("wait", max(0, (following.started_at - end).total_seconds())))
+        elif attempt.wait:
+            parts.append(("wait", attempt.wait))
     least = sum(seconds for _, seconds in parts) / 80 or 1
     total, left, made = sum(max(seconds, least) for _, seconds in parts), 0.0, []
     for kind, seconds in parts:

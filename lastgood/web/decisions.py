@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from flask import Blueprint, g, url_for
 from flask.typing import ResponseReturnValue
 
+from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.runner import decisions, versions
-from lastgood.runner.queue.background import ensure_runner
-from lastgood.runner.queue.survey import survey
-from lastgood.storage.ledger.connection import Record
+from lastgood.runner import holds
+from lastgood.storage.ledger import decisions, versions
+from lastgood.storage.ledger.rows import DecisionRow, Version
 from lastgood.web import diffs, reviews
+from lastgood.web.background import ensure_runner
 from lastgood.web.pages import WHO, done, project, render, require_runner
 
 views = Blueprint("decisions", __name__, url_prefix="/decisions")
@@ -22,26 +23,26 @@ _LISTED = 200
 
 @dataclass(frozen=True)
 class Case:
-    decision: Record
-    version: Record | None = None
-    old: Record | None = None
+    decision: DecisionRow
+    version: Version | None = None
+    old: Version | None = None
     diff: diffs.Diff | None = None
     compared: bool = False
 
 
-def waiting() -> Sequence[Record]:
+def waiting() -> Sequence[DecisionRow]:
     if "waiting" not in g:
-        g.waiting = decisions.waiting(project())
-    found: Sequence[Record] = g.waiting
+        g.waiting = holds.waiting(project())
+    found: Sequence[DecisionRow] = g.waiting
     return found
 
 
-def on_version(version: int) -> Record | None:
+def on_version(version: int) -> DecisionRow | None:
     return next((one for one in waiting() if one.version == version), None)
 
 
-def case(decision: Record, compare: bool = True) -> Case:
-    version = versions.get(project(), decision.version)
+def case(decision: DecisionRow, compare: bool = True) -> Case:
+    version = versions.get(project().ledger, decision.version)
     if not (version and compare):
         return Case(decision, version)
     old, diff = diffs.predecessor(version), None
@@ -62,22 +63,21 @@ def page() -> bytes:
         cases=[case(one, one.id in compared) for one in found[:_LISTED]],
         unlisted=len(found[_LISTED:]),
         queues=reviews.queues(),
-        taken=decisions.taken(project(), 20),
+        taken=decisions.taken(project().ledger, 20),
     )
 
 
 @views.post("/<int:decision>/approve")
 def approve(decision: int) -> ResponseReturnValue:
     require_runner()
-    taken = decisions.decide(project(), decision, True, WHO)
+    taken = operations.decide(project(), decision, True, WHO)
     ensure_runner(project())
     return done("Approved.", url_for("runs.page", run=taken.run))
 
 
 @views.post("/<int:decision>/reject")
 def reject(decision: int) -> ResponseReturnValue:
-    taken = decisions.decide(project(), decision, False, WHO)
-    survey(project(), None)  # its dependants are skipped now, even with no daemon up
+    taken = operations.decide(project(), decision, False, WHO)
     return done(
         f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run.")
     )

@@ -5,11 +5,12 @@ from datetime import date
 from flask import Blueprint, abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from lastgood import scheduler
-from lastgood.errors import UsageError
-from lastgood.review import nights, trends
-from lastgood.runner import control, review, versions
-from lastgood.runner.queue import enqueue
+from lastgood import operations
+from lastgood.days import parse_day
+from lastgood.review import health, nights, trends
+from lastgood.runner.queue.enqueue import Request
+from lastgood.series import Series
+from lastgood.storage.ledger import listings, versions
 from lastgood.web import charts, overview, reviews
 from lastgood.web.pages import done, project, render, require_runner
 from lastgood.web.runs import started
@@ -21,9 +22,9 @@ CHARTED, LISTED, PAGE = 60, 10, 100
 @views.get("")
 def page(job: str) -> bytes:
     settings, days = project().config.job(job), g.grid.nights()
-    row = overview.row(review.status(project(), [job])[0])
-    found = trends.history(project(), job, CHARTED)
-    measures, kept = trends.measures(project(), found), versions.listing(project(), job)
+    row = overview.row(health.status(project(), [job])[0])
+    found = listings.by_slot(project().ledger, Series(job), CHARTED)
+    measures, kept = trends.measures(project(), found), versions.listing(project().ledger, Series(job))
     return render(
         "job.html",
         job=job,
@@ -36,7 +37,7 @@ def page(job: str) -> bytes:
         charts=charts.charts(found, measures),
         runs=found[:LISTED],
         measures=measures,
-        causes=trends.causes(project(), job, nights.span(project(), days[0])[0]),
+        causes=trends.causes(project(), Series(job), nights.span(project(), days[0])[0]),
         examined=trends.EXAMINED,
         versions=kept[:LISTED],
         kept=len(kept),
@@ -51,9 +52,9 @@ def history(job: str) -> bytes:
     night = _day(request.args["night"]) if request.args.get("night") else None
     before = request.args.get("before", type=int)
     eventful = "eventful" in request.args
-    found = trends.history(
-        project(),
-        job,
+    found = listings.by_slot(
+        project().ledger,
+        Series(job),
         PAGE + 1,
         project().run(before) if before else None,
         nights.span(project(), night) if night else None,
@@ -74,10 +75,12 @@ def history(job: str) -> bytes:
 def night(job: str, night: str) -> ResponseReturnValue:
     """A cell of the grid leads to its run; or, if the night had several slots, to those that need a look."""
     span = nights.span(project(), _day(night))
-    found = trends.history(project(), job, PAGE, span=span)
+    found = listings.by_slot(project().ledger, Series(job), PAGE, span=span)
     if len({run.slot for run in found}) == 1:
         return redirect(url_for("runs.page", run=found[0].id))
-    eventful = len(found) > LISTED and trends.history(project(), job, 1, span=span, eventful=True)
+    eventful = len(found) > LISTED and listings.by_slot(
+        project().ledger, Series(job), 1, span=span, eventful=True
+    )
     return redirect(url_for(".history", job=job, night=night, eventful=1 if eventful else None))
 
 
@@ -85,7 +88,7 @@ def night(job: str, night: str) -> ResponseReturnValue:
 def all_versions(job: str) -> bytes:
     project().config.job(job)
     start = max(0, request.args.get("start", 0, type=int))
-    kept = versions.listing(project(), job)
+    kept = versions.listing(project().ledger, Series(job))
     more = start + PAGE if len(kept) > start + PAGE else None
     return render("versions.html", job=job, versions=kept[start : start + PAGE], more=more)
 
@@ -94,24 +97,21 @@ def all_versions(job: str) -> bytes:
 def run(job: str) -> ResponseReturnValue:
     require_runner()
     days = [_day(request.form["date"])] if "date" in request.form else []
-    return started(enqueue.request(project(), enqueue.Request([job], days)))
+    return started(operations.run(project(), Request([job], days)))
 
 
 @views.post("/pause")
 def pause(job: str) -> ResponseReturnValue:
-    control.pause(project(), job)
+    operations.pause(project(), job)
     return done(f"{job} is paused: its slots are skipped until it is resumed.")
 
 
 @views.post("/resume")
 def resume(job: str) -> ResponseReturnValue:
-    scheduler.resume(project(), job)
+    operations.resume(project(), job)
     return done(f"{job} runs again from its next slot.")
 
 
 def _day(text: str) -> date:
-    try:
-        day = date.fromisoformat(text.strip())
-    except ValueError:
-        raise UsageError(f"{text[:40]!r} is not a date such as 2027-03-02.") from None
+    day = parse_day(text, g.grid.nights()[-1])
     return day if request.method == "POST" or 1900 <= day.year <= 9000 else abort(404)

@@ -8,12 +8,12 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.registry import Collector
-from sqlalchemy import select
 
 from lastgood.errors import Refused
 from lastgood.review import trends
-from lastgood.runner import review
-from lastgood.storage.ledger.schema import runs
+from lastgood.review.health import status
+from lastgood.series import Series
+from lastgood.storage.ledger import attempts, latest, runs
 from lastgood.web import decisions
 from lastgood.web.pages import project
 
@@ -24,7 +24,7 @@ views = Blueprint("monitoring", __name__)
 def health() -> Response:
     """It needs no token, so it says nothing of the jobs."""
     try:
-        project().ledger.glance(select(runs.c.id).limit(1))
+        runs.glance(project().ledger, 1)
     except (Refused, OSError):
         return Response("the ledger cannot be read\n", 503, mimetype="text/plain")
     return Response("ok\n", mimetype="text/plain")
@@ -48,9 +48,12 @@ def _gauge(name: str, meaning: str, by_job: dict[str, float | None]) -> GaugeMet
 
 class _Figures(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        found, ended = review.status(project()), trends.newest(project(), ("succeeded", "failed"))
-        good = {run.job: run for run in ended if run.status == "succeeded" and run.finished_at}
-        last = {run.job: run for run in ended}
+        found, ledger = status(project()), project().ledger
+        among = [Series(one.job) for one in found]
+        good = latest.with_status(ledger, among, "succeeded")
+        ended = [*good.values(), *latest.with_status(ledger, among, "failed").values()]
+        last = {run.job: run for run in sorted(ended, key=lambda run: (run.slot, run.id))}
+        succeeded_at = {run.job: run.finished_at.timestamp() for run in good.values() if run.finished_at}
         measures = trends.measures(project(), list(last.values()))
         yield GaugeMetricFamily("lastgood_daemon_up", "1 if a daemon is running.", bool(project().daemons()))
         yield GaugeMetricFamily("lastgood_decisions_waiting", "Open decisions.", len(decisions.waiting()))
@@ -68,7 +71,7 @@ class _Figures(Collector):
         yield _gauge(
             "last_success_timestamp_seconds",
             "When the newest slot that succeeded did so; 0 if none has.",
-            {one.job: good[one.job].finished_at.timestamp() if one.job in good else 0 for one in found},
+            {one.job: succeeded_at.get(one.job, 0) for one in found},
         )
         yield _gauge(
             "last_run_duration_seconds",
@@ -85,6 +88,6 @@ class _Figures(Collector):
             "Attempts that failed in the last 24 hours.",
             labels=["name", "reason"],
         )
-        for job, reason, number in trends.failures(project(), project().now() - timedelta(days=1)):
-            failed.add_metric([job, reason], number)
+        for tally in attempts.failures(ledger, project().now() - timedelta(days=1)):
+            failed.add_metric([str(tally.series), tally.reason], tally.attempts)
         yield failed

@@ -6,9 +6,10 @@ from typing import Any
 from flask import Blueprint, abort, request, url_for
 from flask.typing import ResponseReturnValue
 
-from lastgood.runner import review, versions
-from lastgood.runner.restore import restore as put_back
-from lastgood.storage.ledger.connection import Record
+from lastgood import operations
+from lastgood.runner import archives
+from lastgood.storage.ledger import attempts, versions
+from lastgood.storage.ledger.rows import Version
 from lastgood.web import diffs, files
 from lastgood.web.pages import WHO, done, project, render
 from lastgood.web.preview import preview
@@ -21,16 +22,18 @@ _DIFF_LINES = 3000
 @views.get("/versions/<int:version>/<any(raw, download):how>")
 def version(version: int, how: str) -> ResponseReturnValue:
     found = _version(version)
-    listed = next((one for one in versions.listing(project(), found.job) if one.id == version), found)
+    listed = next(
+        (one for one in versions.listing(project().ledger, found.series) if one.id == version), found
+    )
     name = Path(found.output or f"{found.job}-{found.name}").name
-    return _serve(versions.path(project(), found), name, how, job=found.job, version=listed)
+    return _serve(archives.path(project(), found), name, how, job=found.job, version=listed)
 
 
 @views.get("/runs/<int:run>/rejected/<int:attempt>", defaults={"how": "view"})
 @views.get("/runs/<int:run>/rejected/<int:attempt>/<any(raw, download):how>")
 def rejected(run: int, attempt: int, how: str) -> ResponseReturnValue:
     found = project().run(run)
-    tried = next((one for one in review.attempts_of(project(), run) if one.number == attempt), None)
+    tried = next((one for one in attempts.of(project().ledger, [run]) if one.number == attempt), None)
     if not tried or not tried.rejected:
         abort(404, "That attempt left no rejected output.")
     path = project().config.state / tried.rejected
@@ -41,8 +44,8 @@ def rejected(run: int, attempt: int, how: str) -> ResponseReturnValue:
 def diff(version: int) -> bytes:
     new = _version(version)
     wanted = request.args.get("old", type=int)
-    old = versions.named(project(), new.job, wanted) if wanted else diffs.predecessor(new)
-    listing = versions.listing(project(), new.job)
+    old = archives.named(project(), new.series, wanted) if wanted else diffs.predecessor(new)
+    listing = versions.listing(project().ledger, new.series)
     return render(
         "diff.html",
         job=new.job,
@@ -55,13 +58,15 @@ def diff(version: int) -> bytes:
 @views.post("/versions/<int:version>/restore")
 def restore(version: int) -> ResponseReturnValue:
     job = _version(version).job
-    made = put_back(project(), job, version, by=WHO, patience=2)
+    made = operations.restore(project(), job, version, by=WHO, patience=2)
     undo = f" To undo it, restore version {made.replaced}." if made.replaced else ""
     return done(f"{made.output} now holds version {version}.{undo}", url_for("jobs.page", job=job))
 
 
-def _version(version: int) -> Record:
-    return versions.get(project(), version) or abort(404, f"There is no version {version}; it may be pruned.")
+def _version(version: int) -> Version:
+    return versions.get(project().ledger, version) or abort(
+        404, f"There is no version {version}; it may be pruned."
+    )
 
 
 def _serve(output: Path, name: str, how: str, **facts: Any) -> ResponseReturnValue:

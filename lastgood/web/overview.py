@@ -5,9 +5,8 @@ from datetime import timedelta
 
 from flask import Blueprint, g, request
 
-from lastgood.review import nights
-from lastgood.runner import review
-from lastgood.runner.review import JobStatus
+from lastgood.review import health, nights
+from lastgood.review.health import JobStatus
 from lastgood.web import decisions, reviews, words
 from lastgood.web.pages import project, render
 
@@ -36,7 +35,7 @@ def row(status: JobStatus) -> Row:
 
 @views.get("/")
 def page() -> bytes:
-    rows = sorted(map(row, review.status(project())), key=lambda one: one.urgency)
+    rows = sorted(map(row, health.status(project())), key=lambda one: one.urgency)
     troubled = [one for one in rows if one.status.needs_attention]
     # A job that runs often can fail all night and be fine, or under way, just now.
     earlier = nights.unmended(project(), project().now() - timedelta(days=1))

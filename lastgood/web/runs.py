@@ -6,35 +6,37 @@ from typing import Any
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
+from lastgood import operations
 from lastgood.logs import Event
-from lastgood.review import logsearch, trends
-from lastgood.review.logsearch import Filter, Page, Place
-from lastgood.runner import control, review, versions
-from lastgood.runner.queue import enqueue
-from lastgood.runner.queue.background import ensure_runner
-from lastgood.runner.queue.survey import survey
+from lastgood.review import logsearch
+from lastgood.review.logs import Place, files
+from lastgood.review.logsearch import Filter, Page
+from lastgood.review.runs import shown_status, usage
+from lastgood.runner.queue.enqueue import Queued
 from lastgood.runner.recover import recover
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import listings, standing, versions
+from lastgood.storage.ledger.attempts import of as attempts_of
+from lastgood.storage.ledger.rows import MOVING, RunRow
 from lastgood.web import charts, decisions
+from lastgood.web.background import ensure_runner
 from lastgood.web.pages import done, project, render, require_runner
 
 views = Blueprint("runs", __name__, url_prefix="/runs/<int:run>")
-MOVING = ("queued", "running", "waiting")
 _STEPS = Filter(names=("sql_attempt", "request_retry"))
 
 
 @views.get("")
 def page(run: int) -> bytes:
     stalled, found = recover(project()), project().run(run)
-    attempts = review.attempts_of(project(), run)
-    logs = logsearch.files(project(), found)
+    attempts = attempts_of(project().ledger, [run])
+    logs = files(project(), found)
     steps = logsearch.page(logs, _STEPS).events
     decision = next((one for one in decisions.waiting() if one.run == run), None)
     return render(
         "run.html",
         run=found,
         known=found.job in project().config.jobs,
-        stalled=stalled.get(found.job) if found.status == "running" else None,
+        stalled=stalled.get(found.series) if found.status == "running" else None,
         moving=found.status in MOVING,
         unattended=found.status in ("queued", "waiting") and not (found.owner or project().daemons()),
         cluster=project().config.cluster is not None,
@@ -44,10 +46,10 @@ def page(run: int) -> bytes:
         retries=_by_attempt(steps, "request_retry"),
         sql=_by_attempt(steps, "sql_attempt"),
         rejected={one.number for one in attempts if one.rejected and _kept(one.rejected)},
-        usage=review.usage(project(), [run]).get(run),
-        version=versions.get(project(), found.version),
-        standing=versions.newest_standing(project(), found.job),
-        others=trends.same_slot(project(), found),
+        usage=usage(project(), [run]).get(run),
+        version=versions.get(project().ledger, found.version),
+        standing=standing.newest(project().ledger, found.series),
+        others=listings.same_slot(project().ledger, found),
         case=decision and decisions.case(decision),
         has_log=bool(logs),
         **_log(found),
@@ -68,32 +70,30 @@ def tail(run: int) -> ResponseReturnValue:
 
 @views.post("/cancel")
 def cancel(run: int) -> ResponseReturnValue:
-    control.cancel(project(), run)
-    survey(project(), None)  # its dependants are skipped now, even with no daemon up
-    stopping = project().run(run).status == "running"
+    stopping = operations.cancel(project(), run).status == "running"
     return done(f"Run {run} has been told to stop." if stopping else f"Run {run} is cancelled.")
 
 
 @views.post("/rerun")
 def rerun(run: int) -> ResponseReturnValue:
     require_runner()
-    return started(enqueue.rerun(project(), run))
+    return started(operations.rerun(project(), run))
 
 
-def started(queued: enqueue.Queued) -> ResponseReturnValue:
+def started(queued: Queued) -> ResponseReturnValue:
     if not queued.runs:
-        return done(" ".join(queued.remarks) or "There was nothing to run.", kind="bad")
+        return done(" ".join(queued.left_out) or "There was nothing to run.", kind="bad")
     ensure_runner(project())
     first, *rest = queued.runs
     chain = f", and {len(rest)} more for the jobs that come after it" if rest else ""
     return done(
-        " ".join([f"Run {first} was queued{chain}.", *queued.remarks]), url_for("runs.page", run=first)
+        " ".join([f"Run {first} was queued{chain}.", *queued.left_out]), url_for("runs.page", run=first)
     )
 
 
-def _phase(run: Record) -> str:
+def _phase(run: RunRow) -> str:
     """When this changes, the page is out of date."""
-    return f"{review.shown_status(run, project().now())}.{run.attempts}"
+    return f"{shown_status(run, project().now())}.{run.attempts}"
 
 
 def _kept(path: str) -> bool:
@@ -108,13 +108,13 @@ def _by_attempt(events: list[Event], name: str) -> dict[int, list[Event]]:
     return found
 
 
-def _log(run: Record, from_end: bool = False) -> dict[str, Any]:
+def _log(run: RunRow, from_end: bool = False) -> dict[str, Any]:
     asked = request.args
     level = asked.get("level", "") if asked.get("level") in (*logsearch.LEVELS, "stderr") else "debug"
     wanted, attempt = Filter(asked.get("q", "").strip()[:200], level), asked.get("attempt", type=int)
     given = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,15})", asked.get("after") or asked.get("before") or "")
     given = None if from_end else given
     place, forwards = given and Place(*map(int, given.groups())), bool(given and asked.get("after"))
-    log: Page = logsearch.page(logsearch.files(project(), run, attempt), wanted, place, forwards)
+    log: Page = logsearch.page(files(project(), run, attempt), wanted, place, forwards)
     chosen = {"q": wanted.text or None, "level": None if level == "debug" else level, "attempt": attempt}
     return {"log": log, "chosen": chosen, "forwards": forwards}

@@ -9,8 +9,9 @@ from markupsafe import Markup, escape
 
 from lastgood.logs import Event
 from lastgood.review import logsearch
-from lastgood.runner import review
-from lastgood.storage.ledger.connection import Record
+from lastgood.review.runs import cause, shown_status
+from lastgood.runner import advice
+from lastgood.storage.ledger.rows import RunRow, StandingRow
 from lastgood.units import count, show_duration, show_size
 from lastgood.web.pages import project, shown
 
@@ -42,18 +43,18 @@ def clock(stamp: object) -> str:
         return ""
 
 
-def state(run: Record) -> str:
+def state(run: RunRow) -> str:
     """A run's mark: its status, with a success after retries told apart."""
     if run.status == "succeeded":
         return "retried" if run.attempts > 1 else "fine"
-    return review.shown_status(run, project().now())
+    return shown_status(run, project().now())
 
 
-def what_stands(failed: Record, standing: Record | None) -> str:
-    """What a failure's note says of the destination, unless something has been published since."""
-    if not standing or not failed.note or standing.since > failed.finished_at:
+def what_stands(failed: RunRow, stands: StandingRow | None) -> str:
+    """What a failure has left at the destination, unless something has been published since."""
+    if not stands or not failed.finished_at or stands.since > failed.finished_at:
         return ""
-    return shown(failed.note.partition("Rerun: ")[0].strip())
+    return shown(advice.what_stands(project(), failed.series))
 
 
 def line(event: Event, sought: str = "") -> tuple[Markup, Markup]:
@@ -76,7 +77,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "state": state,
     "line": line,
     "what_stands": what_stands,
-    "cause": review.cause,
+    "cause": cause,
     "counted": count,
     "duration": show_duration,
     "size": show_size,

@@ -1,12 +1,12 @@
 import pytest
 from sqlalchemy import delete, select
 
+from lastgood import operations
 from lastgood.cluster.copy import copy
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import decisions
-from lastgood.runner.claim import claim
+from lastgood.runner import holds
+from lastgood.runner.claim import claimed
 from lastgood.runner.queue.enqueue import Request, request
-from lastgood.runner.restore import restore
 from lastgood.storage.ledger.memos import Memos
 from lastgood.storage.ledger.schema import metadata, runs
 from tests.support.site import Site
@@ -48,13 +48,13 @@ def test_every_row_arrives_and_the_project_carries_on(site, moved):
     assert moved.json("copy-ledger")[0]["runs"] == len(site.runs())
     assert everything(moved) == everything(site)
     moved.now = site.now
-    decisions.decide(moved.project, decisions.waiting(moved.project)[0].id, True, "test")
+    operations.decide(moved.project, holds.waiting(moved.project)[0].id, True, "test")
     moved.skip(days=1).tick()
     assert [(run.id > gone, run.status) for run in moved.runs()[-2:]] == [
         (False, "succeeded"),
         (True, "succeeded"),
     ]
-    restore(moved.project, "a")
+    operations.restore(moved.project, "a")
     assert moved.read("a.txt") == "2027-03-06\n"
     with pytest.raises(Refused, match="nothing was copied"):
         copy(site.project.ledger.file, moved.project)
@@ -62,7 +62,7 @@ def test_every_row_arrives_and_the_project_carries_on(site, moved):
 
 def test_a_ledger_in_use_is_not_copied(site, moved):
     with (
-        claim(site.project, request(site.project, Request(["a"])).runs[0]),
+        claimed(site.project, request(site.project, Request(["a"])).runs[0]),
         pytest.raises(Refused, match="under way"),
     ):
         copy(site.project.ledger.file, moved.project)

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from lastgood.runner import decisions
+from lastgood import operations
+from lastgood.runner import holds
 from lastgood.storage.ledger import members
 from tests.support.bot_api import BotApi
 from tests.support.site import until
@@ -64,7 +65,7 @@ def test_a_run_on_a_worker_is_cancelled_and_decided_from_anywhere(cluster):
     cluster.wait(run, "cancelled")
     cluster.write("go", "")
     cluster.wait(run := cluster.request("slow"), "held")
-    decisions.decide(cluster.project, decisions.waiting(cluster.project)[0].id, True, "a button")
+    operations.decide(cluster.project, holds.waiting(cluster.project)[0].id, True, "a button")
     assert cluster.wait(run).published
     assert cluster.read("slow.txt") == "worker\n"
 

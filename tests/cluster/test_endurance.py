@@ -9,7 +9,8 @@ from sqlalchemy import select, update
 
 from lastgood.cluster import handoff
 from lastgood.scheduler import reconcile
-from lastgood.storage.ledger.schema import OPEN, history, jobs
+from lastgood.storage.ledger.rows import OPEN
+from lastgood.storage.ledger.schema import history, jobs
 from tests.support.site import until
 
 pytestmark = pytest.mark.slow
@@ -79,7 +80,7 @@ def test_300_runs_through_kills_a_freeze_and_a_restart(fragile):
     runs = fragile.runs()
     assert Counter((run.status, run.published) for run in runs) == {("succeeded", True): 300}
     entries = project.ledger.rows(select(history.c.job, history.c.slot, history.c.event))
-    assert sorted(entries) == sorted({(run.job, run.slot, "published") for run in runs})
+    assert sorted(entries) == sorted({(run.series, run.slot, "published") for run in runs})
     assert published() == len(list((fragile / "out").iterdir())) == 300
     for run in runs:
         assert fragile.read(run.output) == f"{run.job} {run.date} {run.attempts}\n"

@@ -8,9 +8,9 @@ from contextlib import closing
 import psutil
 import pytest
 
+from lastgood import operations
 from lastgood.cluster import handoff
 from lastgood.cluster.intake import Intake
-from lastgood.runner import control
 from lastgood.scheduler import reconcile
 from lastgood.storage.ledger.connection import LedgerDown
 
@@ -51,7 +51,7 @@ def test_an_entry_is_made_once_follows_its_job_and_goes_with_its_run(cluster):
     assert queued(cluster) == [("a", "default", "todo")]
     cluster.configure(CHAIN.replace("[jobs.a]", "[jobs.a]\nqueue = 'gpu'")).project.refresh_queue()
     assert queued(cluster) == [("a", "gpu", "todo")]
-    control.cancel(cluster.project, run)
+    operations.cancel(cluster.project, run)
     assert queued(cluster) == []
 
 

@@ -11,13 +11,19 @@ import pytest
 from lastgood.cluster import members
 from lastgood.cluster.clock import Clock
 from lastgood.errors import Refused
-from lastgood.runner.claim import Lost, claim
+from lastgood.runner.claim import Lost, claimed
 from lastgood.runner.recover import recover
 from lastgood.storage.ledger.members import Facts
 from lastgood.web.source import Source
 from tests.support.cluster import Cluster
 
 JOB = "[jobs.a]\ncommand = 'true'"
+
+
+@pytest.fixture
+def alone(monkeypatch):
+    """A command has one thread, and only such a process judges others. Earlier tests may have left more."""
+    monkeypatch.setattr("threading.active_count", lambda: 1)
 
 
 def remote(cluster, pid, role="worker"):
@@ -32,7 +38,7 @@ def beat(cluster, member):
         return members.beat(cluster.project, db, member.key)
 
 
-def test_another_hosts_scratch_folder_goes_only_when_its_member_has(cluster):
+def test_another_hosts_scratch_folder_goes_only_when_its_member_has(cluster, alone):
     project = cluster.configure(JOB).project
     _, far = remote(cluster, 1), remote(cluster, 2, "serve")
     cluster.write(f".lastgood/work/{far.key}-1.lock", '{"host": "far"}')
@@ -50,7 +56,7 @@ def test_another_hosts_scratch_folder_goes_only_when_its_member_has(cluster):
     assert not beat(cluster, far)
 
 
-def test_after_an_outage_everyone_has_the_full_time_to_report(cluster):
+def test_after_an_outage_everyone_has_the_full_time_to_report(cluster, alone):
     project = cluster.configure(JOB).project
     early, late = remote(cluster, 1), remote(cluster, 2)
     for member in (early, late):
@@ -67,11 +73,11 @@ def test_after_an_outage_everyone_has_the_full_time_to_report(cluster):
 def test_an_expelled_member_can_neither_claim_nor_use_a_claim(cluster):
     project = cluster.configure(JOB + "\n[jobs.b]\ncommand = 'true'").project
     first, second = cluster.request("a"), cluster.request("b")
-    with project.joined("worker"), claim(project, first) as held:
+    with project.joined("worker"), claimed(project, first) as held:
         cluster.sql("DELETE FROM members")
         with pytest.raises(Lost):
             held.set(note="still here")
-        with claim(project, second) as other:
+        with claimed(project, second) as other:
             assert other is None
 
 

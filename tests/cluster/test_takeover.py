@@ -8,10 +8,12 @@ import psutil
 import pytest
 
 from lastgood.cluster import members
-from lastgood.runner import versions
 from lastgood.runner.path import advance
 from lastgood.runner.recover import recover
-from lastgood.storage.publish import Replacement
+from lastgood.series import Series
+from lastgood.storage import databases
+from lastgood.storage.destinations.local import _Replacement
+from lastgood.storage.ledger import versions
 from tests.support.site import until
 
 HANGS_ONCE = """
@@ -48,7 +50,7 @@ def test_a_dead_workers_run_is_taken_over_out_of_its_one_budget(cluster):
         cluster.silence(worker)
         recover(project)
     row = project.run(run)
-    assert (row.status, row.attempts, row.error["reason"]) == ("failed", 1, "interrupted")
+    assert (row.status, row.attempts, row.error.reason) == ("failed", 1, "interrupted")
     assert not list(project.work.iterdir())
 
 
@@ -88,27 +90,30 @@ def test_a_freeze_between_the_check_and_the_rename_cannot_publish(cluster, monke
     project = cluster.configure(job).project
     monkeypatch.setenv("SAYS", "stale")
     cluster.env["SAYS"] = "newer"
-    commit, faults = Replacement.commit, []
+    commit, faults = _Replacement.commit, []
 
-    def freeze_first(replacement):
+    def freeze(path):
         os.kill(project.member.heartbeat.pid, signal.SIGSTOP)
         cluster.worker()
         cluster.silence(SimpleNamespace(pid=os.getpid()))
         cluster.wait(run)
         cluster.wait(cluster.request("a"))
+
+    def watched(replacement, expected):
         try:
-            commit(replacement)
+            return commit(replacement, expected)
         except OSError as error:
             faults.append(type(error))
             raise
 
-    monkeypatch.setattr(Replacement, "commit", freeze_first)
+    monkeypatch.setattr(databases, "disown_log", freeze)  # the last step before the rename
+    monkeypatch.setattr(_Replacement, "commit", watched)
     with project.joined("worker"):
         advance(project, run := cluster.request("a"))
     assert faults == [FileNotFoundError]
     assert cluster.read(output.rstrip("/") + inside) == "newer\n"
     assert project.run(run).attempts == 1  # its archived version was published for it
-    assert [one.origin for one in versions.listing(project, "a")] == ["run", "run"]
+    assert [one.origin for one in versions.listing(project.ledger, Series("a"))] == ["run", "run"]
 
 
 @pytest.mark.slow

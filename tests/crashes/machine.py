@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from lastgood.runner import decisions
+from lastgood import operations
+from lastgood.runner import holds
 from lastgood.runner.queue import enqueue
 from lastgood.runner.recover import recover
-from lastgood.runner.restore import restore
 from lastgood.scheduler import reconcile
 from tests.crashes.invariants import archived, ledger, look, settled
 from tests.crashes.scenarios import configure, edit, whole
@@ -111,12 +111,12 @@ class Machine(RuleBasedStateMachine):
 
     @rule(fault=STOPS)
     def step_back(self, fault):
-        self.carry_out(lambda: restore(self.site.project, "job"), fault)
+        self.carry_out(lambda: operations.restore(self.site.project, "job"), fault)
 
     @rule(approve=st.booleans(), fault=STOPS)
     def decide(self, approve, fault):
-        for decision in decisions.waiting(self.site.project)[-1:]:
-            decisions.decide(self.site.project, decision.id, approve, "me")
+        for decision in holds.waiting(self.site.project)[-1:]:
+            operations.decide(self.site.project, decision.id, approve, "me")
             self.carry_out(lambda: self.site.work(wait=False), fault)
 
     @invariant()

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import lastgood
-from lastgood.runner import control, decisions
+from lastgood import operations
+from lastgood.runner import holds
 from lastgood.runner.queue import enqueue
+from lastgood.runner.queue.cancel import cancel
 from lastgood.runner.recover import recover
-from lastgood.runner.restore import restore
 from tests.crashes.disks import Folder
 from tests.crashes.invariants import archived, ledger, look, settled
 from tests.crashes.steps import stop
@@ -78,7 +79,7 @@ def _crashed(site):
 def _approved(site):
     queue(site, "new")
     site.work()
-    decisions.decide(site.project, decisions.waiting(site.project)[0].id, True, "me")
+    operations.decide(site.project, holds.waiting(site.project)[0].id, True, "me")
 
 
 def _backfill(site):
@@ -89,7 +90,7 @@ def _backfill(site):
 
 _RESTORE = {
     "prepare": lambda site: None,
-    "action": lambda site: restore(site.project, "job"),
+    "action": lambda site: operations.restore(site.project, "job"),
     "ends": ("one", "two"),
     "status": ("succeeded", "failed", "cancelled"),
 }
@@ -177,7 +178,7 @@ def _in_the_end(site, scenario, output, versions):
 
 def _after_meddling(site, scenario, output, versions):
     edit(site, output, "late")
-    control.cancel_all(site.project, [run for (run,) in ledger(site, "SELECT id FROM runs")])
+    cancel(site.project, [run for (run,) in ledger(site, "SELECT id FROM runs")])
     site.work()
     settled(site)
     assert whole(output, "late") in (look(site / output), *archived(site)), "the edit was lost"

@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.review import inspection
-from lastgood.runner import versions
-from lastgood.runner.restore import restore
+from lastgood.runner import archives
+from lastgood.series import Series
+from lastgood.storage.ledger import versions
 from tests.crashes.invariants import archived, settled
 from tests.crashes.scenarios import configure, queue
 from tests.support.site import until
@@ -55,7 +56,7 @@ def test_a_new_ledger_says_so_and_takes_over_the_archive(site):
     two_nights(site).unlink()
     assert "The archived versions are all kept" in site.cli("run", "job").stderr
     assert set(archived(site)) == {*WORDS, "new whole\n"}  # though keep = 2
-    restore(site.project, "job", versions.listing(site.project, "job")[-1].id)
+    operations.restore(site.project, "job", versions.listing(site.project.ledger, Series("job"))[-1].id)
     assert site.read("out/a.txt") == WORDS[0]
     settled(site)
 
@@ -81,6 +82,7 @@ def test_the_daemon_carries_on_when_its_ledger_is_deleted_under_it(site):
     before = archived(site)
     (site / ".lastgood/ledger.db").unlink()
     until(lambda: '"succeeded"' in daemon.log.read_text().partition("ledger_missing")[2])
+    until(lambda: set(archived(site)) - set(before))  # the first success may have repeated the last slot
     assert set(before) < set(archived(site)) and "Traceback" not in daemon.log.read_text()
 
 
@@ -88,17 +90,17 @@ def test_the_daemon_carries_on_when_its_ledger_is_deleted_under_it(site):
 @pytest.mark.parametrize("status", ["changed", "missing"])
 def test_verify_finds_a_bad_version_and_restore_refuses_it(site, output, status):
     two_nights(site, output)
-    old = versions.listing(site.project, "job")[-1]
-    path = versions.path(site.project, old)
+    old = versions.listing(site.project.ledger, Series("job"))[-1]
+    path = archives.path(site.project, old)
     if status == "missing":
         path.rename(site / "elsewhere")
     else:
         (path / "a" if path.is_dir() else path).write_text("one whale\n")
-    found = {finding.version: finding.status for finding in inspection.verify(site.project, "job")}
+    found = {finding.version: finding.status for finding in operations.verify(site.project, "job")}
     assert found == {old.id: status, old.id + 1: "ok"}
     for wanted in (old.id, None):
         with pytest.raises(Refused, match="missing or has been changed"):
-            restore(site.project, "job", wanted)
+            operations.restore(site.project, "job", wanted)
     assert site.read(output + "a" * output.endswith("/")) == WORDS[1]
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from lastgood.runner import review
 from lastgood.runner.queue import enqueue
+from lastgood.storage.ledger import attempts
 from tests.crashes.invariants import archived, ledger, litter, settled
 from tests.support.site import until
 
@@ -32,8 +32,8 @@ def test_a_job_that_fills_the_disk_is_recorded_and_gives_the_space_back(mount, s
     small(mount, site / ".lastgood")
     site.configure(job(f'yes > "$LASTGOOD_OUTPUT"{ending}')).write("out/a.txt", "yesterday")
     run = site.run("job")
-    assert (run.status, run.error["reason"], site.read("out/a.txt")) == ("failed", reason, "yesterday")
-    assert "No space left" in run.error["message"] and archived(site) == ["yesterday"]
+    assert (run.status, run.error.reason, site.read("out/a.txt")) == ("failed", reason, "yesterday")
+    assert "No space left" in run.error.message and archived(site) == ["yesterday"]
     settled(site)
 
 
@@ -53,7 +53,7 @@ def test_a_destination_that_cannot_be_written_gets_the_version_later_with_no_sec
     site.configure(job('seq 9999 > "$LASTGOOD_OUTPUT"')).write("out/a.txt", "yesterday")
     fill(site / "out") if fault == "full" else mount(site / "out", "-o", "remount,ro")
     run = site.run("job", wait=False)
-    assert (run.status, run.error["reason"], site.read("out/a.txt")) == ("waiting", "storage", "yesterday")
+    assert (run.status, run.error.reason, site.read("out/a.txt")) == ("waiting", "storage", "yesterday")
     settled(site)
     (site / "out/filler").unlink() if fault == "full" else mount(site / "out", "-o", "remount,rw")
     [run] = site.work().runs()
@@ -65,7 +65,7 @@ def test_no_room_for_logs_fails_no_run_and_hides_no_cause(mount, site):
     fill(site / ".lastgood/logs")
     site.configure(job('seq 9999; [ $LASTGOOD_ATTEMPT = 2 ] || cat nothing; date > "$LASTGOOD_OUTPUT"'))
     assert site.run("job").status == "succeeded"
-    assert "nothing: No such file" in review.attempts_of(site.project, 1)[0].error["message"]
+    assert "nothing: No such file" in attempts.of(site.project.ledger, [1])[0].error.message
 
 
 def test_a_run_that_cannot_be_recorded_says_so_and_ends_when_there_is_room(mount, site):

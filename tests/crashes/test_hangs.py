@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from lastgood.review import logbook
+from lastgood.runner.claim import log_path
 from lastgood.runner.process import supervise
 from tests.crashes.invariants import alive, settled
 
@@ -69,7 +69,7 @@ def shell(text):
 )
 def test_a_hang_ends_at_the_timeout_with_all_its_processes(site, pids, settings):
     run = attempt(site, settings)
-    assert (run.status, run.error["reason"], site.read("out/a.txt")) == ("failed", "timeout", "old\n")
+    assert (run.status, run.error.reason, site.read("out/a.txt")) == ("failed", "timeout", "old\n")
     assert pids() and not any(map(alive, pids()))
 
 
@@ -87,9 +87,7 @@ def test_a_hang_ends_at_the_timeout_with_all_its_processes(site, pids, settings)
 )
 def test_a_bad_end_is_named_and_publishes_nothing(site, pids, settings, reason, words):
     run = attempt(site, settings)
-    assert (run.error["reason"], site.read("out/a.txt")) == (reason, "old\n") and words in run.error[
-        "message"
-    ]
+    assert (run.error.reason, site.read("out/a.txt")) == (reason, "old\n") and words in run.error.message
     assert pids() and not any(map(alive, pids()))
 
 
@@ -114,7 +112,7 @@ def test_a_job_that_reads_stdin_or_the_terminal_gets_nothing(site):
 def test_a_flood_of_junk_is_capped_and_its_last_words_are_kept(site, size):
     junk = f"head -c 300K /dev/urandom; head -c {size} /dev/zero"
     run = attempt(site, shell(f"{junk}; ({junk}; echo; echo 'fatal: the end') >&2; exit 1"))
-    log = logbook.file(site.project, run, 1)
+    log = site.project.config.state / log_path(run, 1)
     events = [json.loads(line)["event"] for line in log.read_text().splitlines()]
     assert log.stat().st_size < 10_200_000 and {"log_cut", "fatal: the end"} <= set(events)
-    assert run.error["message"].endswith("fatal: the end")
+    assert run.error.message.endswith("fatal: the end")

@@ -8,9 +8,10 @@ import sys
 import psutil
 import pytest
 
-from lastgood.runner import review
+from lastgood.review import health
 from lastgood.runner.queue import enqueue
 from lastgood.storage import lease
+from lastgood.storage.ledger import attempts
 from tests.crashes.invariants import alive, settled
 from tests.support.site import until
 
@@ -78,10 +79,10 @@ def test_the_run_is_retried_with_the_new_code_and_no_orphan(site, pids, runner, 
     if "runner" in victims:
         site.serve()
     if "runner worker" in victims:  # known before the daemon even says that it is up
-        assert review.attempts_of(site.project, 1)[0].error["reason"] == "interrupted"
+        assert attempts.of(site.project.ledger, [1])[0].error.reason == "interrupted"
     until(lambda: site.runs()[0].status == "succeeded")
     assert site.read("out/a.txt") == "attempt 2, beside []"
-    reason = review.attempts_of(site.project, 1)[0].error["reason"]
+    reason = attempts.of(site.project.ledger, [1])[0].error.reason
     assert reason == ("killed" if victims == "attempt" else "interrupted")
     site.close()
     settled(site)
@@ -144,7 +145,7 @@ def test_a_run_that_cannot_be_put_in_order_stops_no_other_job(site):
         command = "true"
     """)
     assert "out/d/pipe is a pipe" in site.cli("run", "job", status=1).stderr
-    assert review.status(site.project)[0].state(site.now) == "stalled"
+    assert health.status(site.project)[0].state(site.now) == "stalled"
     assert site.run("other").status == "succeeded"
     (site / "out/d/pipe").unlink()
     assert site.work().runs("job")[0].status == "succeeded"

@@ -35,10 +35,10 @@ def test_random_kills_cost_nothing(site):
 @pytest.mark.slow
 def test_the_chaos_run_fails_without_the_atomic_rename(site):
     copy = shutil.copytree(Path(lastgood.__file__).parent, site / "spoiled/lastgood")
-    source = (copy / "storage/publish.py").read_text()
+    source = (copy / "storage/destinations/local.py").read_text()
     spoiled = source.replace("self.copy.rename(self.target)", "content.copy(self.copy, self.target)")
     assert spoiled != source
-    (copy / "storage/publish.py").write_text(spoiled)
+    (copy / "storage/destinations/local.py").write_text(spoiled)
     site.env["PYTHONPATH"] = str(copy.parent)
     done = chaos(site, 100)
     assert done.returncode == 1 and json.loads(done.stdout)["faults"]["torn"] > 0, done.stdout + done.stderr

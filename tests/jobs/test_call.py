@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from lastgood.review import logbook
+from lastgood.review import logs
 
 
 def job(site, body, output="out.json", more=""):
@@ -46,8 +46,8 @@ def test_a_function_returns_or_writes_its_output(site, body, output, expected):
 )
 def test_a_failure_is_classified_with_its_cause(site, body, kind, words):
     error = job(site, body).error
-    assert error["kind"] == kind
-    assert words in error["message"]
+    assert error.kind == kind
+    assert words in error.message
 
 
 def test_an_edit_takes_effect_even_when_cached_bytecode_looks_current(site):
@@ -62,7 +62,7 @@ def test_an_edit_takes_effect_even_when_cached_bytecode_looks_current(site):
 
 def test_events_and_prints_are_logged_with_job_run_and_attempt(site):
     run = job(site, "def a(run):\n  run.log.info('counted', n=3)\n  print('said')\n  return [1]")
-    events = {event["event"]: event for event in logbook.events(site.project, run)}
+    events = {event["event"]: event for event in logs.events(site.project, run)}
     assert (events["counted"]["n"], events["said"]["stream"]) == (3, "stdout")
     assert {(event["job"], event["run"], event["attempt"]) for event in events.values()} == {("a", run.id, 1)}
 
@@ -89,5 +89,5 @@ def test_a_venv_runs_calls_and_commands_without_lastgoods_libraries(site):
     run = site.run("a")
     assert json.loads(site.read("out.json")) == [42, "2027-03-02", 1, None]
     assert (run.finished_at - run.started_at).total_seconds() == 196
-    assert "hello" in [event["event"] for event in logbook.events(site.project, run)]
+    assert "hello" in [event["event"] for event in logs.events(site.project, run)]
     assert site.run("b").status == "succeeded"

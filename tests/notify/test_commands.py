@@ -7,7 +7,7 @@ import threading
 import pytest
 from sqlalchemy import select
 
-from lastgood.runner import decisions
+from lastgood import operations
 from lastgood.storage.ledger.schema import notices
 from tests.support.bot_api import CHAT, TOKEN, USER, Refusal
 from tests.support.site import until
@@ -79,7 +79,7 @@ def test_the_telegram_command_prints_the_ids_and_confirms_no_update(site, api):
 
 def test_a_daemon_killed_between_a_tap_and_its_action_acts_once_after_a_restart(site, api):
     site.configure(api.toml() + WIPE)
-    decisions.propose(site.project, "wipe", "the disk is full", {}, "an agent")
+    operations.propose(site.project, "wipe", "the disk is full", {}, "an agent")
     first = site.serve()
     card = until(lambda: api.find("Run wipe"))
     emptied(site)
@@ -106,7 +106,7 @@ def test_a_sender_killed_in_mid_send_loses_nothing(site, api):
 
     api.faults["sendMessage"] = [hang]
     site.configure(api.toml() + WIPE)
-    decisions.propose(site.project, "wipe", "the disk is full", {}, "an agent")
+    operations.propose(site.project, "wipe", "the disk is full", {}, "an agent")
     daemon = site.serve()
     assert arrived.wait(60)
     daemon.kill()

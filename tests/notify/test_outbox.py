@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
+from lastgood import operations
 from lastgood.notify import backlog, digest
-from lastgood.notify.exclusive import exclusive
 from lastgood.notify.preflight import preflight
-from lastgood.runner import decisions, outbox
+from lastgood.runner import outbox
 from lastgood.storage.ledger import schema
 from lastgood.storage.ledger.connection import LedgerDown
+from lastgood.storage.ledger.exclusive import exclusive
 
 JOB = """
 [jobs.sales]
@@ -100,7 +101,7 @@ def test_missed_held_and_shelved_runs_are_told(site, web, send):
     send()
     assert web.titles() == ["sales missed its schedule", "sales was not published", "wipe needs a decision"]
     assert web.texts()[2].endswith("Decide: lastgood approve 1, or lastgood reject 1")
-    decisions.decide(site.project, 1, False, "ada")
+    operations.decide(site.project, 1, False, "ada")
     send()
     assert len(web.titles()) == 3 and kept(site) == []
 

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
+from lastgood import operations
 from lastgood.notify import services
 from lastgood.notify.report import subject
-from lastgood.runner import decisions
 from tests.support.bot_api import Refusal
 
 JOB = """
@@ -98,7 +98,7 @@ def test_one_refused_recipient_does_not_delay_the_others(site, smtp, send):
     smtp.unknown = {"gone@example.org"}
     site.configure(f'[notify]\nurls = "{smtp.url}&to=gone@example.org,ops@example.org"\n{JOB}')
     for why in ("one", "two", "three"):
-        decisions.propose(site.project, "sales", why, {}, "me")
+        operations.propose(site.project, "sales", why, {}, "me")
     send()
     assert len(smtp.mails) == 3
 

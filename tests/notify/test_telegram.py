@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from lastgood import scheduler
+from lastgood import operations
 from lastgood.notify.message import Unsent, clip, units
 from lastgood.notify.preflight import preflight, send_test
 from lastgood.notify.telegram import visitors
 from lastgood.notify.telegram.bot import Bot
 from lastgood.notify.telegram.cards import Card, show
 from lastgood.notify.telegram.poller import STALE, Poller
-from lastgood.runner import decisions, review
+from lastgood.review import health
+from lastgood.runner import holds
 from lastgood.storage.ledger import schema
 from lastgood.storage.ledger.connection import LedgerDown
 from tests.support.bot_api import CHAT, STRANGER, TOKEN, USER, Refusal
@@ -38,7 +39,7 @@ def start(site, api):
     with ExitStack() as stack:
 
         def started():
-            poller = Poller(stack.enter_context(Bot(site.project)), scheduler.resume)
+            poller = Poller(stack.enter_context(Bot(site.project)))
             return lambda: poller.poll(0)
 
         site.configure(api.toml() + JOBS)
@@ -52,7 +53,7 @@ def poll(start):
 
 @pytest.fixture
 def card(site, api, send, start):
-    decisions.propose(site.project, "wipe", "the disk is full", {"days": 7}, "an agent")
+    operations.propose(site.project, "wipe", "the disk is full", {"days": 7}, "an agent")
     send()
     return api.messages[-1]
 
@@ -70,7 +71,7 @@ def status(api, poll):
 
 
 def waits(site):
-    return decisions.get(site.project, 1).outcome is None
+    return holds.get(site.project.ledger, 1).outcome is None
 
 
 def test_approve_runs_the_job_once_and_the_card_says_who_and_when(site, database, api, card, poll, send):
@@ -108,7 +109,7 @@ def test_a_held_output_can_be_read_first_and_approval_publishes_those_bytes(site
 
 def test_a_card_shows_an_outcome_from_elsewhere_and_then_does_nothing(site, api, card, poll, send):
     approve = card.data("Approve")
-    decisions.decide(site.project, 1, False, "bob (command line)")
+    operations.decide(site.project, 1, False, "bob (command line)")
     send()
     assert "Rejected by bob (command line)" in card.text and not card.buttons
     tap = api.tap(card, data=approve)
@@ -165,9 +166,9 @@ def test_two_taps_at_once_decide_once(site, database, api, card, start):
 
     taps = [api.tap(card, "Approve"), api.tap(card, "Reject")]
     with Bot(site.project) as bot, ThreadPoolExecutor() as pool:
-        pollers = [Poller(Both(bot, update), scheduler.resume) for update in bot.updates(None, 0)]
+        pollers = [Poller(Both(bot, update)) for update in bot.updates(None, 0)]
         assert list(pool.map(lambda poller: poller.poll(0), pollers)) == [1, 1]
-    outcome = decisions.get(site.project, 1).outcome
+    outcome = holds.get(site.project.ledger, 1).outcome
     assert sum("is closed" in api.answer(tap) for tap in taps) == 1 and outcome.capitalize() in card.text
     assert (site.work() / "wiped").exists() == (outcome == "approved")
 
@@ -258,7 +259,7 @@ def test_status_runs_pauses_resumes_and_fetches(site, api, poll, send):
     for label, paused in (("Pause", True), ("Resume", False), ("Report", False), ("Run wipe", False)):
         api.tap(menu, label)
         poll()
-        assert review.status(site.project)[0].paused == paused
+        assert health.status(site.project)[0].paused == paused
     assert api.messages[-1].file == ("sales.txt", b"good") and "wipe: queued" in menu.buttons
     again = api.tap(second, "Run wipe")
     poll()
@@ -348,7 +349,7 @@ def test_an_error_of_ten_thousand_characters_keeps_its_start_and_its_advice(site
 
 
 def test_a_reason_too_long_for_its_card_can_be_read_whole(site, api, poll, send):
-    decisions.propose(site.project, "wipe", "a" * 5000 + "hidden" + "z" * 4000, {}, "an agent")
+    operations.propose(site.project, "wipe", "a" * 5000 + "hidden" + "z" * 4000, {}, "an agent")
     send()
     api.tap(api.messages[0], "Show the whole text")
     poll()
@@ -366,7 +367,7 @@ def test_a_cut_fits_and_halves_no_character(text, limit):
 def test_a_stated_wait_is_kept_even_for_a_new_notice(site, api, start, send):
     api.faults["sendMessage"] = [Refusal(429, "Too Many Requests: retry after 30", retry_after=30)]
     for why, seconds, sent in (("one", 0, 0), ("two", 29, 0), ("three", 1, 3)):
-        decisions.propose(site.skip(seconds=seconds).project, "wipe", why, {}, "me")
+        operations.propose(site.skip(seconds=seconds).project, "wipe", why, {}, "me")
         send()
         assert len(api.messages) == sent
     assert api.calls.count("sendMessage") == 4
@@ -374,7 +375,7 @@ def test_a_stated_wait_is_kept_even_for_a_new_notice(site, api, start, send):
 
 def test_a_group_that_became_a_supergroup_is_followed(site, api, poll, send):
     api.moved[CHAT] = -100123456789012
-    decisions.propose(site.project, "wipe", "why", {}, "me")
+    operations.propose(site.project, "wipe", "why", {}, "me")
     send()
     api.tap(card := api.messages[0], "Reject")
     poll()

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from lastgood.runner import decisions
+from lastgood import operations
+from lastgood.runner import holds
 from lastgood.runner.modes.append import without_piece
 from tests.runner.test_outputs import COPY, NIGHTLY, night
 
@@ -41,8 +42,8 @@ def test_reruns_after_an_edit_never_double_the_night_however_few_versions_are_ke
 
 
 def approve(site, run):
-    (decision,) = [one for one in decisions.waiting(site.project) if one.run == run.id]
-    decisions.decide(site.project, decision.id, True, "me")
+    (decision,) = [one for one in holds.waiting(site.project) if one.run == run.id]
+    operations.decide(site.project, decision.id, True, "me")
     return site.work().project.run(run.id)
 
 
@@ -77,7 +78,7 @@ def test_append_grows_night_by_night_and_a_rerun_replaces_its_own_night(site):
     night(site, "two\n")
     night(site, "two again\n", "2027-03-04")
     assert site.read("out.md") == "one\ntwo again\n"
-    assert night(site, " \n").error["reason"] == "invalid_output"
+    assert night(site, " \n").error.reason == "invalid_output"
 
 
 def test_append_keeps_a_hand_edit_through_reruns_without_doubling_the_night(site):

@@ -2,9 +2,11 @@ from datetime import date, timedelta
 
 import pytest
 
+from lastgood import operations
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import control, decisions, review
-from lastgood.runner.claim import claim
+from lastgood.review import health
+from lastgood.runner import holds
+from lastgood.runner.claim import claimed
 from lastgood.runner.path import advance
 from lastgood.runner.queue import enqueue
 from lastgood.runner.queue.survey import survey
@@ -52,14 +54,14 @@ def test_a_held_upstream_keeps_its_dependants_queued_but_not_the_next_night(site
     site.configure(CHAIN.replace('output = "a.txt"', 'output = "{date}.txt"\napproval = "publish"'))
     site.at("2027-03-01T02:00Z").tick().skip(days=1).tick()
     assert statuses(site) == "a:held b:queued c:queued a:held b:queued c:queued"
-    first, second = decisions.waiting(site.project)
-    decisions.decide(site.project, second.id, True, "ann")
-    decisions.decide(site.project, first.id, False, "ann")
+    first, second = holds.waiting(site.project)
+    operations.decide(site.project, second.id, True, "ann")
+    operations.decide(site.project, first.id, False, "ann")
     assert statuses(site.work()) == "a:rejected b:skipped c:skipped a:succeeded b:succeeded c:succeeded"
 
 
 def test_a_paused_dependant_is_skipped(site):
-    control.pause(site.configure(CHAIN).project, "b")
+    operations.pause(site.configure(CHAIN).project, "b")
     site.run("a")
     assert statuses(site) == "a:succeeded b:skipped c:skipped"
 
@@ -92,7 +94,7 @@ def test_a_date_means_its_last_due_slot_or_its_start_and_never_the_future(site):
 def test_a_job_never_overlaps_itself_or_the_holder_of_its_lock(site):
     site.configure('defaults.command = "true"\n[jobs]\na.lock = "db"\nb.lock = "db"\nc = {}')
     a, again, b, c = (enqueue.request(site.project, enqueue.Request([job])).runs[0] for job in "aabc")
-    with claim(site.project, a):
+    with claimed(site.project, a):
         assert [run.id for run in survey(site.project, None).ready] == [c]
         assert [advance(site.project, run) for run in (again, b, c)] == [False, False, True]
 
@@ -102,11 +104,11 @@ def test_a_once_slot_starts_again_only_by_name_and_with_force(site):
     failed = site.at("2027-03-01T02:00Z").run("a")
     assert failed.note.endswith("--force")
     assert statuses(site.tick()) == "a:failed a:skipped"
-    for again in (lambda: site.run("a"), lambda: enqueue.rerun(site.project, failed.id)):
+    for again in (lambda: site.run("a"), lambda: operations.rerun(site.project, failed.id)):
         with pytest.raises(Refused, match="runs only once"):
             again()
     bulk = enqueue.request(site.project, enqueue.Request(["a"], named=False, force=True))
-    assert (bulk.runs, len(bulk.remarks), site.read("sent")) == ([], 1, "x\n")
+    assert (bulk.runs, len(bulk.left_out), site.read("sent")) == ([], 1, "x\n")
     site.run("a", force=True)
     assert site.read("sent") == "x\nx\n"
 
@@ -136,13 +138,13 @@ def test_with_no_schedule_a_date_means_that_days_last_run(site):
 def test_a_bulk_rerun_skips_a_once_job_that_has_no_schedule(site):
     site.configure('[jobs.a]\ncommand = "true"\nonce = true').run("a")
     made = enqueue.request(site.skip(hours=1).project, enqueue.Request(["a"], named=False))
-    assert (made.runs, "only once" in made.remarks[0]) == ([], True)
+    assert (made.runs, "only once" in made.left_out[0]) == ([], True)
 
 
 def test_a_dependant_is_not_overdue_for_slots_from_before_the_schedule_began(site):
     site.configure(CHAIN).run("a", "2027-02-20")
-    assert [one.overdue for one in review.status(site.tick().project)] == [None] * 3
-    assert all(one.overdue for one in review.status(site.skip(days=1).project))
+    assert [one.overdue for one in health.status(site.tick().project)] == [None] * 3
+    assert all(one.overdue for one in health.status(site.skip(days=1).project))
 
 
 def test_the_daemon_lets_a_waiting_command_go_first_for_a_while(site):

@@ -2,10 +2,12 @@ import json
 
 import pytest
 
+from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.review import inspection
-from lastgood.runner import decisions, review, versions
-from lastgood.runner.restore import restore
+from lastgood.review import diff, health
+from lastgood.runner import archives, holds
+from lastgood.series import Series
+from lastgood.storage.ledger import versions
 from tests.runner.test_outputs import COPY, night
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -13,8 +15,8 @@ LARGE = json.dumps(["x" * 2000])
 
 
 def decide(site, approve=True):
-    (waiting,) = decisions.waiting(site.project)
-    taken = decisions.decide(site.project, waiting.id, approve, "ann")
+    (waiting,) = holds.waiting(site.project)
+    taken = operations.decide(site.project, waiting.id, approve, "ann")
     site.work()
     return taken
 
@@ -46,13 +48,13 @@ def test_approval_publishes_the_bytes_that_were_shown_and_is_taken_once(site):
     assert (site.read("out.json"), taken.decided_by, taken.decided_at) == ("[]", "ann", site.now)
     assert (site.runs()[1].status, site.runs()[1].attempts) == ("succeeded", 1)
     with pytest.raises(Refused, match="approved by ann"):
-        decisions.decide(site.project, taken.id, False, "bob")
+        operations.decide(site.project, taken.id, False, "bob")
 
 
 def test_a_held_version_that_was_changed_is_not_published(site):
     night(site.configure(COPY), "[1]")
     run = night(site, "[]")
-    versions.path(site.project, versions.get(site.project, run.version)).write_text("[666]")
+    archives.path(site.project, versions.get(site.project.ledger, run.version)).write_text("[666]")
     decide(site)
     assert (site.read("out.json"), site.runs()[1].status) == ("[1]", "failed")
 
@@ -70,9 +72,9 @@ def test_only_a_newer_success_at_the_same_path_withdraws_a_decision(site):
     night(site, "[]")
     night(site, "broken")
     night(site, "[0]", "2027-03-01")
-    assert len(decisions.waiting(site.project)) == 1
+    assert len(holds.waiting(site.project)) == 1
     night(site, "[4]")
-    assert decisions.waiting(site.project) == []
+    assert holds.waiting(site.project) == []
 
 
 def test_a_decision_at_a_dated_path_outlives_later_nights_and_pruning(site):
@@ -90,7 +92,8 @@ def test_an_edit_during_the_run_goes_to_a_person(site):
     decide(site)
     assert site.read("out.json") == "[1]"
     assert "[7]\n" in [
-        versions.path(site.project, one).read_text() for one in versions.listing(site.project, "a")
+        archives.path(site.project, one).read_text()
+        for one in versions.listing(site.project.ledger, Series("a"))
     ]
 
 
@@ -107,7 +110,7 @@ def test_approval_to_run_comes_first_and_blocks_no_later_slot(site):
     site.configure('[jobs.a]\nschedule = "@daily"\ncommand = "echo $LASTGOOD_DATE >> ran"\napproval = "run"')
     site.at("2027-03-01T00:00Z").tick().skip(days=1).tick()
     assert [(run.status, run.attempts) for run in site.runs()] == [("held", 0)] * 2
-    decisions.decide(site.project, decisions.waiting(site.project)[1].id, True, "ann")
+    operations.decide(site.project, holds.waiting(site.project)[1].id, True, "ann")
     assert site.work().read("ran") == "2027-03-02\n"
 
 
@@ -118,7 +121,7 @@ def test_expiry_means_reject_and_only_if_it_is_set(site):
         jobs.b = {}
     """)
     site.run("a"), site.run("b")
-    assert [one.job for one in decisions.waiting(site.skip(days=900).project)] == ["b"]
+    assert [one.job for one in holds.waiting(site.skip(days=900).project)] == ["b"]
     assert site.runs("a")[0].status == "rejected"
 
 
@@ -145,8 +148,8 @@ def test_a_proposal_runs_its_job_once_with_its_parameters_as_data(site):
 @pytest.mark.parametrize(("command", "shown"), [("true", "held"), ("exit 78", "failed")])
 def test_a_proposal_shows_in_the_status_but_hides_no_failure(site, command, shown):
     site.configure(f'jobs.a.command = "{command}"').run("a")
-    decisions.propose(site.project, "a", "why not", {}, "ann")
-    assert review.status(site.project)[0].state(site.now) == shown
+    operations.propose(site.project, "a", "why not", {}, "ann")
+    assert health.status(site.project)[0].state(site.now) == shown
 
 
 def test_diff_shows_what_approval_would_do_to_an_edit(site):
@@ -155,7 +158,7 @@ def test_diff_shows_what_approval_would_do_to_an_edit(site):
         '[jobs.a]\ncommand = "echo new > $LASTGOOD_OUTPUT; echo edit > out.txt"\noutput = "out.txt"'
     )
     assert site.run("a").status == "held"
-    assert list(inspection.diff(site.project, *inspection.pair(site.project, "a")))[-2:] == ["-edit", "+new"]
+    assert list(diff.diff(site.project, *diff.pair(site.project, Series("a"))))[-2:] == ["-edit", "+new"]
 
 
 def test_held_nights_of_an_append_job_that_are_approved_in_order_all_stay(site):
@@ -169,11 +172,11 @@ def test_held_nights_of_an_append_job_that_are_approved_in_order_all_stay(site):
     """)
     for _ in range(3):
         site.skip(days=1).run("a")
-    while waiting := decisions.waiting(site.project):
+    while waiting := holds.waiting(site.project):
         first = min(waiting, key=lambda decision: decision.run)
-        shown = versions.path(site.project, versions.get(site.project, first.version)).read_text()
+        shown = archives.path(site.project, versions.get(site.project.ledger, first.version)).read_text()
         before = (site / "a.csv").exists() and site.read("a.csv")
-        decisions.decide(site.project, first.id, True, "me")
+        operations.decide(site.project, first.id, True, "me")
         site.work()
         assert site.read("a.csv") in (before, shown)
     assert site.read("a.csv") == "day,n\n2027-03-03,1\n2027-03-04,1\n2027-03-05,1\n"
@@ -184,22 +187,22 @@ def test_a_proposal_neither_hides_a_failed_night_nor_is_rerun_without_its_parame
     site.configure("""[jobs.a]\nschedule = "0 2 * * *"\ncommand = 'exit ${LASTGOOD_PARAM_CODE:-64}' """)
     night = site.run("a")
     for code in (0, 65):
-        decisions.decide(
-            site.project, decisions.propose(site.project, "a", "why", {"code": code}, "me"), True, "me"
+        operations.decide(
+            site.project, operations.propose(site.project, "a", "why", {"code": code}, "me").id, True, "me"
         )
         site.work()
-        assert review.status(site.project)[0].latest.id == night.id
+        assert health.status(site.project)[0].latest.id == night.id
     assert site.runs()[-1].note.endswith("""lastgood propose a --why retry --params '{"code": 65}'""")
 
 
 def test_a_job_with_no_output_cannot_ask_for_a_hold_in_vain(site):
     site.write("jobs.py", "def a(run):\n    run.hold('look')\n")
-    assert "no output to hold" in site.configure('[jobs.a]\ncall = "jobs:a"').run("a").error["message"]
+    assert "no output to hold" in site.configure('[jobs.a]\ncall = "jobs:a"').run("a").error.message
 
 
 def test_a_held_version_is_not_restored_past_its_decision(site):
     site.configure(f'{COPY}approval = "publish"')
     held = night(site, "[1]")
     with pytest.raises(Refused, match="lastgood approve"):
-        restore(site.project, "a", held.version)
+        operations.restore(site.project, "a", held.version)
     assert not (site / "out.json").exists()

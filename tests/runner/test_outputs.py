@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.review import inspection
-from lastgood.runner import versions
-from lastgood.runner.restore import restore
+from lastgood.review import diff
+from lastgood.runner import archives
+from lastgood.series import Series
+from lastgood.storage.ledger import history, versions
 
 pytestmark = pytest.mark.usefixtures("database")
 COPY = """
@@ -27,7 +29,10 @@ def night(site, text, day=None):
 
 
 def archived(site):
-    return [versions.path(site.project, one).read_text() for one in versions.listing(site.project, "a")]
+    return [
+        archives.path(site.project, one).read_text()
+        for one in versions.listing(site.project.ledger, Series("a"))
+    ]
 
 
 def test_a_broken_output_leaves_the_last_good_one(site):
@@ -54,7 +59,10 @@ def test_versions_share_space_with_each_other_and_never_with_the_destination(sit
     site.configure(COPY)
     for _ in range(3):
         night(site, "[1]")
-    inodes = {versions.path(site.project, one).stat().st_ino for one in versions.listing(site.project, "a")}
+    inodes = {
+        archives.path(site.project, one).stat().st_ino
+        for one in versions.listing(site.project.ledger, Series("a"))
+    }
     assert len(archived(site)) == 3
     assert len(inodes) == 1
     assert (site / "out.json").stat().st_nlink == 1
@@ -84,9 +92,9 @@ def test_the_destination_keeps_its_mode_owner_and_symlink_on_another_file_system
 def test_a_job_that_writes_straight_to_the_destination_is_told(site):
     night(site.configure(COPY), "[1]")
     run = night(site.configure(COPY.replace('"$LASTGOOD_OUTPUT"', "out.json")), "junk")
-    assert run.error["reason"] == "wrote_destination"
+    assert run.error.reason == "wrote_destination"
     assert archived(site) == ["junk", "[1]"]
-    restore(site.project, "a")
+    operations.restore(site.project, "a")
     assert site.read("out.json") == "[1]"
 
 
@@ -103,7 +111,7 @@ def test_previous_is_from_an_earlier_slot_for_reruns_and_backfills(site):
         "[55]",
     )
     assert run.note.endswith(f"lastgood restore a {run.version}")
-    restore(site.project, "a", run.version)
+    operations.restore(site.project, "a", run.version)
     assert site.read("out.json") == "[44]"
 
 
@@ -133,7 +141,7 @@ def test_backfills_and_hand_edits_push_out_no_regular_version(site):
     for day in range(1, 6):
         night(site, f'["backfill {day}"]', f"2027-02-0{day}")
     assert [text for text in archived(site) if "backfill" not in text] == ["[4]", "[3]", "[2]"]
-    assert len(archived(site)) == len(site.project.archive("a").names()) == 6
+    assert len(archived(site)) == len(site.project.archive(Series("a")).names()) == 6
 
 
 def test_keep_size_never_leaves_under_two_and_failures_prune_nothing(site):
@@ -150,21 +158,21 @@ def test_restore_steps_back_is_undoable_and_feeds_previous(site):
     site.configure(COPY)
     for text in ("[1]", "[2]", "[2]", "[3]"):
         night(site, text)
-    steps = [(restore(site.project, "a"), site.read("out.json")) for _ in range(2)]
+    steps = [(operations.restore(site.project, "a"), site.read("out.json")) for _ in range(2)]
     assert [text for _, text in steps] == ["[2]", "[1]"]
     with pytest.raises(Refused, match="No earlier valid version"):
-        restore(site.project, "a")
-    restore(site.project, "a", steps[1][0].replaced)
+        operations.restore(site.project, "a")
+    operations.restore(site.project, "a", steps[1][0].replaced)
     night(site, "[4]")
     assert site.read("saw") == "[2]"
-    restore(site.project, "a")
+    operations.restore(site.project, "a")
     assert site.read("out.json") == "[2]"
 
 
 def test_restore_brings_back_a_deleted_destination(site):
     night(site.configure(COPY), "[1]")
     (site / "out.json").unlink()
-    restore(site.project, "a")
+    operations.restore(site.project, "a")
     assert site.read("out.json") == "[1]"
 
 
@@ -172,7 +180,7 @@ def test_diff_compares_the_last_two_and_looks_inside_gzip(site):
     site.configure(COPY.replace("cp next", "gzip < next >").replace("out.json", "out.txt.gz"))
     night(site, "same\nold\n")
     night(site, "same\nnew\n")
-    assert list(inspection.diff(site.project, *inspection.pair(site.project, "a")))[3:] == [
+    assert list(diff.diff(site.project, *diff.pair(site.project, Series("a"))))[3:] == [
         " same",
         "-old",
         "+new",
@@ -185,7 +193,7 @@ def test_diff_compares_the_last_two_and_looks_inside_gzip(site):
 def test_a_users_own_validator_refuses_with_its_own_words(site, rule):
     site.write("checks.py", 'def good(path):\n    return None if "good" in path.read_text() else "not good"')
     site.configure(f"{COPY}validate.{rule}")
-    assert night(site, '["bad"]').error["message"].endswith(": not good")
+    assert night(site, '["bad"]').error.message.endswith(": not good")
     assert night(site, '["good"]').published
 
 
@@ -193,7 +201,7 @@ def test_a_restored_version_is_not_pruned_by_the_run_that_replaces_it(site):
     site.configure(COPY + "keep = 2")
     night(site, "[1]")
     night(site, "[2]", "2027-03-03")
-    restore(site.project, "a")
+    operations.restore(site.project, "a")
     night(site, "[3]", "2027-03-03")
     assert archived(site) == ["[3]", "[1]"]
 
@@ -201,7 +209,7 @@ def test_a_restored_version_is_not_pruned_by_the_run_that_replaces_it(site):
 def test_a_file_that_a_restore_found_does_not_shelve_the_current_slot(site):
     site.configure(COPY).write("out.json", "[0]")
     with pytest.raises(Refused):
-        restore(site.project, "a")
+        operations.restore(site.project, "a")
     assert night(site, "[1]", "2027-03-02").published
 
 
@@ -218,7 +226,7 @@ def test_a_dependant_gets_the_restored_version_and_is_told_of_an_edit(site):
     more = """[jobs.b]\n    after = ["a"]\n    command = 'cp "$LASTGOOD_INPUT_A" "$LASTGOOD_OUTPUT"'"""
     site.configure(NIGHTLY.format(name="a", hour="0 4", more=more + '\n    output = "b.txt"')).run("a")
     site.skip(days=1).run("a")
-    restore(site.project, "a")
+    operations.restore(site.project, "a")
     assert site.run("b").published and site.read("b.txt") == "2027-03-02\n"
     site.write("a.txt", "mended\n")
     site.run("b")
@@ -237,7 +245,7 @@ def test_a_large_output_is_recorded_with_the_hash_of_what_is_published(site, rul
     site.configure(
         f"""[jobs.a]\ncommand = 'seq 2000000 > "$LASTGOOD_OUTPUT"'\noutput = "a.txt"\nvalidate = {rule}"""
     )
-    version = versions.get(site.project, site.run("a").version)
+    version = versions.get(site.project.ledger, site.run("a").version)
     assert version.sha256 == hashlib.sha256((site / "a.txt").read_bytes()).hexdigest()
 
 
@@ -247,5 +255,5 @@ def test_restoring_over_a_stray_file_of_an_old_date_leaves_tonights_slot_alone(s
     )
     old, new = site.run("a"), site.skip(days=1).run("a")
     site.write("2027-03-02.txt", "scribble\n")
-    restore(site.project, "a", old.version)
-    assert versions.handed_on(site.project, "a", new.slot).id == new.version
+    operations.restore(site.project, "a", old.version)
+    assert history.handed_on(site.project.ledger, Series("a"), new.slot).id == new.version

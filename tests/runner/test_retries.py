@@ -2,19 +2,20 @@ from datetime import timedelta
 
 import pytest
 
+from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.runner import control, review
+from lastgood.storage.ledger import attempts
 
 pytestmark = pytest.mark.usefixtures("database")
 
 
 def waits(site, run):
-    return [attempt.wait for attempt in review.attempts_of(site.project, run.id)]
+    return [attempt.wait for attempt in attempts.of(site.project.ledger, [run.id])]
 
 
 def test_a_transient_failure_gets_two_retries_ten_seconds_apart(site):
     run = site.configure('[jobs.a]\ncommand = "echo x >> tries; exit 75"').run("a")
-    assert (run.status, run.attempts, run.error["kind"]) == ("failed", 3, "transient")
+    assert (run.status, run.attempts, run.error.kind) == ("failed", 3, "transient")
     assert waits(site, run) == [10, 10, None]
     assert site.read("tries") == "x\nx\nx\n"
     assert run.finished_at - run.started_at == timedelta(seconds=20)
@@ -42,11 +43,7 @@ def test_a_stated_wait_is_honoured_up_to_max_wait(site, stated, expected):
     )
     run = site.configure('[jobs.a]\ncall = "jobs:a"').run("a")
     assert waits(site, run) == expected
-    assert (
-        run.error is None
-        if stated < 3600
-        else (run.error["kind"], run.error["retry_after"]) == ("fatal", 3601)
-    )
+    assert run.error is None if stated < 3600 else (run.error.kind, run.error.retry_after) == ("fatal", 3601)
 
 
 def test_backoff_grows_the_wait(site):
@@ -61,8 +58,8 @@ def test_errors_timeouts_and_invalid_output_share_one_budget(site):
         output = "a.json"
         timeout = 2
     """)
-    tried = review.attempts_of(site.project, site.run("a").id)
-    assert [attempt.error["reason"] for attempt in tried][1:] == ["timeout", "invalid_output"]
+    tried = attempts.of(site.project.ledger, [site.run("a").id])
+    assert [attempt.error.reason for attempt in tried][1:] == ["timeout", "invalid_output"]
     assert (site.project.config.state / tried[2].rejected).read_text() == "{\n"
     assert not (site / "a.json").exists()
 
@@ -76,10 +73,10 @@ def test_a_wait_is_in_the_ledger_and_is_not_cut_short(site):
 
 def test_cancelling_a_waiting_run_ends_its_retries(site):
     run = site.configure('[jobs.a]\ncommand = "false"').run("a", wait=False)
-    control.cancel(site.project, run.id)
+    operations.cancel(site.project, run.id)
     assert [(run.status, run.attempts) for run in site.work().runs()] == [("cancelled", 1)]
     with pytest.raises(Refused, match="already over"):
-        control.cancel(site.project, run.id)
+        operations.cancel(site.project, run.id)
 
 
 def test_an_unset_variable_fails_only_the_job_that_needs_it(site):
@@ -90,7 +87,7 @@ def test_an_unset_variable_fails_only_the_job_that_needs_it(site):
         [jobs.b]
         command = "true"
     """)
-    assert "NOT_SET_ANYWHERE" in site.run("a").error["message"]
+    assert "NOT_SET_ANYWHERE" in site.run("a").error.message
     assert site.run("b").status == "succeeded"
 
 
@@ -105,6 +102,6 @@ def test_wait_for_spends_no_retries(site):
 
 def test_wait_for_is_bounded(site):
     run = site.configure('[jobs.a]\ncommand = "touch ran"\nwait_for = "false"\nwait_for_timeout = 5').run("a")
-    assert (run.status, run.error["reason"]) == ("failed", "not_ready")
+    assert (run.status, run.error.reason) == ("failed", "not_ready")
     assert run.finished_at - run.created_at == timedelta(seconds=5)
     assert not (site / "ran").exists()

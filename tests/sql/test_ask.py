@@ -59,7 +59,8 @@ class Nights:
         with run.clickhouse:
             found = answer(run, run.settings.queries[0], execute)
             assert inspect(found.sql, read_catalog(run.clickhouse)).body == self.executed[-1]
-        for topic, key, value in self.told("memo") if publish else ():
+        memos = [memo for notes in self.told("notes") for memo in notes.get("memos", ())]
+        for topic, key, value in memos if publish else ():
             run.memos.put(topic, {key: value})
         return found
 

@@ -12,6 +12,8 @@ from sqlalchemy import exc, insert, select, text, update
 from lastgood.errors import Refused, UsageError
 from lastgood.storage.ledger.connection import Ledger, LedgerDown
 from lastgood.storage.ledger.memos import Memos
+from lastgood.storage.ledger.rows import Fault, Options
+from lastgood.storage.ledger.runs import glance
 from lastgood.storage.ledger.schema import jobs, runs
 from tests.support.postgres import Postgres
 from tests.support.together import together
@@ -92,11 +94,14 @@ def test_the_two_instants_of_a_repeated_hour_stay_apart(ledger):
 def test_whatever_a_job_says_can_be_stored(ledger):
     said = "żółw 🐢 100% %(x)s '\\ \0 end"
     run = add(
-        ledger, note=said, error={"message": said + "\udc80"}, options={"nan": float("nan"), "n": 2**70}
+        ledger,
+        note=said,
+        error=Fault("fatal", "x", said + "\udc80"),
+        options=Options({"nan": float("nan"), "n": 2**70}),
     )
     assert run.note.replace("\ufffd", "\0") == said
-    assert run.error == {"message": said + "\udc80"}
-    assert run.options["n"] == 2**70
+    assert run.error.message == said + "\udc80"
+    assert run.options.params["n"] == 2**70
 
 
 def test_memos_keep_their_values_past_a_page(ledger):
@@ -147,10 +152,10 @@ def test_a_patient_transaction_begins_again_after_a_crash_of_the_server(tmp_path
             if restart.ident is None:
                 server.stop(crash=True)
                 with pytest.raises(LedgerDown):
-                    ledger.glance(select(jobs))
+                    glance(ledger, 1)
                 restart.start()
 
-        ledger.patience = 60
+        ledger.be_patient(60)
         ledger.transact(change)
         restart.join()
         assert ledger.rows(select(jobs.c.name)) == [("a",)]

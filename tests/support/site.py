@@ -11,13 +11,14 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from lastgood.config.load import load
-from lastgood.runner import review
 from lastgood.runner.path import advance
 from lastgood.runner.project import Project
 from lastgood.runner.queue import enqueue
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
 from lastgood.scheduler import reconcile
+from lastgood.series import Series
+from lastgood.storage.ledger import listings
 
 LASTGOOD = str(Path(sys.executable).with_name("lastgood"))
 
@@ -151,4 +152,4 @@ class Site:
 
     def runs(self, job=None):
         """Rows, oldest first."""
-        return review.recent_runs(self.project, job, limit=0)[::-1]
+        return listings.recent(self.project.ledger, job and Series(job), limit=0)[::-1]

@@ -25,9 +25,11 @@ def test_serve_web_keeps_a_sign_in_across_a_reload_and_stops_with_the_daemon(sit
         until(lambda: "Daemon running" in text_of(client, link))
         daemon = psutil.Process(site.project.daemons()[0]["pid"])
         assert daemon.num_threads() == 1
+        (page,) = [child for child in daemon.children() if child.net_connections("tcp")]
         site.configure(JOB + '[jobs.second]\ncommand = "true"')
         until(lambda: site.project.daemons()[0]["digest"] == site.project.config.digest)
         until(lambda: all(word in text_of(client, origin) for word in ("second", "Daemon running")))
+        assert page.is_running()  # the same process, so no connection was dropped
         assert link in site.cli("web", "--link").stdout
         daemon.terminate()
         until(lambda: not text_of(client, origin))
@@ -45,3 +47,11 @@ def test_the_link_stays_until_a_new_token_is_asked_for(site):
     site.configure(JOB)
     first = site.json("web", "--link")
     assert first == site.json("web", "--link") != site.json("web", "--new-token")
+
+
+def test_the_page_keeps_its_ledger_when_state_dir_is_edited(site, visit):
+    site.configure(JOB).run("first")
+    page = visit()
+    site.write("lastgood.toml", 'state_dir = "elsewhere"\n' + site.read("lastgood.toml"))
+    assert "needs a restart" in page.read("/") and "first" in page.read("/runs/1")
+    assert not (site / "elsewhere").exists()

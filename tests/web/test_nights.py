@@ -3,11 +3,16 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 from sqlalchemy import delete, event, update
 
 from lastgood.review import nights
 from lastgood.runner.queue import enqueue
-from lastgood.storage.ledger.schema import OPEN, runs
+from lastgood.series import Series
+from lastgood.storage.ledger.rows import OPEN
+from lastgood.storage.ledger.runs import add as add_run
+from lastgood.storage.ledger.runs import change as change_run
+from lastgood.storage.ledger.schema import runs
 
 JOBS = 'timezone = "Europe/Warsaw"\n[jobs.a]\ncommand = "true"\n[jobs.b]\ncommand = "true"'
 NIGHT, SLOT = date(2027, 3, 1), datetime(2027, 3, 1, 1, tzinfo=UTC)
@@ -41,7 +46,8 @@ def add(site, job, slot, status, trigger="manual"):
     facts = {"attempts": attempts, "failures": int(status in ("healed", "failed"))}
     with site.project.ledger.write() as db:
         status = status.replace("healed", "succeeded")
-        return enqueue.add(site.project, db, job, slot, trigger, status=status, **facts).id
+        new = structs.replace(enqueue.new_run(site.project, Series(job), slot, trigger), status=status)
+        return change_run(db, add_run(db, new).id, **facts).id
 
 
 def test_the_worst_state_that_a_slot_was_left_in_names_the_night(site, database):

@@ -4,7 +4,8 @@ import tarfile
 
 import pytest
 
-from lastgood.runner import versions
+from lastgood.runner import archives
+from lastgood.storage.ledger import versions
 
 
 @pytest.fixture
@@ -151,7 +152,7 @@ def test_a_version_that_was_never_checked_is_validated_before_it_is_restored(sit
 def test_a_damaged_version_is_not_restored_and_a_lost_one_says_so(site, made):
     made("o.txt", b"one\n")
     page = made("o.txt", b"two\n")
-    versions.path(site.project, versions.get(site.project, 1)).unlink()
+    archives.path(site.project, versions.get(site.project.ledger, 1)).unlink()
     assert "was not restored" in page.post("/versions/1/restore")
     assert site.read("o.txt") == "two\n"
     assert "no longer kept" in page.read("/versions/1", 404)

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from lastgood import operations
 from lastgood.jobs.judge import reviews
-from lastgood.runner import decisions
 from lastgood.runner.queue import enqueue
 from lastgood.storage.ledger.memos import Memos
 from tests.support.model_server import ModelServer, error
@@ -101,7 +101,7 @@ def test_a_button_does_not_repeat_a_once_job(site, visit):
 def test_decisions_show_their_diff_and_are_taken_once(site, visit):
     site.configure(NIGHTLY).run("sales")
     site.configure(NIGHTLY + 'approval = "publish"').run("sales")
-    decisions.propose(site.project, "sales", "<b>trust me</b>", {"n": 1}, "an agent")
+    operations.propose(site.project, "sales", "<b>trust me</b>", {"n": 1}, "an agent")
     page = visit()
     listed = page.get("/decisions").text
     assert '"removed">-1</span><span class="added">+2' in listed and "&lt;b&gt;trust me" in listed

@@ -18,6 +18,7 @@ from lastgood.errors import UsageError
 from lastgood.resilience.errors.classify import classify
 from lastgood.resilience.errors.verdict import Failure, Fatal, Verdict
 from lastgood.resilience.retry import Retrier
+from lastgood.storage.ledger.rows import Notes
 from lastgood.units import Duration
 
 if TYPE_CHECKING:
@@ -171,7 +172,7 @@ class LLM:
         if run := self._shared.run:
             facts = {"reason": verdict.reason, "error": verdict.message}
             run.log.warning("fallback", llm=self.name, to=fallback, **facts)
-            run.note("fallback", f"llm.{fallback} stood in for llm.{self.name} ({verdict.reason})")
+            run.note(Notes(fallback=f"llm.{fallback} stood in for llm.{self.name} ({verdict.reason})"))
 
     def _retried(self, question: _Question) -> Reply:
         retrier = self._shared.retrier

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lastgood.clients.llm.client import LLM
+from lastgood.clients.llm.reply import EMPTY_REPLY
 from lastgood.jobs.judge.judgement import Answers, answers_to, unnamed
 from lastgood.resilience.errors.verdict import Failure, Verdict
 
@@ -45,7 +46,7 @@ class Asker:
         return unjudged
 
     def _items_fault(self, verdict: Verdict) -> bool:
-        if verdict.reason != "bad_request" and verdict.rule != "empty reply":
+        if verdict.reason != "bad_request" and verdict.rule != EMPTY_REPLY:
             return verdict.reason in _ITEMS_FAULT
         # Some filters give no reason. A harmless item tells them from a model that answers nothing.
         try:

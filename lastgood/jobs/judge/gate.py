@@ -12,6 +12,7 @@ from lastgood.resilience.checks.tabular import encoding_of
 from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.suffixes import Format, meaning, unpacked
+from lastgood.storage.ledger.rows import Notes
 
 _GOOD = 70  # a score that cannot go with the verdict "fail"
 
@@ -33,7 +34,7 @@ def check(run: Run) -> None:
     if not (said := result.judgement):
         return run.hold(f"the judge could not check it: {result.error}")
     run.log.info("gate", **said.model_dump())
-    run.note("gate", said.model_dump())
+    run.note(Notes(gate=said.model_dump()))
     critique = f"{said.reasoning} {said.notes}".strip()[:2000]
     if result.status == "review":
         run.hold(f"the judge is unsure (score {said.score}, confidence {said.confidence}): {critique}")

@@ -82,16 +82,18 @@ def file_rows(path: Path, name: str, encoding: str | None = None) -> Iterator[Ro
         raise Fatal(f"judge.input: {name} should end in .csv, .tsv, .jsonl, .ndjson, .json.", reason="config")
     if not path.is_file():
         raise Transient(f"the judge's input {name} does not exist", reason="missing_file")
+    called = f"the judge's input {name}"
     try:
-        if validate(path, Rules(allow_empty=True, format=given.suffixes[0])).records == 0:
+        if validate(path, Rules(allow_empty=True, format=given.suffixes[0]), called=called).records == 0:
             return
         if given.separator:
             yield from _table(path, encoding)
         else:
             yield from _json(path, encoding, given)
-    except (Invalid, Malformed) as error:
-        fault = str(error).removeprefix("the output ")
-        raise Fatal(f"the judge's input {name} {fault}", reason="bad_input") from None
+    except Invalid as error:
+        raise Fatal(str(error), reason="bad_input") from None
+    except Malformed as error:
+        raise Fatal(f"{called} {error}", reason="bad_input") from None
 
 
 def _table(path: Path, encoding: str | None) -> Iterator[Row]:

@@ -17,6 +17,7 @@ from lastgood.jobs.judge.prompt import cell, check_columns, shown
 from lastgood.jobs.judge.summary import Summary
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import Format, meaning
+from lastgood.storage.ledger.rows import Notes
 
 _PAGE = 200
 _PROGRESS_EVERY = 30  # seconds
@@ -41,8 +42,8 @@ def produce(run: Run) -> None:
     if unjudged > allowed or unjudged == items.count > 0:
         raise judge.too_many(unjudged)
     _log(run, summary, night, judge.asked)
-    run.note("records", items.count)
-    run.note("judge", night)
+    run.note(Notes(records=items.count))
+    run.note(Notes(judge=night))
     run.remember_if_published(reviews.NIGHTS, night["date"], night)
     if (days := run.config.top.keep_runs / 86400) < 36_500:
         for topic in (JUDGEMENTS, reviews.WAITING):

@@ -8,6 +8,7 @@ from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.clients.parameters import run_parameters
 from lastgood.config.report import Query, output_format
 from lastgood.jobs.context import Run
+from lastgood.storage.ledger.rows import Notes
 
 T = TypeVar("T")
 
@@ -39,14 +40,16 @@ def _document(run: Run, parameters: dict[str, object]) -> None:
             run, query, parameters, lambda sql: run.clickhouse.query(sql, parameters)
         )
         section = Section.of(heading, sql, result, notes, run.params)
-        sections.append(changes.compared(section, run.previous_notes.get("report", {})))
+        sections.append(changes.compared(section, run.previous_notes.report or {}))
     summary = summarise(run, job.summary, sections) if job.summary else None
     report = render.Report(title, run.job, run.date, sections, summary, run.params)
     template = run.config.path(job.template) if job.template else None
     with run.output.open("wb") as file:
         render.write(report, output_format(run.output.name), template, file)
-    run.note("records", sum(len(section.rows) for section in sections))
-    run.note("report", changes.remembered(title, str(run.date), summary.text if summary else None, sections))
+    run.note(Notes(records=sum(len(section.rows) for section in sections)))
+    run.note(
+        Notes(report=changes.remembered(title, str(run.date), summary.text if summary else None, sections))
+    )
 
 
 def _answer(

@@ -21,6 +21,11 @@ class Rerun(_Stored, frozen=True, tag="rerun"):
     run: int
 
 
+class Cancel(_Stored, frozen=True, tag="cancel"):
+    run: int
+    page: int
+
+
 class Pause(_Stored, frozen=True, tag="pause"):
     job: str
     paused: bool
@@ -68,6 +73,7 @@ Action = (
     Decide
     | Run
     | Rerun
+    | Cancel
     | Pause
     | AskRestore
     | Restore

@@ -1,16 +1,13 @@
 """A notice from the outbox, as it appears in the chat."""
 
-from sqlalchemy import select
-
 from lastgood.notify.backlog import KEEP
 from lastgood.notify.message import Attachment, compose, decision_of
 from lastgood.notify.telegram import views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
-from lastgood.storage.ledger import cards
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import cards, runs
 from lastgood.storage.ledger.notices import Notice
-from lastgood.storage.ledger.schema import runs
+from lastgood.storage.ledger.rows import DecisionRow
 
 
 def send(bot: Bot, notice: Notice, parts: set[str]) -> None:
@@ -24,8 +21,8 @@ def send(bot: Bot, notice: Notice, parts: set[str]) -> None:
         return
     message = compose(project, notice)
     if notice.kind == "failed" and notice.run:
-        run = project.ledger.one(select(runs.c.trigger).where(runs.c.id == notice.run))
-        show(bot, views.failure(message, notice.run, bool(run and run.trigger != "proposal")))
+        run = runs.get(project.ledger, notice.run)
+        show(bot, views.failure(message, notice.run, bool(run and run.stands_for_slot)))
         return
     obstacle = message.file and message.file.obstacle(MAX_FILE)
     if "text" not in parts:
@@ -40,7 +37,7 @@ def upload(bot: Bot, file: Attachment) -> None:
         bot.call("send_document", chat_id=bot.chat, document=content, filename=file.name)
 
 
-def close(bot: Bot, decision: Record) -> None:
+def close(bot: Bot, decision: DecisionRow) -> None:
     """Show the outcome on each of its cards."""
     project = bot.project
     card = views.decision(project, decision)

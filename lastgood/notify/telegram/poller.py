@@ -12,7 +12,6 @@ from typing import Any
 
 from lastgood.errors import Refused, UsageError
 from lastgood.logs import printable
-from lastgood.notify.exclusive import exclusive
 from lastgood.notify.message import Unsent, clip
 from lastgood.notify.telegram import actions, views, visitors
 from lastgood.notify.telegram.bot import Bot
@@ -24,6 +23,7 @@ from lastgood.runner.project import Project
 from lastgood.storage.ledger import cards
 from lastgood.storage.ledger.cards import StoredCard
 from lastgood.storage.ledger.connection import LedgerDown
+from lastgood.storage.ledger.exclusive import exclusive
 
 STALE = "This card is out of date. Send /status for a new one."
 _POLL = 50  # seconds
@@ -32,18 +32,18 @@ _DOUBLE_TAP = timedelta(seconds=2)
 _HELP = Card("lastgood", "/status lists the jobs, with buttons to run, pause, fetch and restore.")
 
 
-def poll_for_ever(project: Project, resume: Callable[[Project, str], None]) -> None:
+def poll_for_ever(project: Project) -> None:
     while True:
         with suppress(LedgerDown), exclusive(project.ledger, visitors.LOCK) as confirm:
             if confirm:
                 with Bot(project) as bot:
-                    Poller(bot, resume).run(confirm)
+                    Poller(bot).run(confirm)
         time.sleep(3)
 
 
 class Poller:
-    def __init__(self, bot: Bot, resume: Callable[[Project, str], None]) -> None:
-        self.bot, self.project, self.resume = bot, bot.project, resume
+    def __init__(self, bot: Bot) -> None:
+        self.bot, self.project = bot, bot.project
         self._offset: int | None = None
         # Not a high-water mark: after an idle week, the numbers start anywhere.
         self._handled = deque[str](bot.memos.get("telegram", "handled") or (), maxlen=200)
@@ -135,7 +135,7 @@ class Poller:
         if self._last_tap and self._last_tap[0] == query.data and abs(now - self._last_tap[1]) < _DOUBLE_TAP:
             self._answer(query, "")
             return True
-        tap = Tap(self.bot, card, f"{visitors.name(user)} (Telegram user {user.id})", self.resume)
+        tap = Tap(self.bot, card, f"{visitors.name(user)} (Telegram user {user.id})")
         try:
             answer, refused = tap.perform(actions.load(action)), False
         except LedgerDown:

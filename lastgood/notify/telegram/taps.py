@@ -4,21 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from sqlalchemy import Connection, select, update
-
+from lastgood import operations
 from lastgood.errors import Refused
 from lastgood.notify.message import Attachment, outcome
 from lastgood.notify.telegram import actions, notices, views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
-from lastgood.runner import control, decisions, restore, versions
+from lastgood.runner import archives, holds, restore
 from lastgood.runner.project import Project
-from lastgood.runner.queue import enqueue, slots
-from lastgood.storage import content
-from lastgood.storage.ledger import cards
+from lastgood.runner.queue.enqueue import Queued, Request
+from lastgood.series import Series
+from lastgood.storage.ledger import cards, runs, standing, versions
 from lastgood.storage.ledger.cards import StoredCard
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import OPEN, runs
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import MOVING, VersionRow
 
 USED = "This card has been used already. Send /status for a new one."
 MAX_WAITING = 10  # decisions that one tap shows
@@ -31,7 +30,6 @@ class Tap:
     bot: Bot
     card: StoredCard
     by: str
-    resume: Callable[[Project, str], None]
     then: list[Callable[[], None]] = field(default_factory=list)
 
     @property
@@ -46,6 +44,8 @@ class Tap:
                 return self.run(job, page)
             case actions.Rerun(run):
                 return self.rerun(run)
+            case actions.Cancel(run, page):
+                return self.cancel(run, page)
             case actions.Pause(job, paused, page):
                 return self.pause(job, paused, page)
             case actions.AskRestore(job):
@@ -69,47 +69,44 @@ class Tap:
 
     def decide(self, decision: int, approve: bool) -> str:
         self.then.append(partial(self._close, decision))  # also if it was taken elsewhere
-        return outcome(self._project, decisions.decide(self._project, decision, approve, self.by))
+        return outcome(self._project, operations.decide(self._project, decision, approve, self.by))
 
     def _close(self, decision: int) -> None:
-        if (asked := decisions.get(self._project, decision)).outcome:
+        if (asked := holds.get(self._project.ledger, decision)).outcome:
             notices.close(self.bot, asked)
 
     def run(self, job: str, page: int) -> str:
-        enqueue.request(self._project, enqueue.Request([job]), check=self._queued)
+        operations.run(self._project, Request([job], chat_user=self.by), check=self._queued)
         self.status(page)
         return f"{job} is queued."
 
     def rerun(self, run: int) -> str:
         """Repeats are folded into one card, which so stands for the latest failure of its date or file."""
         failed = self._project.run(run)
-        alike = (runs.c.date == failed.date) | (runs.c.output.is_not(None) & (runs.c.output == failed.output))
-        query = select(runs).where(
-            runs.c.job == failed.job, runs.c.slot >= failed.slot, alike, slots.OF_A_SLOT
-        )
-        query = query.where(runs.c.status.in_((*OPEN, "succeeded", "failed")))
-        latest = (
-            self._project.ledger.one(query.order_by(runs.c.slot.desc(), runs.c.id.desc()).limit(1)) or failed
-        )
+        latest = runs.successor(self._project.ledger, failed) or failed
         if latest.status != "failed":
             state = "has succeeded since" if latest.status == "succeeded" else f"is {latest.status}"
             raise Refused(f"Nothing to rerun: {failed.job} {state}, as run {latest.id}.")
-        enqueue.rerun(self._project, latest.id, check=self._queued)
+        operations.rerun(self._project, latest.id, self.by, check=self._queued)
         return f"{failed.job} is queued again."
 
-    def _queued(self, db: Connection, queued: enqueue.Queued) -> None:
+    def _queued(self, db: Transaction, queued: Queued) -> None:
         """In the transaction that queues the run, so that a card queues one whatever is repeated."""
         self._use(db)
         if not queued.runs:
-            raise Refused(next(iter(queued.remarks), "There is nothing to run."))
-        new = db.execute(select(runs).where(runs.c.id == queued.runs[0])).one()
-        others = select(runs.c.id).where(runs.c.job == new.job, runs.c.id != new.id)
-        if other := db.scalar(others.where(runs.c.status.in_(("queued", "running", "waiting"))).limit(1)):
-            raise Refused(f"{new.job} is under way already, as run {other}.")
-        options = new.options | {"tell": True, "by": self.by}
-        db.execute(update(runs).where(runs.c.id == new.id).values(options=options))
+            raise Refused(next(iter(queued.left_out), "There is nothing to run."))
+        new = runs.get(db, queued.runs[0])
+        assert new
+        for other in runs.open_of(db, new.series):
+            if other.id != new.id and other.status in MOVING:
+                raise Refused(f"{new.series} is under way already, as run {other.id}.")
 
-    def _use(self, db: Connection) -> None:
+    def cancel(self, run: int, page: int) -> str:
+        self.status(page)  # also if it has ended meanwhile
+        stopping = operations.cancel(self._project, run).status == "running"
+        return f"Run {run} has been told to stop." if stopping else f"Run {run} is cancelled."
+
+    def _use(self, db: Transaction) -> None:
         if not cards.use(db, self.card.token):
             raise Refused(USED)
 
@@ -119,7 +116,7 @@ class Tap:
 
     def pause(self, job: str, paused: bool, page: int) -> str:
         self._require_unused()
-        (control.pause if paused else self.resume)(self._project, job)
+        (operations.pause if paused else operations.resume)(self._project, job)
         self._project.ledger.transact(self._use)
         self.status(page)
         return f"{job} is paused." if paused else f"{job} runs again from its next slot."
@@ -133,7 +130,7 @@ class Tap:
         if _restorable(self._project, job)[2] != state:
             self._replace(Card("Out of date", f"The output of {job} has changed since this was asked."))
             raise Refused(f"The output of {job} has changed since this was asked. Nothing was done.")
-        done = restore.restore(self._project, job, by=self.by)
+        done = operations.restore(self._project, job, by=self.by)
         self._project.ledger.transact(self._use)
         undo = f"\nUndo: lastgood restore {job} {done.replaced}" if done.replaced else ""
         text = f"{self.by} put version {done.version.id} back at {done.output}.{undo}"
@@ -150,7 +147,7 @@ class Tap:
         return ""
 
     def waiting(self) -> str:
-        found = decisions.waiting(self._project)
+        found = holds.waiting(self._project)
         for asked in found[:MAX_WAITING]:
             self._send(views.decision(self._project, asked))
         if len(found) > MAX_WAITING:
@@ -162,11 +159,11 @@ class Tap:
         return ""
 
     def latest(self, job: str) -> str:
-        standing = versions.newest_standing(self._project, job)
-        return self.file(standing.version if standing else None)
+        stands = standing.newest(self._project.ledger, Series(job))
+        return self.file(stands.version if stands else None)
 
     def file(self, number: int | None) -> str:
-        if (version := versions.get(self._project, number)) is None:
+        if (version := versions.get(self._project.ledger, number)) is None:
             raise Refused("That version is no longer in the archive.")
         file = Attachment.of(self._project, version)
         if obstacle := file.obstacle(MAX_FILE):
@@ -175,7 +172,7 @@ class Tap:
         return ""
 
     def why(self, decision: int) -> str:
-        text = decisions.get(self._project, decision).why.encode()
+        text = holds.get(self._project.ledger, decision).why.encode()
         file = {"document": text, "filename": f"decision-{decision}.txt"}
         self.then.append(partial(self.bot.call, "send_document", chat_id=self.card.chat, **file))
         return ""
@@ -187,13 +184,16 @@ class Tap:
         self.then.append(partial(show, self.bot, card, self.card.message))
 
 
-def _restorable(project: Project, job: str) -> tuple[Record, str, str]:
+def _restorable(project: Project, job: str) -> tuple[VersionRow, str, str]:
     """The version that `restore` would put back, where, and a mark that changes if the destination does."""
     project.config.job(job)
-    if (standing := versions.newest_standing(project, job)) is None:
+    series = Series(job)
+    if (stands := standing.newest(project.ledger, series)) is None:
         raise Refused(f"{job} has no version at its destination to step back from.")
-    path, version = project.config.path(standing.output), versions.named(project, job, standing.version)
-    found = content.digest(path)[0] if path.exists() else None
-    if found == standing.sha256 or not version.valid:  # else it was edited or removed, and that is undone
-        version, _ = restore.step_back(project, job, standing.output, standing)
-    return version, standing.output, f"{standing.version} {standing.since} {found}"
+    version, found = (
+        archives.named(project, series, stands.version),
+        project.destination(stands.output).sha256(),
+    )
+    if found == stands.sha256 or not version.valid:  # else it was edited or removed, and that is undone
+        version, _ = restore.step_back(project, series, stands.output, stands)
+    return version, stands.output, f"{stands.version} {stands.since} {found}"

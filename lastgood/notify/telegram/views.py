@@ -9,11 +9,13 @@ from lastgood.notify import digest
 from lastgood.notify.message import Message, clip, outcome, units
 from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
-from lastgood.review import logbook
-from lastgood.runner import decisions, review, versions
+from lastgood.review import health
+from lastgood.review.health import JobStatus
+from lastgood.review.logs import events as logged
+from lastgood.runner import holds
 from lastgood.runner.project import Project
-from lastgood.runner.review import JobStatus
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import versions
+from lastgood.storage.ledger.rows import MOVING, DecisionRow, RunRow, Version
 from lastgood.units import count, show_size
 
 PAGE = 8  # jobs
@@ -21,8 +23,8 @@ LOG_LINES = 40
 _QUESTIONS = {"publish": "Publish {job}?", "run": "Run {job}?", "proposal": "Run {job}, as proposed?"}
 
 
-def decision(project: Project, asked: Record) -> Card:
-    text, version = asked.why, versions.get(project, asked.version)
+def decision(project: Project, asked: DecisionRow) -> Card:
+    text, version = asked.why, versions.get(project.ledger, asked.version)
     if version:
         records = f", {count(version.records, 'record')}" if version.records is not None else ""
         text += f"\n\nVersion {version.id} for {version.output}: {show_size(version.size)}{records}."
@@ -47,7 +49,7 @@ def failure(message: Message, run: int, repeatable: bool) -> Card:
 
 
 def status(project: Project, page: int = 0) -> Card:
-    found, now = sorted(review.status(project), key=lambda one: not one.needs_attention), project.now()
+    found, now = sorted(health.status(project), key=lambda one: not one.needs_attention), project.now()
     last = max(0, len(found) - 1) // PAGE
     page = min(page, last)
     shown = found[page * PAGE : (page + 1) * PAGE]
@@ -56,7 +58,7 @@ def status(project: Project, page: int = 0) -> Card:
         for one in shown
     ]
     rows = [row for one in shown for row in _controls(project, one, page)]
-    if waiting := decisions.waiting(project):
+    if waiting := holds.waiting(project):
         rows.append([Button(f"Show {count(len(waiting), 'waiting decision')}", actions.ShowWaiting())])
     ends = [Button("Refresh", actions.ShowStatus(page))]
     if page:
@@ -70,10 +72,11 @@ def status(project: Project, page: int = 0) -> Card:
 def _controls(project: Project, one: JobStatus, page: int) -> list[list[Button]]:
     job, latest = project.config.jobs[one.job], one.latest
     first = Button(f"Run {one.job}", actions.Run(one.job, page))
-    if latest and latest.status in ("queued", "running", "waiting"):
+    row: list[Button] = []
+    if latest and latest.status in MOVING:
         # In the place of "Run", so that a second tap does no harm.
         first = Button(f"{one.job}: {latest.status}", actions.ShowStatus(page))
-    row: list[Button] = []
+        row.append(Button("Cancel", actions.Cancel(latest.id, page)))
     if job.schedule or job.after or one.paused:
         row.append(Button("Resume" if one.paused else "Pause", actions.Pause(one.job, not one.paused, page)))
     if one.standing:
@@ -83,9 +86,9 @@ def _controls(project: Project, one: JobStatus, page: int) -> list[list[Button]]
     return [[first], row]
 
 
-def logs(project: Project, run: Record) -> Card:
+def logs(project: Project, run: RunRow) -> Card:
     """The end of the last attempt's log."""
-    events = deque(logbook.events(project, run, run.attempts or None), maxlen=LOG_LINES)
+    events = deque(logged(project, run, run.attempts or None), maxlen=LOG_LINES)
     bare = ({key: event[key] for key in event if key not in ("job", "run", "attempt")} for event in events)
     lines = [clip(project.mask(readable(event, project.config.zone(run.job))), 400) for event in bare]
     while units("\n".join(lines)) > MAX_TEXT:
@@ -94,7 +97,7 @@ def logs(project: Project, run: Record) -> Card:
     return Card(f"{run.job}, run {run.id}", text, footer=f"All of it: lastgood logs {run.id}", fixed=True)
 
 
-def restore(project: Project, version: Record, output: str, state: str) -> Card:
+def restore(project: Project, version: Version, output: str, state: str) -> Card:
     zone = project.config.zone(version.job)
     text = (
         f"This puts version {version.id} back at {output}: {show_size(version.size)}, "

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from lastgood.logs import printable
-from lastgood.notify.exclusive import exclusive
 from lastgood.notify.message import Unsent
 from lastgood.notify.telegram.bot import Bot
+from lastgood.storage.ledger.exclusive import exclusive
 
 LOCK = "telegram-poller"
 KEPT, DAY = 20, 86400

@@ -79,13 +79,15 @@ class _File:
     in_folder: bool
 
 
-def validate(path: Path, rules: Rules = Rules(), records: int | None = None) -> Checked:
+def validate(
+    path: Path, rules: Rules = Rules(), records: int | None = None, called: str = "the output"
+) -> Checked:
     """Check a file, or each file of a folder. `records` is the job's own count, and overrides ours."""
     size = 0
     rows = records or 0
     counts: list[int | None] = []
     missing = set(rules.phrases)
-    for file in _members(path, rules):
+    for file in _members(path, rules, called):
         with _reading(file):
             source, content = _check(file, rules)
             missing = _lacking(source, missing)
@@ -114,12 +116,12 @@ def _total(counts: list[int | None]) -> int | None:
     return None if not total and None in counts else total
 
 
-def _members(output: Path, rules: Rules) -> Iterator[_File]:
+def _members(output: Path, rules: Rules, called: str) -> Iterator[_File]:
     folder = output.is_dir()
     if not folder and not output.is_file():
-        raise Invalid("the output is not a regular file" if output.exists() else "the output does not exist")
+        raise Invalid(f"{called} is not a regular file" if output.exists() else f"{called} does not exist")
     for path in _files(output) if folder else [output]:
-        name = f"the output's {path.relative_to(output)}" if folder else "the output"
+        name = f"{called}'s {path.relative_to(output)}" if folder else called
         source = Source(path)
         yield _File(name, source, rules.checked_as or source.meaning.format, folder)
 

@@ -1,4 +1,4 @@
-"""One attempt: give the job what it needs, run it in its own process, and check what it made."""
+"""Run a job, or a check of its output, in a process of its own."""
 
 import json
 import os
@@ -9,86 +9,81 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from lastgood.errors import Refused, UsageError
-from lastgood.jobs import guest
+from lastgood.jobs import guest, kinds
 from lastgood.jobs.context import Run
-from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.errors.classify import classify_exit
-from lastgood.resilience.errors.verdict import Failure, Fatal, Verdict
-from lastgood.runner import checks, decisions
+from lastgood.resilience.errors.verdict import Failure, Fatal
 from lastgood.runner.claim import Claim
 from lastgood.runner.process import child, processes
 from lastgood.runner.process.capture import AttemptLog
+from lastgood.runner.process.listener import Ended
 from lastgood.runner.process.supervise import Pipes, Start, Supervisor
+from lastgood.storage.ledger.rows import Notes
 
 _FOR_A_GUEST = "id attempt job slot date output previous inputs params complaint wants_result"
 
 
+def context(claim: Claim, output: Path) -> Run:
+    """The least that a process of this run is given."""
+    run, config = claim.run, claim.project.config
+    return Run(
+        id=run.id,
+        attempt=run.attempts,
+        job=run.job,
+        slot=run.slot.astimezone(config.zone(run.job)),
+        date=run.date,
+        output=output,
+        config=config,
+        params=claim.job.params | run.options.params,
+        retries=run.options.retries,
+    )
+
+
+def produce(claim: Claim, run: Run) -> Notes:
+    """Have the job fill `run.output`. Returns what it said about that."""
+    job, attempt = claim.job, Attempt(claim, run)
+    if job.command:
+        ended = attempt.require(attempt.shell(job.command, stdin=job.stdin))
+    elif job.call and job.venv:
+        ended = attempt.guest(job.call)
+    else:
+        ended = attempt.python(kinds.of(job).produce)
+    if ended.notes.doubts and not job.output:
+        text = f"run.hold({ended.notes.doubts[0]!r}) has no output to hold. For an action, use run.propose"
+        raise Fatal(text, reason="config")
+    return ended.notes
+
+
 class Attempt:
+    """Starts processes with the run's environment, and watches each to its end."""
+
     def __init__(self, claim: Claim, run: Run, log: AttemptLog | None = None) -> None:
-        self.claim, self.run, self.log = claim, run, log or claim.log
-        self.job, self.config = claim.job, claim.project.config
-        self.notes: dict[str, Any] = {}
-        self.doubts: list[str] = []  # the job's own reasons to have a person decide
-        self.signature: str | None = None  # of what an in-place job left at the destination
-        self._failure: Verdict | None = None
-
-    def produce(self) -> None:
-        """Have the job fill the staged file."""
-        job, run = self.job, self.run
-        if job.command:
-            self.require(self.shell(job.command, stdin=job.stdin))
-        elif job.call and job.venv:
-            given = {key: getattr(run, key) for key in _FOR_A_GUEST.split()}
-            text = json.dumps({**given, "call": job.call, "root": self.config.root}, default=str)
-            self.require(
-                self._watch(partial(self._spawn, ["python", "-u", guest.__file__], text.encode(), True))
-            )
-        else:
-            self._python(child.produce)
-        if self.doubts and not job.output:
-            text = f"run.hold({self.doubts[0]!r}) has no output to hold. For an action, use run.propose"
-            raise Fatal(text, reason="config")
-
-    def validate(self, piece: Path | None = None, gated: bool = True) -> None:
-        """Raise Invalid unless the output passes every check. `piece` is what an `append` job made."""
-        wanted = self.job.validate
-        if piece:
-            self._python(partial(checks.join, piece=piece))
-        elif checks.slight(self.run):
-            checks.check(replace(self.run, send=self._receive), self.notes.get("records"))
-        else:
-            self._python(partial(checks.check, records=self.notes.get("records")))
-        if wanted.command and (status := self.shell(wanted.command, "validate", str(self.run.output))):
-            said = (self.log.tail("stderr").strip() or self.log.tail("stdout").strip())[-1000:]
-            raise Invalid(f"validate.command refused it (exit {status})" + (f": {said}" if said else ""))
-        if wanted.judge and gated:
-            self._python(checks.gate, replace(self.run, output=piece or self.run.output))
+        self.run, self.log = run, log or claim.log
+        self._claim, self._job, self._config = claim, claim.job, claim.project.config
 
     def shell(
         self, text: str, *arguments: str, stdin: str | None = None, timeout: float | None = None
-    ) -> int:
-        command = [*shlex.split(self.job.shell), "-c", text, *arguments]
+    ) -> Ended:
+        command = [*shlex.split(self._job.shell), "-c", text, *arguments]
         return self._watch(partial(self._spawn, command, (stdin or "").encode(), False), timeout)
 
-    def require(self, status: int) -> None:
-        if self._failure:
-            raise Failure(self._failure)
-        if status:
-            raise Failure(classify_exit(status, self.log.tail("stderr"), self.config.errors))
+    def guest(self, function: str) -> Ended:
+        """Call a function in the job's own venv. Raises its failure."""
+        given = {key: getattr(self.run, key) for key in _FOR_A_GUEST.split()}
+        text = json.dumps({**given, "call": function, "root": self._config.root}, default=str)
+        command = ["python", "-u", guest.__file__]
+        return self.require(self._watch(partial(self._spawn, command, text.encode(), True)))
 
-    def _python(self, work: Callable[[Run], None], run: Run | None = None) -> None:
-        task = child.Task(work, run or self.run, self._environment(), self._cwd())
+    def python(self, work: Callable[[Run], object]) -> Ended:
+        """Call one of lastgood's own functions. Raises its failure."""
+        task = child.Task(work, self.run, self._environment(), self._cwd())
 
         def start(pipes: Pipes) -> int:
             if not processes.can_fork():
-                command = [sys.executable, "-P", "-m", "lastgood.runner.process.child"]
+                command = [sys.executable, "-P", "-m", child.__name__]
                 return self._spawn(command, pickle.dumps(task), True, pipes)
 
             def body() -> None:
@@ -98,7 +93,14 @@ class Attempt:
 
             return processes.fork(body, keep=vars(pipes).values())
 
-        self.require(self._watch(start))
+        return self.require(self._watch(start))
+
+    def require(self, ended: Ended) -> Ended:
+        if ended.failure:
+            raise Failure(ended.failure)
+        if ended.status:
+            raise Failure(classify_exit(ended.status, self.log.tail("stderr"), self._config.errors))
+        return ended
 
     def _spawn(self, command: list[str], stdin: bytes, talks: bool, pipes: Pipes) -> int:
         from tempfile import TemporaryFile
@@ -106,75 +108,61 @@ class Attempt:
         env, cwd = self._environment(), self._cwd()
         if not shutil.which(command[0], path=env.get("PATH")):
             raise Fatal(f"the program {command[0]} was not found", reason="config")
-        with TemporaryFile(dir=self.claim.folder()) if stdin else Path(os.devnull).open("r+b") as source:
+        inherited = [pipes.tether]
+        if talks:
+            command = [*command, str(pipes.messages)]
+            inherited.append(pipes.messages)
+        with (
+            TemporaryFile(dir=self._claim.lease.folder()) if stdin else Path(os.devnull).open("r+b") as source
+        ):
             source.write(stdin)
             source.seek(0)
-            process = subprocess.Popen(
-                [*command, str(pipes.messages)] if talks else command,
+            return _Supervised(
+                command,
                 stdin=source,
                 stdout=pipes.stdout,
                 stderr=pipes.stderr,
-                pass_fds=[pipes.tether, pipes.messages] if talks else [pipes.tether],
+                pass_fds=inherited,
                 cwd=cwd,
                 env=env,
                 start_new_session=True,
-            )
-        process.returncode = 0  # the supervisor waits for it, so Popen must not
-        return process.pid
+            ).pid
 
-    def _watch(self, start: Start, timeout: float | None = None) -> int:
-        self._failure = None
+    def _watch(self, start: Start, timeout: float | None = None) -> Ended:
         self.log.forget_tails()
-        self._supervisor = Supervisor(self.claim, self.log, timeout or self.job.timeout, self._receive)
-        return self._supervisor.run(start, self.run.output)
+        supervisor = Supervisor(self._claim, self.log, timeout or self._job.timeout)
+        return supervisor.listener.ended(supervisor.run(start, self.run.output))
 
     def _cwd(self) -> Path:
-        if not (folder := self.config.path(self.job.cwd)).is_dir():
+        folder = self._config.path(self._job.cwd)
+        if not folder.is_dir():
             raise Fatal(f"cwd: there is no folder {folder}", reason="config")
         return folder
 
     def _environment(self) -> dict[str, str]:
         run = self.run
-        env = self.config.environment(self.job)
-        given: dict[str, object] = {"OUTPUT": run.output, "PREVIOUS": run.previous or "", "JOB": run.job}
-        given |= {"RUN_ID": run.id, "DATE": run.date, "SLOT": run.slot.isoformat(), "ATTEMPT": run.attempt}
-        given |= {"PARAMS": json.dumps(run.params, default=str), "COMPLAINT": run.complaint or ""}
-        given |= {f"INPUT_{name}": path for name, path in run.inputs.items()}
-        given |= {
-            f"PARAM_{name}": value for name, value in run.params.items() if not isinstance(value, dict | list)
+        given: dict[str, object] = {
+            "OUTPUT": run.output,
+            "PREVIOUS": run.previous or "",
+            "JOB": run.job,
+            "RUN_ID": run.id,
+            "DATE": run.date,
+            "SLOT": run.slot.isoformat(),
+            "ATTEMPT": run.attempt,
+            "PARAMS": json.dumps(run.params, default=str),
+            "COMPLAINT": run.complaint or "",
         }
+        for name, path in run.inputs.items():
+            given[f"INPUT_{name}"] = path
+        for name, value in run.params.items():
+            if not isinstance(value, dict | list):
+                given[f"PARAM_{name}"] = value
+        env = self._config.environment(self._job)
         for name, value in given.items():
             env["LASTGOOD_" + re.sub(r"\W", "_", name).upper()] = str(value).replace("\0", "")
-        return env | {processes.MARKER: self.claim.lease.token}
+        return env | {processes.MARKER: self._claim.lease.token}
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        claim, project = self.claim, self.claim.project
-        match message:
-            case {"log": event}:
-                self.log.job_event(event)
-            case {"failure": verdict}:
-                self._failure = Verdict(**verdict)
-            case {"hold": why}:
-                self.doubts.append(str(why))
-            case {"note": note}:
-                self.notes |= note
-            case {"memo": memo}:
-                self.notes.setdefault("memos", []).append(memo)
-            case {"usage": usage}:
-                self.log.job_event({"event": "model_request", "level": "debug", **usage})
-                total = claim.usage
-                total["models"] = sorted({*total.get("models", ()), usage.pop("model")})
-                for key, amount in {**usage, "requests": 1}.items():
-                    if amount is not None:
-                        total[key] = total.get(key, 0) + amount
-            case {"retry": {"verdict": verdict, "wait": wait}}:
-                facts = {key: value for key, value in verdict.items() if key != "spent"}
-                self.log.job_event({"event": "request_retry", "level": "warning", **facts, "wait": wait})
-                self._supervisor.excuse(wait)
-                if wait >= 2:  # it shows as waiting, and holds no worker's place meanwhile
-                    claim.rest(project.now() + timedelta(seconds=wait), project.mask.deep(facts))
-            case {"propose": {"job": job, "why": why, "params": params}}:
-                try:
-                    decisions.propose(project, job, str(why), params, by=claim.run.job)
-                except (Refused, UsageError) as error:
-                    self.log.job_event({"event": "proposal_refused", "level": "error", "message": str(error)})
+
+class _Supervised(subprocess.Popen[bytes]):
+    def __del__(self) -> None:
+        """The supervisor waits for the process, so this object must not."""

@@ -8,8 +8,9 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
-from importlib import import_module
 from pathlib import Path
+
+import msgspec
 
 from lastgood.errors import UsageError
 from lastgood.jobs import call
@@ -17,26 +18,17 @@ from lastgood.jobs.context import Run
 from lastgood.resilience.errors.classify import classify
 from lastgood.resilience.errors.verdict import Verdict
 
-_KINDS = {"prompt": "jobs.prompt", "report": "jobs.report.produce", "judge": "jobs.judge.produce"}
-
 
 @dataclass(frozen=True)
 class Task:
-    work: Callable[[Run], None]  # a module-level function, so that it can be pickled
+    work: Callable[[Run], object]  # a module-level function, so that it can be pickled
     run: Run
     env: Mapping[str, str]
     cwd: Path
 
 
-def produce(run: Run) -> None:
-    if run.settings.call:
-        call.produce(run.settings.call, run.config.root, run)
-    else:
-        import_module(f"lastgood.{_KINDS[run.settings.kind]}").produce(run)
-
-
 def perform(task: Task, messages: int) -> None:
-    """Do the task, report a failure, and end the process."""
+    """Do the task, report its result or its failure, and end the process."""
     send, status = call.sender(messages), 0
     sys.stdout, sys.stderr = (
         open(number, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
@@ -49,7 +41,9 @@ def perform(task: Task, messages: int) -> None:
         os.environ.update({name: value for name, value in task.env.items() if os.environ.get(name) != value})
         for name in os.environ.keys() - task.env.keys():
             del os.environ[name]
-        task.work(replace(task.run, send=send))
+        result = task.work(replace(task.run, send=send))
+        if result is not None:
+            send({"result": msgspec.to_builtins(result)})
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
         if isinstance(stop.code, str):

@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select as query
-
 from lastgood.resilience.errors.verdict import Failure, Transient
 from lastgood.runner.claim import Claim, Lost
 from lastgood.runner.process import processes
 from lastgood.runner.process.capture import AttemptLog
+from lastgood.runner.process.listener import Listener
+from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import LedgerDown
-from lastgood.storage.ledger.schema import runs
 from lastgood.units import show_duration, show_size
 
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, and for background children to finish by themselves
@@ -39,10 +38,9 @@ Start = Callable[[Pipes], int]  # starts a process in a session of its own, and 
 
 
 class Supervisor:
-    def __init__(
-        self, claim: Claim, log: AttemptLog, timeout: float, on_message: Callable[[dict[str, Any]], None]
-    ) -> None:
-        self.claim, self.log, self.timeout, self.on_message = claim, log, timeout, on_message
+    def __init__(self, claim: Claim, log: AttemptLog, timeout: float) -> None:
+        self.claim, self.log, self.timeout = claim, log, timeout
+        self.listener = Listener(claim, log, self._excuse)
         self._reading: dict[int, str] = {}
         self._partial = b""
         self._resumes = self._deadline = self._next_look = 0.0
@@ -76,7 +74,7 @@ class Supervisor:
         assert self._status is not None
         return self._status
 
-    def excuse(self, wait: float) -> None:
+    def _excuse(self, wait: float) -> None:
         """A request is waiting to be retried. That time does not count, nor twice if several wait at once."""
         now = time.monotonic()
         self._deadline += max(0, now + wait - max(now, self._resumes))
@@ -106,7 +104,7 @@ class Supervisor:
                 *lines, self._partial = (self._partial + chunk).split(b"\n")
                 for line in lines:
                     with suppress(json.JSONDecodeError):  # a job's own forks can write over each other
-                        self.on_message(json.loads(line))
+                        self.listener.receive(json.loads(line))
         return bool(ready)
 
     def _exited(self) -> bool:
@@ -127,24 +125,29 @@ class Supervisor:
         if now < self._next_look:
             return
         self._next_look = now + (0.25 if claim.job.max_memory else 1)
-        if limit := claim.job.max_memory:
-            used = sum(getattr(processes.ask(one.memory_info, None), "rss", 0) for one in self._members())
-            if used > limit:
-                raise Transient(
-                    f"used {show_size(used)}, over max_memory ({show_size(limit)})", reason="memory"
-                )
+        self._enforce_memory()
+        self._heed_ledger(now)
+
+    def _enforce_memory(self) -> None:
+        limit = self.claim.job.max_memory
+        if not limit:
+            return
+        used = sum(getattr(processes.ask(one.memory_info, None), "rss", 0) for one in self._members())
+        if used > limit:
+            raise Transient(f"used {show_size(used)}, over max_memory ({show_size(limit)})", reason="memory")
+
+    def _heed_ledger(self, asked_at: float) -> None:
+        claim = self.claim
         try:
-            row = claim.project.ledger.glance(
-                query(runs.c.claim, runs.c.cancel).where(runs.c.id == claim.run.id)
-            )
-        except LedgerDown:  # the limits above hold through an outage
+            run = runs.glance(claim.project.ledger, claim.run.id)
+        except LedgerDown:  # the limits hold through an outage
             if claim.lease.revoked():  # only this host is cut off, and the others have taken over
                 raise Lost from None
-            self._next_look += 2 * (time.monotonic() - now)  # a slow refusal must not starve the pipes
+            self._next_look += 2 * (time.monotonic() - asked_at)  # a slow refusal must not starve the pipes
             return
-        if row is None or row.claim != claim.lease.token:
+        if run is None or run.claim != claim.lease.token:
             raise Lost
-        if row.cancel:
+        if run.cancel:
             raise Transient("cancelled", reason="cancelled")
 
     def _refuse_writers(self, staged: Path | None) -> None:

@@ -1,22 +1,21 @@
 """Requests by hand become runs, and carry on down the chain."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
-
-from sqlalchemy import Connection, bindparam, insert, select, update
 
 from lastgood.errors import Refused, UsageError
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once
-from lastgood.runner.queue.slots import OF_A_SLOT, default_slot, slot_on
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import OPEN, runs
+from lastgood.runner.queue.slots import default_slot, slot_on
+from lastgood.series import Series
+from lastgood.storage.ledger import runs
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import OPEN, Options, RunRow, Trigger
+from lastgood.storage.ledger.runs import NewRun
 
 MAX_RUNS = 50_000  # in one request
-_AT = select(runs).where(runs.c.job == bindparam("job"), runs.c.slot == bindparam("slot"), OF_A_SLOT)
-_ADD = insert(runs).returning(runs)
+_USUAL = Options()
 
 
 @dataclass(frozen=True)
@@ -24,30 +23,34 @@ class Request:
     jobs: Sequence[str]
     days: Sequence[date] = ()  # none: the latest due slot
     slots: Sequence[datetime] = ()  # to repeat particular runs, one for each job
-    named: bool = True  # not by --all, --failed or a button
+    named: bool = True  # not by --all or --failed
     ranged: bool = False  # the days are a range, which passes over those that the schedule leaves out
     gaps_only: bool = False
     failed_only: bool = False
     force: bool = False
+    chat_user: str = ""  # who asked, if that was in a chat: it then hears of a success too
 
 
-@dataclass
+@dataclass(frozen=True)
 class Queued:
-    runs: list[int] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)  # what was left out, and why
+    runs: Sequence[int]
+    left_out: Sequence[str]  # a sentence for each run that was refused
 
 
-def add(project: Project, db: Connection, job: str, slot: datetime, trigger: str, **values: Any) -> Record:
-    return db.execute(_ADD, new_run(project, job, slot, trigger) | values).one()
+Check = Callable[[Transaction, Queued], None]  # in the same transaction: if it raises, nothing is queued
 
 
-def new_run(project: Project, job: str, slot: datetime, trigger: str) -> dict[str, Any]:
-    day = project.config.date_of(job, slot)
-    known = {"job": job, "slot": slot, "date": day, "output": project.config.destination(job, day)}
-    return known | {"trigger": trigger, "status": "queued", "created_at": project.now()}
-
-
-Check = Callable[[Connection, Queued], None]  # in the same transaction: if it raises, nothing is queued
+def new_run(
+    project: Project,
+    series: Series,
+    slot: datetime,
+    trigger: Trigger,
+    options: Options = _USUAL,
+    owner: str | None = None,
+) -> NewRun:
+    day = project.config.date_of(series.job, slot)
+    output = project.config.destination(series.job, day)
+    return NewRun(series, slot, day, output, trigger, project.now(), owner=owner, options=options)
 
 
 def request(
@@ -60,87 +63,102 @@ def request(
     if len(wanted.days) * sum(1 + len(config.dependants[job]) for job in wanted.jobs) > MAX_RUNS:
         raise UsageError(f"That is over the limit of {MAX_RUNS:,} runs at once. Use a shorter range.")
 
-    def change(db: Connection) -> Queued:
-        queue = _Queue(project, db, wanted, owner)
-        for job, slot, trigger in queue.slots():
-            if wanted.failed_only and not any(
-                run.status == "failed" for run in db.execute(_AT, {"job": job, "slot": slot}).all()
-            ):
-                continue
-            queue.put(job, slot, trigger, asked=True)
-            for dependant in config.dependants[job]:
-                queue.put(
-                    dependant,
-                    slot,
-                    trigger,
-                    asked=dependant in wanted.jobs and not (wanted.slots or wanted.failed_only),
-                )
+    def change(db: Transaction) -> Queued:
+        queued = _Queueing(project, db, wanted, owner).carry_out()
         if check:
-            check(db, queue.queued)
+            check(db, queued)
         project.hand_off(db)
-        return queue.queued
+        return queued
 
     queued = project.ledger.transact(change)
     project.wake()
     return queued
 
 
-class _Queue:
-    def __init__(self, project: Project, db: Connection, wanted: Request, owner: str | None) -> None:
-        self.project, self.db, self.wanted, self.owner = project, db, wanted, owner
-        self.queued, self._done = Queued(), set[tuple[str, datetime]]()
+class _Queueing:
+    """One request, in one transaction."""
 
-    def slots(self) -> Iterator[tuple[str, datetime, str]]:
-        project, wanted, now = self.project, self.wanted, self.project.now()
-        if wanted.slots:
-            pairs = sorted(
-                zip(wanted.jobs, wanted.slots, strict=True), key=lambda pair: project.config.order[pair[0]]
+    def __init__(self, project: Project, db: Transaction, wanted: Request, owner: str | None) -> None:
+        self._project, self._db, self._wanted, self._owner = project, db, wanted, owner
+        self._runs: list[int] = []
+        self._left_out: list[str] = []
+        self._done: set[tuple[Series, datetime]] = set()
+
+    def carry_out(self) -> Queued:
+        wanted = self._wanted
+        also_asked = set() if wanted.slots or wanted.failed_only else set(wanted.jobs)
+        for series, slot, trigger in self._repeated() if wanted.slots else self._slots():
+            if wanted.failed_only and not self._has_failed(series, slot):
+                continue
+            self._put(series, slot, trigger, asked=True)
+            for dependant in self._project.config.dependants[series.job]:
+                self._put(Series(dependant), slot, trigger, asked=dependant in also_asked)
+        return Queued(self._runs, self._left_out)
+
+    def _repeated(self) -> Iterator[tuple[Series, datetime, Trigger]]:
+        project, wanted = self._project, self._wanted
+        pairs = zip(wanted.jobs, wanted.slots, strict=True)
+        for job, slot in sorted(pairs, key=lambda pair: project.config.order[pair[0]]):
+            series = Series(job)
+            old = project.config.schedule(job) and slot < default_slot(
+                project, self._db, series, project.now()
             )
-            for job, slot in pairs:
-                old = project.config.schedule(job) and slot < default_slot(project, self.db, job, now)
-                yield job, slot, "backfill" if old else "manual"
-            return
+            yield series, slot, "backfill" if old else "manual"
+
+    def _slots(self) -> Iterator[tuple[Series, datetime, Trigger]]:
+        project, wanted, now = self._project, self._wanted, self._project.now()
         for job in sorted(set(wanted.jobs), key=project.config.order.__getitem__):
-            latest = default_slot(project, self.db, job, now)
+            series = Series(job)
+            latest = default_slot(project, self._db, series, now)
             if not wanted.days:
-                yield job, latest, "manual"
+                yield series, latest, "manual"
             for day in wanted.days:
-                slot, scheduled = slot_on(project, self.db, job, day, now)
+                slot, scheduled = slot_on(project, self._db, series, day, now)
                 if scheduled or not wanted.ranged:
                     current = not wanted.ranged and day >= project.config.date_of(job, latest)
-                    yield job, slot, "manual" if current else "backfill"
+                    yield series, slot, "manual" if current else "backfill"
 
-    def put(self, job: str, slot: datetime, trigger: str, asked: bool) -> None:
-        project, db, wanted = self.project, self.db, self.wanted
-        if (job, slot) in self._done:
+    def _has_failed(self, series: Series, slot: datetime) -> bool:
+        return any(run.status == "failed" for run in runs.at(self._db, series, slot))
+
+    def _put(self, series: Series, slot: datetime, trigger: Trigger, asked: bool) -> None:
+        """`asked` is False for a dependant that only comes along."""
+        if (series, slot) in self._done:
             return
-        earlier = db.execute(_AT, {"job": job, "slot": slot}).all()
-        if (not asked or wanted.gaps_only) and any(run.status == "succeeded" for run in earlier):
+        earlier = runs.at(self._db, series, slot)
+        if (not asked or self._wanted.gaps_only) and any(run.status == "succeeded" for run in earlier):
             return
-        self._done.add((job, slot))
-        if not asked and (under_way := [run for run in earlier if run.status in OPEN and not run.attempts]):
-            if under_way[0].status == "queued" and not under_way[0].owner:
-                db.execute(update(runs).where(runs.c.id == under_way[0].id).values(owner=self.owner))
-                self.queued.runs.append(under_way[0].id)
-            return
-        by_name = asked and wanted.named and not wanted.ranged
-        # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
-        whole_day = not (wanted.named or project.config.schedule(job))
-        if (
-            project.config.jobs[job].once
-            and not (by_name and wanted.force)
-            and (refusal := once.refusal(db, project.config, job, slot, whole_day))
-        ):
-            if by_name and len(wanted.jobs) == 1:
+        self._done.add((series, slot))
+        unstarted = [run for run in earlier if run.status in OPEN and not run.attempts]
+        if unstarted and not asked:
+            self._take_on(unstarted[0])
+        else:
+            self._add(series, slot, trigger, named=asked and self._wanted.named)
+
+    def _take_on(self, run: RunRow) -> None:
+        if run.status == "queued" and not run.owner:
+            runs.change(self._db, run.id, owner=self._owner)
+            self._runs.append(run.id)
+
+    def _add(self, series: Series, slot: datetime, trigger: Trigger, named: bool) -> None:
+        wanted = self._wanted
+        singled_out = named and not wanted.ranged
+        force = singled_out and wanted.force
+        if not force and (refusal := self._spent(series, slot)):
+            if singled_out and len(wanted.jobs) == 1:
                 raise Refused(refusal)
-            return self.queued.remarks.append(refusal)
-        options = {"force": by_name and wanted.force, "pausable": not (asked and wanted.named)}
-        self.queued.runs.append(add(project, db, job, slot, trigger, owner=self.owner, options=options).id)
+            self._left_out.append(refusal)
+            return
+        by = wanted.chat_user if named else ""
+        options = Options(force=force, pausable=not named, by=by, tell=bool(by))
+        self._runs.append(
+            runs.add(self._db, new_run(self._project, series, slot, trigger, options, self._owner)).id
+        )
 
-
-def rerun(project: Project, run_id: int, check: Check | None = None) -> Queued:
-    """A button's rerun: the same job and slot, for the daemon."""
-    run = project.run(run_id)
-    if run.trigger in ("proposal", "restore"):
-        raise Refused(f"Run {run.id} was a {run.trigger}, which is not repeated by a button.")
-    return request(project, Request([run.job], slots=[run.slot]), check=check)
+    def _spent(self, series: Series, slot: datetime) -> str | None:
+        config = self._project.config
+        if not config.jobs[series.job].once:
+            return None
+        # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
+        whole_day = not self._wanted.named and not config.schedule(series.job)
+        return once.refusal(self._db, config, series, slot, whole_day)

@@ -2,26 +2,28 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, select
-
 from lastgood.config.config import Config
-from lastgood.storage.ledger.connection import Record
-from lastgood.storage.ledger.schema import runs
+from lastgood.series import Series
+from lastgood.storage.ledger import runs
+from lastgood.storage.ledger.connection import Reader
+from lastgood.storage.ledger.rows import RunRow
 
 
-def refusal(db: Connection, config: Config, job: str, slot: datetime, whole_day: bool = False) -> str | None:
-    """A day's only slot is the same one after its hour or its zone has changed."""
-    day, schedule = config.date_of(job, slot), config.schedule(job)
-    whole_day = whole_day or bool(schedule and schedule.alone(slot))
-    when = (runs.c.slot == slot) | (runs.c.date == day) if whole_day else runs.c.slot == slot
-    if db.execute(select(runs.c.id).where(runs.c.job == job, when, runs.c.attempts > 0)).first():
-        again = f"lastgood run {job} --date {day} --force"
-        return f"{job} runs only once, and its slot of {day} has already started. To repeat it: {again}"
-    return None
-
-
-def bars(db: Connection, config: Config, run: Record) -> str | None:
-    """Why this run may not start. One that only publishes or restores repeats nothing."""
-    if run.version or run.trigger == "restore" or run.options.get("force"):
+def refusal(
+    db: Reader, config: Config, series: Series, slot: datetime, whole_day: bool = False
+) -> str | None:
+    """Why the slot may not run. With `whole_day`, any other slot of its day counts as the same."""
+    day, schedule = config.date_of(series.job, slot), config.schedule(series.job)
+    if schedule and schedule.alone(slot):  # it is the same slot after its hour or its zone has changed
+        whole_day = True
+    if not runs.ever_started(db, series, slot, day if whole_day else None):
         return None
-    return refusal(db, config, run.job, run.slot)
+    again = f"lastgood run {series} --date {day} --force"
+    return f"{series} runs only once, and its slot of {day} has already started. To repeat it: {again}"
+
+
+def bars(db: Reader, config: Config, run: RunRow) -> str | None:
+    """Why this run may not start."""
+    if run.options.force or not run.runs_the_job:
+        return None
+    return refusal(db, config, run.series, run.slot)

@@ -1,80 +1,135 @@
 """Which open runs can start now. Values in, a frozen value out."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lastgood.config.config import Config
-from lastgood.storage.ledger.connection import Record
+from lastgood.series import Series
+from lastgood.storage.ledger.rows import RunRow
 
 _RIGHT_OF_WAY = timedelta(minutes=10)
+_Resource = Series | str  # a series, or the name of a lock
+_Line = tuple[str, str | None]  # the runs of the schedule, or of one command's backfill
 
 
 @dataclass(frozen=True)
 class Facts:
-    open_runs: Sequence[Record]
-    succeeded: Collection[tuple[str, datetime]]  # the upstream (job, slot) pairs that open runs depend on
+    open_runs: Sequence[RunRow]
+    succeeded: Collection[tuple[Series, datetime]]  # the upstreams' slots that open runs depend on
     paused: Collection[str]
     daemon: bool  # whether anyone will pick up runs that have no owner
 
 
 @dataclass(frozen=True)
+class Skip:
+    run: RunRow
+    upstream: Series | None  # the one that has not succeeded; None if the job is paused
+
+
+@dataclass(frozen=True)
 class Plan:
-    ready: list[Record] = field(default_factory=list)
-    skips: list[tuple[Record, str | None]] = field(default_factory=list)  # with the upstream; None if paused
-    moving: list[Record] = field(default_factory=list)  # the owner's runs that will go on with nobody's help
+    ready: Sequence[RunRow] = ()
+    skips: Sequence[Skip] = ()
+    moving: Sequence[RunRow] = ()  # the owner's runs that will go on with nobody's help
     later: int = 0  # how many more of them were not looked at
 
 
 def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan:
-    result = Plan()
+    """`owner` is the foreground command that asks, or None for the daemon."""
+    planner = _Planner(config, facts, owner, now)
     known = [run for run in facts.open_runs if run.job in config.jobs]
-    in_use = {key for run in facts.open_runs if run.status == "running" for key in _keys(run.job, run.lock)}
-    # For each (job, slot) with an open run: whether one of them will go on by itself.
-    open_at: defaultdict[tuple[str, datetime], bool] = defaultdict(bool)
-    earliest: dict[tuple[object, str], datetime] = {}
     for run in sorted(known, key=lambda run: (run.slot, config.order[run.job], run.id)):
-        job, fresh = config.jobs[run.job], run.status == "queued" and not run.attempts
-        awaited = [other for other in job.after if fresh and (other, run.slot) in open_at]
-        lacking = [
-            other
-            for other in job.after
-            if fresh and other not in awaited and (other, run.slot) not in facts.succeeded
-        ]
-        paused = (
-            fresh and run.job in facts.paused and (run.trigger == "schedule" or run.options.get("pausable"))
-        )
-        if lacking or paused:
-            result.skips.append((run, None if paused else lacking[0]))
-            continue
-        attended = run.status == "running" or bool(run.owner) or facts.daemon
-        moves = run.status != "held" and attended and all(open_at[other, run.slot] for other in awaited)
-        if run.trigger not in ("proposal", "restore"):
-            open_at[run.job, run.slot] |= moves
-        if not moves:
-            continue
-        # A schedule, or one backfill, finishes slot by slot down the chain. A manual run waits for neither.
-        series = {"schedule": "schedule", "backfill": ("backfill", run.owner)}.get(run.trigger)
-        chain = (run.job, *config.dependants[run.job]) if series and fresh else ()
-        behind = any(earliest.get((series, other), run.slot) < run.slot for other in chain)
-        earliest.setdefault((series, run.job), run.slot)
+        planner.consider(run)
+    return Plan(planner.ready, planner.skips, planner.moving)
+
+
+class _Planner:
+    """Takes the open runs oldest slot first, and within a slot upstreams first."""
+
+    def __init__(self, config: Config, facts: Facts, owner: str | None, now: datetime) -> None:
+        self._config, self._facts, self._owner, self._now = config, facts, owner, now
+        self.ready: list[RunRow] = []
+        self.skips: list[Skip] = []
+        self.moving: list[RunRow] = []
+        self._in_use: set[_Resource] = set()
+        for run in facts.open_runs:
+            if run.status == "running":
+                self._in_use |= _resources(run.series, run.lock)
+        self._goes_on: dict[tuple[Series, datetime], bool] = {}  # for each slot that has an open run
+        self._earliest: dict[tuple[_Line, Series], datetime] = {}
+
+    def consider(self, run: RunRow) -> None:
+        upstreams = [Series(job) for job in self._config.jobs[run.job].after] if _is_fresh(run) else []
+        awaited = [upstream for upstream in upstreams if (upstream, run.slot) in self._goes_on]
+        if skip := self._skip(run, [upstream for upstream in upstreams if upstream not in awaited]):
+            self.skips.append(skip)
+            return
+        goes_on = self._is_attended(run) and all(self._goes_on[upstream, run.slot] for upstream in awaited)
+        if run.stands_for_slot:
+            self._goes_on[run.series, run.slot] = goes_on or self._goes_on.get((run.series, run.slot), False)
+        if goes_on:
+            self._place(run, blocked=self._queue_up(run) or bool(awaited))
+
+    def _skip(self, run: RunRow, finished_upstreams: Sequence[Series]) -> Skip | None:
+        pausable = run.trigger == "schedule" or run.options.pausable
+        if _is_fresh(run) and pausable and run.job in self._facts.paused:
+            return Skip(run, None)
+        for upstream in finished_upstreams:
+            if (upstream, run.slot) not in self._facts.succeeded:
+                return Skip(run, upstream)
+        return None
+
+    def _is_attended(self, run: RunRow) -> bool:
+        if run.status == "held":
+            return False
+        return run.status == "running" or bool(run.owner) or self._facts.daemon
+
+    def _queue_up(self, run: RunRow) -> bool:
+        """A line finishes slot by slot, down the chain. True if an earlier slot is ahead of this run."""
+        line = _line(run)
+        if line is None:
+            return False
+        self._earliest.setdefault((line, run.series), run.slot)
+        chain = (run.series, *map(Series, self._config.dependants[run.job]))
+        return _is_fresh(run) and any(self._earliest.get((line, one), run.slot) < run.slot for one in chain)
+
+    def _place(self, run: RunRow, blocked: bool) -> None:
+        job = self._config.jobs[run.job]
         # In a cluster, a job that names a queue runs on that queue's workers, whoever asked for it.
-        runner = None if config.cluster and job.queue != "default" else run.owner
-        if owner in (run.owner, runner):
-            result.moving.append(run)
-        if runner != owner:
-            # A command that waits for this job goes before later slots. Not for ever: it may be frozen.
-            if not owner and fresh and not (series or awaited) and now - run.created_at < _RIGHT_OF_WAY:
-                in_use |= _keys(run.job, None)
-            continue
-        keys = _keys(run.job, job.lock)
-        due = run.status != "running" and (run.not_before is None or run.not_before <= now)
-        if due and not awaited and not behind and run.trigger != "restore" and in_use.isdisjoint(keys):
-            result.ready.append(run)
-            in_use |= keys
-    return result
+        runner = None if self._config.cluster and job.queue != "default" else run.owner
+        if self._owner in (run.owner, runner):
+            self.moving.append(run)
+        if blocked:
+            return
+        if runner != self._owner:
+            self._give_way(run)
+            return
+        wanted = _resources(run.series, job.lock)
+        due = run.status != "running" and (run.not_before is None or run.not_before <= self._now)
+        if due and self._in_use.isdisjoint(wanted):
+            self.ready.append(run)
+            self._in_use |= wanted
+
+    def _give_way(self, run: RunRow) -> None:
+        """The daemon lets a command that waits for this series go first. Not for ever: it may be frozen."""
+        recent = self._now - run.created_at < _RIGHT_OF_WAY
+        if self._owner is None and recent and _is_fresh(run) and _line(run) is None:
+            self._in_use.add(run.series)
 
 
-def _keys(job: str, lock: str | None) -> set[tuple[str, str]]:
-    return {("job", job), ("lock", lock)} if lock else {("job", job)}
+def _is_fresh(run: RunRow) -> bool:
+    return run.status == "queued" and not run.attempts
+
+
+def _line(run: RunRow) -> _Line | None:
+    """A manual run is in no line, and waits for none."""
+    if run.trigger == "schedule":
+        return "schedule", None
+    if run.trigger == "backfill":
+        return "backfill", run.owner
+    return None
+
+
+def _resources(series: Series, lock: str | None) -> set[_Resource]:
+    return {series, lock} if lock else {series}

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lastgood.errors import Refused
-from lastgood.runner import versions
 from lastgood.runner.path import advance
 from lastgood.runner.process import processes
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.connection import PATIENCE
+from lastgood.series import Series
+from lastgood.storage.ledger import history, standing, versions
 
 IDLE = 20.0  # seconds for which a worker with nothing to do is kept
 DONE, UNCLAIMED, BROKEN = b"d", b"u", b"b"
@@ -28,6 +28,25 @@ class Worker:
     until: float = 0  # when to let it go, once it is idle
     outdated: bool = False
 
+    def give(self, run: int) -> None:
+        self.run = run
+        with suppress(OSError):  # if it has died, collect() finds out
+            self.line.sendall(run.to_bytes(8))
+
+    def answer(self) -> bytes:
+        """How its run went. Nothing if it has died."""
+        self.run, self.until = None, time.monotonic() + IDLE
+        with suppress(OSError):
+            return self.line.recv(1)
+        return b""
+
+    def outdate(self) -> None:
+        self.outdated = True
+
+    @property
+    def spare(self) -> bool:
+        return not self.run and (self.outdated or self.until < time.monotonic())
+
 
 class Pool:
     def __init__(self, project: Project) -> None:
@@ -40,9 +59,7 @@ class Pool:
 
     def start(self, run: int) -> None:
         worker = next((one for one in self.workers if not one.run), None) or self.hire()
-        worker.run = run
-        with suppress(OSError):  # if it has died, collect() finds out
-            worker.line.sendall(run.to_bytes(8))
+        worker.give(run)
 
     def hire(self, early: bool = False) -> Worker:
         ours, theirs = socket.socketpair()
@@ -58,22 +75,20 @@ class Pool:
             poll.register(source, select.POLLIN)
         ready, results = {source for source, _ in poll.poll(max(0, timeout) * 1000)}, {}
         for worker in list(self.workers):
-            answer = None
+            died = False
             if worker.line.fileno() in ready:
-                answer = b""
-                with suppress(OSError):
-                    answer = worker.line.recv(1)
-                if worker.run:
-                    results[worker.run] = answer or BROKEN
-                worker.run, worker.until = None, time.monotonic() + IDLE
-            if answer == b"" or (not worker.run and (worker.outdated or worker.until < time.monotonic())):
+                run, answer = worker.run, worker.answer()
+                died = not answer
+                if run:
+                    results[run] = answer or BROKEN
+            if died or worker.spare:
                 self._dismiss(worker)
         return results
 
     def renew(self) -> None:
         """The configuration has changed, and each worker holds the one that it was forked with."""
         for worker in list(self.workers):
-            worker.outdated = True
+            worker.outdate()
             if not worker.run:
                 self._dismiss(worker)
 
@@ -105,7 +120,7 @@ def _work(project: Project, line: socket.socket, early: bool) -> None:
     if early:
         with suppress(Refused, OSError):  # the run will meet the same fault, and report it
             _warm_up(project)
-    project.ledger.patience = PATIENCE  # after that it gives its run up to recovery
+    project.ledger.be_patient()  # after that it gives its run up to recovery
     with suppress(ConnectionError):
         while order := line.recv(8, socket.MSG_WAITALL):
             run = int.from_bytes(order)
@@ -120,6 +135,7 @@ def _work(project: Project, line: socket.socket, early: bool) -> None:
 
 def _warm_up(project: Project) -> None:
     """Open the ledger, and have SQLAlchemy compile what a run asks first. That is half of a slot's delay."""
-    versions.standing(project, "", "")
-    versions.last_id(project)
-    versions.before(project, "", project.now())
+    nobody = Series("")
+    standing.at(project.ledger, nobody, "")
+    versions.last_id(project.ledger)
+    history.before(project.ledger, nobody, project.now())

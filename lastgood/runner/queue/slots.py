@@ -2,41 +2,28 @@
 
 from datetime import date, datetime, timedelta
 
-from sqlalchemy import Connection, bindparam, select
-
 from lastgood.cron import Schedule, day_span, day_start
 from lastgood.errors import UsageError
 from lastgood.runner.project import Project
-from lastgood.storage.ledger.schema import destinations, runs
-
-OF_A_SLOT = runs.c.trigger.not_in(("proposal", "restore"))  # the runs that can settle a slot
-_THAT_DAY = select(runs.c.slot, runs.c.trigger, runs.c.status).where(
-    runs.c.job.in_(bindparam("chain", expanding=True)),
-    runs.c.slot >= bindparam("start"),
-    runs.c.slot < bindparam("end"),
-    OF_A_SLOT,
-)
-_LATER = select(destinations.c.slot).where(
-    destinations.c.job == bindparam("job"),
-    destinations.c.output == bindparam("output"),
-    destinations.c.slot.between(bindparam("start"), bindparam("end")),
-)
+from lastgood.series import Series
+from lastgood.storage.ledger import runs, standing
+from lastgood.storage.ledger.connection import Reader
 
 
-def default_slot(project: Project, db: Connection, job: str, now: datetime) -> datetime:
+def default_slot(project: Project, db: Reader, series: Series, now: datetime) -> datetime:
     """The latest due slot. With no schedule it is now, or for a dependant its upstream's latest."""
-    if schedule := project.config.schedule(job):
-        slot = _same_night(project, db, job, schedule, next(iter(schedule.newest(1, now)), now), now)
-        return _in_the_way(project, db, job, slot, now)
-    if after := project.config.jobs[job].after:
-        query = select(runs.c.slot).where(runs.c.job == after[0], runs.c.slot <= now, OF_A_SLOT)
-        return db.scalar(query.order_by(runs.c.slot.desc()).limit(1)) or now
+    if schedule := project.config.schedule(series.job):
+        due = next(iter(schedule.newest(1, now)), now)
+        slot = _same_night(project, db, series, schedule, due, now)
+        return _published_slot(project, db, series, slot, now)
+    if after := project.config.jobs[series.job].after:
+        return runs.latest_slot(db, Series(after[0]), now) or now
     return now
 
 
-def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime) -> tuple[datetime, bool]:
+def slot_on(project: Project, db: Reader, series: Series, day: date, now: datetime) -> tuple[datetime, bool]:
     """The slot whose run has this date: that day's last, or its start. And whether the schedule has one."""
-    config = project.config
+    config, job = project.config, series.job
     if not 1900 <= day.year <= 9000:
         raise UsageError(f"{day} is not a date that a job can have.")
     day_of_slot = day - timedelta(config.jobs[job].date_offset)
@@ -45,39 +32,41 @@ def slot_on(project: Project, db: Connection, job: str, day: date, now: datetime
         raise UsageError(f"{day} is in the future: the latest date of {job} is {config.date_of(job, now)}.")
     if schedule := config.schedule(job):
         last = schedule.last_on(day_of_slot, now)
-        slot = _same_night(project, db, job, schedule, last or start, now)
-        return _in_the_way(project, db, job, slot, min(now, end)), bool(last)
+        slot = _same_night(project, db, series, schedule, last or start, now)
+        return _published_slot(project, db, series, slot, min(now, end)), bool(last)
     # With no schedule, the day's slots are those that runs by hand made for its chain.
-    chain = runs.c.job.in_((job, *config.upstreams[job], *config.dependants[job]))
-    made = select(runs.c.slot).where(chain, runs.c.slot.between(start, now), runs.c.slot < end, OF_A_SLOT)
-    return db.scalar(made.order_by(runs.c.slot.desc()).limit(1)) or start, True
-
-
-# The next two matter once a schedule has been added, or its hour or its zone has changed.
+    chain = [series, *map(Series, config.upstreams[job]), *map(Series, config.dependants[job])]
+    made = [run.slot for run in runs.between(db, chain, start, min(now, end)) if run.slot < end]
+    return max(made, default=start), True
 
 
 def _same_night(
-    project: Project, db: Connection, job: str, schedule: Schedule, slot: datetime, now: datetime
+    project: Project, db: Reader, series: Series, schedule: Schedule, slot: datetime, now: datetime
 ) -> datetime:
-    """A day's only slot may have run at another hour. It is then no gap, and a rerun replaces that run."""
+    """After a change of hour or zone, a day's only slot is the one that ran, so that it is no gap."""
+    if not schedule.alone(slot):
+        return slot
     start, end = day_span(slot.astimezone(schedule.zone).date(), schedule.zone)
-    chain = [job, *project.config.upstreams[job]]
-    made = db.execute(_THAT_DAY, {"chain": chain, "start": start, "end": end}).all()
-    others = [
-        run.slot
-        for run in made
-        # A run by hand for the start of the day is --date's, before the day's slot was due.
-        if run.status == "succeeded" and run.slot <= now and (run.slot != start or run.trigger == "schedule")
-    ]
-    return max(others) if others and all(run.slot != slot for run in made) and schedule.alone(slot) else slot
+    chain = [series, *map(Series, project.config.upstreams[series.job])]
+    made = [run for run in runs.between(db, chain, start, end) if run.slot < end]
+    if any(run.slot == slot for run in made):
+        return slot
+    succeeded = [run for run in made if run.status == "succeeded" and run.slot <= now]
+    # A run by hand for the start of the day is --date's, from before the day's slot was due.
+    return max(
+        (run.slot for run in succeeded if run.slot != start or run.trigger == "schedule"), default=slot
+    )
 
 
-def _in_the_way(project: Project, db: Connection, job: str, slot: datetime, end: datetime) -> datetime:
-    """The slot of a later file at the destination, which one of the new schedule could not replace."""
+def _published_slot(project: Project, db: Reader, series: Series, slot: datetime, end: datetime) -> datetime:
+    """After a schedule change, reuse the published file's slot, so that a manual run can replace it."""
     config, found = project.config, [slot]
-    for name in (job, *config.dependants[job]):
-        output, zone = config.destination(name, config.date_of(name, slot)), config.zone(name)
-        for later in db.scalars(_LATER, {"job": name, "output": output, "start": slot, "end": end}):
-            if later != day_start(later.astimezone(zone).date(), zone):  # else --date asked for it
-                found.append(later)
+    for member in (series, *map(Series, config.dependants[series.job])):
+        output = config.destination(member.job, config.date_of(member.job, slot))
+        stands = standing.at(db, member, output) if output else None
+        if stands is None or not slot <= stands.slot <= end:
+            continue
+        zone = config.zone(member.job)
+        if stands.slot != day_start(stands.slot.astimezone(zone).date(), zone):  # else --date asked for it
+            found.append(stands.slot)
     return max(found)

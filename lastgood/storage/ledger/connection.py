@@ -14,7 +14,7 @@ from lastgood.logs import stamp, to_stderr
 from lastgood.storage.ledger.migrate import Schema, prepare
 
 T = TypeVar("T")
-Record = Row[*tuple[Any, ...]]
+_Row = Row[*tuple[Any, ...]]
 PATIENCE = 600.0  # seconds for which work that is under way waits for the ledger
 _inherited: list[object] = []  # a parent's connections: a forked child may neither use nor close them
 
@@ -24,20 +24,31 @@ class LedgerDown(Refused):
 
 
 class Ledger:
-    def __init__(self, state: Path, database: str | None = None) -> None:
+    def __init__(
+        self, state: Path, database: str | None = None, other_schemas: Sequence[Schema] = ()
+    ) -> None:
+        """`other_schemas` are set up and upgraded with the ledger's own."""
         self.state = state
-        self.patience = 0.0  # how long rows() and transact() wait for an outage to end, in seconds
+        self._patience = 0.0
         self._give_up: Callable[[], bool] = lambda: False
         self.engine = _engine(database or f"sqlite:///{state / 'ledger.db'}", state)
         name = self.engine.url.database
         self.file = Path(name) if self.engine.name == "sqlite" and name else None
-        self.other_schemas: list[Schema] = []  # to set up and upgrade with the ledger's own
-        self.awaits_copy = False  # if so, it is no surprise that the ledger is empty
+        self._other_schemas = other_schemas
+        self._awaits_copy = False
         self._pid = os.getpid()
         self._prepared: object = None
 
-    def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
-        def read() -> Sequence[Record]:
+    def be_patient(self, seconds: float = PATIENCE) -> None:
+        """From now on, a query or a transaction waits this long for an outage to end."""
+        self._patience = seconds
+
+    def expect_copy(self) -> None:
+        """Another ledger is about to be copied in, so it is no surprise that this one is empty."""
+        self._awaits_copy = True
+
+    def rows(self, query: Executable, **values: Any) -> Sequence[_Row]:
+        def read() -> Sequence[_Row]:
             with self.connect() as db:
                 found = db.execute(query, values)
                 try:
@@ -46,14 +57,6 @@ class Ledger:
                     raise LedgerDown(self._damaged(str(error))) from None
 
         return self._patiently(read)
-
-    def one(self, query: Executable, **values: Any) -> Record | None:
-        return next(iter(self.rows(query, **values)), None)
-
-    def glance(self, query: Executable) -> Record | None:
-        """As one(), but with no patience for an outage."""
-        with self.connect() as db:
-            return db.execute(query).first()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -73,15 +76,15 @@ class Ledger:
     @contextmanager
     def riding_out(self, give_up: Callable[[], bool]) -> Iterator[None]:
         """Be patient with a server, which may only be restarting. A file's fault does not pass by itself."""
-        before = self.patience, self._give_up
-        self.patience, self._give_up = self.patience if self.file else PATIENCE, give_up
+        before = self._patience, self._give_up
+        self._patience, self._give_up = self._patience if self.file else PATIENCE, give_up
         try:
             yield
         finally:
-            self.patience, self._give_up = before
+            self._patience, self._give_up = before
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        deadline, told = time.monotonic() + self.patience, False
+        deadline, told = time.monotonic() + self._patience, False
         while True:
             try:
                 return action()
@@ -125,7 +128,7 @@ class Ledger:
         self.engine.dispose()
         try:
             with self.engine.connect() as db:
-                prepare(db, _turn, None if self.awaits_copy else self.state, self.other_schemas)
+                prepare(db, _turn, None if self._awaits_copy else self.state, self._other_schemas)
         except exc.ProgrammingError as error:  # a wrong option, no right to make tables, or their names taken
             advice = "Check `database`: lastgood needs a database that it owns."
             raise Refused(f"{self._explain(error)} {advice}") from None

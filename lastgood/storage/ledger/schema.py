@@ -1,8 +1,9 @@
-"""The ledger's tables. A change here needs a migration, and a new REVISION."""
+"""The ledger's tables. rows.py says what the columns mean. A change here needs a migration and a REVISION."""
 
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -20,8 +21,10 @@ from sqlalchemy import (
     text,
 )
 
+from lastgood.series import Series, named
+from lastgood.storage.ledger.rows import Fault, Notes, Options, Usage
+
 REVISION = "0001"
-OPEN = ("queued", "running", "waiting", "held")  # the statuses of a run that has no outcome yet
 EVENTFUL = "(status != 'succeeded' OR attempts > 1)"  # a query must say just this to use `eventful_runs`
 
 
@@ -38,37 +41,67 @@ class Instant(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-metadata = MetaData()
+class SeriesName(TypeDecorator[Series]):
+    """The `job` column holds a series, by the name that people know it by."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Series | None, dialect: Any) -> str | None:
+        return None if value is None else str(value)
+
+    def process_result_value(self, value: str | None, dialect: Any) -> Series | None:
+        return None if value is None else named(value)
+
+
 Data = JSON(none_as_null=True)
+
+
+class Typed(TypeDecorator[msgspec.Struct]):
+    """JSON that is read back as one kind of value."""
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, kind: type[msgspec.Struct]) -> None:
+        super().__init__(none_as_null=True)
+        self.kind = kind
+
+    def process_bind_param(self, value: msgspec.Struct | None, dialect: Any) -> Any:
+        return msgspec.to_builtins(value)
+
+    def process_result_value(self, value: Any, dialect: Any) -> msgspec.Struct | None:
+        return None if value is None else msgspec.convert(value, self.kind)
+
+
+metadata = MetaData()
 
 runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("job", Text, nullable=False),
+    Column("job", SeriesName, nullable=False),
     Column("slot", Instant, nullable=False),
     Column("date", Date, nullable=False),
-    Column("trigger", Text, nullable=False),  # schedule, manual, backfill, proposal, restore
+    Column("trigger", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("attempts", Integer, nullable=False, default=0),
-    Column("failures", Integer, nullable=False, default=0),  # what the retry budget counts
+    Column("failures", Integer, nullable=False, default=0),
     Column("created_at", Instant, nullable=False),
     Column("started_at", Instant),
     Column("finished_at", Instant),
-    Column("not_before", Instant),  # the end of a wait
+    Column("not_before", Instant),
     Column("output", Text),
-    Column("version", Integer),  # once set, only publishing is left to do
+    Column("version", Integer),
     Column("published", Boolean, nullable=False, default=False),
-    Column("error", Data),
-    Column("note", Text),  # a sentence for the person
-    Column("options", Data, nullable=False, default={}),  # params, retries, force, approvals, waits
-    Column("owner", Text),  # the foreground command that has reserved it
-    Column("claim", Text),  # the token of the process that is running it
+    Column("error", Typed(Fault)),
+    Column("note", Text),
+    Column("options", Typed(Options), nullable=False, default=Options()),
+    Column("owner", Text),
+    Column("claim", Text),
     Column("lock", Text),
-    Column(
-        "dirty", Boolean, nullable=False, default=False
-    ),  # an in-place job may have changed the destination
-    Column("seen", Integer),  # a file found at the destination after this version is a new edit
+    Column("dirty", Boolean, nullable=False, default=False),
+    Column("seen", Integer),
     Column("cancel", Boolean, nullable=False, default=False),
     Index("runs_by_job", "job", "slot", "id"),
     Index("runs_by_job_and_id", "job", "id"),
@@ -93,11 +126,11 @@ attempts = Table(
     Column("host", Text, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("finished_at", Instant),
-    Column("error", Data),
+    Column("error", Typed(Fault)),
     Column("wait", Float),
-    Column("log", Text, nullable=False),  # relative to the state folder, as is `rejected`
+    Column("log", Text, nullable=False),
     Column("rejected", Text),
-    Column("usage", Data),  # requests, tokens_in, tokens_out, seconds, cost, models
+    Column("usage", Typed(Usage)),
     Index("failed_attempts", "finished_at", info={"only": text("error IS NOT NULL")}),
 )
 
@@ -105,8 +138,8 @@ jobs = Table(
     "jobs",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("schedule", Text),  # with its zone; when it changes, the cursor starts anew
-    Column("cursor", Instant),  # every slot up to here has its run
+    Column("schedule", Text),
+    Column("cursor", Instant),
     Column("paused", Boolean, nullable=False, default=False),
 )
 
@@ -114,42 +147,40 @@ versions = Table(
     "versions",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("job", Text, nullable=False),
-    Column("name", Text, nullable=False),  # in the job's archive folder
+    Column("job", SeriesName, nullable=False),
+    Column("name", Text, nullable=False),
     Column("sha256", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("records", BigInteger),
-    Column("origin", Text, nullable=False),  # run, backfill, found, rolled_back, adopted
+    Column("origin", Text, nullable=False),
     Column("valid", Boolean, nullable=False),
     Column("slot", Instant, nullable=False),
     Column("output", Text),
     Column("run", Integer),
-    Column("notes", Data, nullable=False, default={}),
+    Column("notes", Typed(Notes), nullable=False, default=Notes()),
     Column("created_at", Instant, nullable=False),
     Index("versions_by_name", "job", "name", unique=True),
     sqlite_autoincrement=True,
 )
 
-# Each time a version was accepted. `previous` and `restore` read this.
 history = Table(
     "history",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("job", Text, nullable=False),
+    Column("job", SeriesName, nullable=False),
     Column("version", Integer, nullable=False),
-    Column("event", Text, nullable=False),  # published, shelved, found, restored
+    Column("event", Text, nullable=False),
     Column("slot", Instant, nullable=False),
     Column("output", Text, nullable=False),
-    Column("back_to", Integer),  # for a restore, the entry that it stepped back to
+    Column("back_to", Integer),
     Index("history_by_job", "job", "slot", "id"),
     sqlite_autoincrement=True,
 )
 
-# What stands at each destination, as far as lastgood last saw.
 destinations = Table(
     "destinations",
     metadata,
-    Column("job", Text, primary_key=True),
+    Column("job", SeriesName, primary_key=True),
     Column("output", Text, primary_key=True),
     Column("version", Integer, nullable=False),
     Column("slot", Instant, nullable=False),
@@ -163,14 +194,14 @@ decisions = Table(
     "decisions",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("job", Text, nullable=False),
+    Column("job", SeriesName, nullable=False),
     Column("run", Integer, nullable=False),
-    Column("kind", Text, nullable=False),  # publish, run, proposal
+    Column("kind", Text, nullable=False),
     Column("why", Text, nullable=False),
     Column("version", Integer),
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
-    Column("outcome", Text),  # approved, rejected, expired, withdrawn
+    Column("outcome", Text),
     Column("decided_by", Text),
     Column("decided_at", Instant),
     Index("decisions_by_outcome", "outcome", "job"),

@@ -106,7 +106,7 @@ def test_the_fallback_takes_over_for_the_rest_of_the_attempt(server, tmp_path, s
         assert [run.llm.chat("Report.").model for _ in range(2)] == ["small", "small"]
     assert len(server.requests) == requests
     assert [event["to"] for event in sent(run, "log") if event["event"] == "fallback"] == ["spare"]
-    assert "llm.spare stood in" in sent(run, "note")[0]["fallback"]
+    assert "llm.spare stood in" in sent(run, "notes")[0]["fallback"]
 
 
 @pytest.mark.parametrize("step", [error(401), error(400), completion("Cut", "length")])

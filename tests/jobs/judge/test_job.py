@@ -50,7 +50,7 @@ def night(site, day="2027-03-02", job="audit", work=produce, output=None, inputs
     run = Run(1, 1, job, slot, slot.date(), output, config, inputs=inputs or {}, send=said.append)
     run.memos = Memos(site.project.ledger, job)
     work(run)
-    for topic, key, value in (message["memo"] for message in said if "memo" in message):
+    for topic, key, value in (memo for message in said for memo in message.get("notes", {}).get("memos", ())):
         run.memos.put(topic, {key: value})
     return said
 

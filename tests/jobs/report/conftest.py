@@ -6,6 +6,7 @@ import pytest
 from lastgood.config.load import load
 from lastgood.jobs.context import Run
 from lastgood.jobs.report.produce import produce
+from lastgood.storage.ledger.rows import Notes
 
 SALES = """day,shop,amount
 2027-03-01,north,1000
@@ -32,7 +33,7 @@ class Made:
         return self.path.read_text()
 
     def hear(self, message):
-        self.notes |= message.get("note", {})
+        self.notes |= message.get("notes", {})
         self.events += [message["log"]] if "log" in message else []
 
 
@@ -58,7 +59,7 @@ def report(configure, tmp_path):
     def report(suffix, sql=BY_SHOP, more="", day=2, after=None, **options):
         config, made = configure(suffix, sql, more, **options), Made(tmp_path / f"{day}{suffix}")
         run = Run(1, 1, "daily", datetime(2027, 3, day, tzinfo=UTC), date(2027, 3, day), made.path, config)
-        run.params, run.previous_notes = run.settings.params, after.notes if after else {}
+        run.params, run.previous_notes = run.settings.params, Notes(**after.notes) if after else Notes()
         run.send, run.sleep = made.hear, made.waits.append
         produce(run)
         return made

@@ -1,77 +1,57 @@
-"""Look into the archive: is every version whole, and how do two of them differ?"""
+"""How two versions differ."""
 
 import gzip
 import subprocess
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from lastgood.errors import Refused
-from lastgood.runner import versions
+from lastgood.runner import archives, holds
 from lastgood.runner.project import Project
-from lastgood.runner.recover import recover
+from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger.connection import Record
+from lastgood.storage.ledger import versions
+from lastgood.storage.ledger.rows import ListedVersion, Version
 from lastgood.units import show_size
 
 MAX_DIFF = 200_000_000  # bytes of one file; above it, only sizes are compared
 
 
-@dataclass(frozen=True)
-class Finding:
-    job: str
-    version: int
-    path: Path
-    status: str  # ok, missing or changed; for a destination, also edited
-
-
-def verify(project: Project, job: str) -> Iterator[Finding]:
-    """Read every version against its hash, and then the newest destination."""
-    recover(project)
-    versions.adopt(project, job)
-    hashes: dict[int, str] = {}  # by inode: unchanged versions are links to one file
-    for version in versions.listing(project, job):
-        path = versions.path(project, version)
-        try:
-            inode = path.stat().st_ino
-            sha256 = hashes[inode] = hashes.get(inode) or content.digest(path)[0]
-            status = "ok" if sha256 == version.sha256 else "changed"
-        except OSError as error:
-            status = "missing" if isinstance(error, FileNotFoundError) else "changed"
-        pruning = status != "ok" and any(project.work.glob(f"*/pruned/{path.name[:33]}*"))
-        if status == "ok" or (not pruning and versions.get(project, version.id)):  # else it has just gone
-            yield Finding(job, version.id, path, status)
-    if standing := versions.newest_standing(project, job):
-        path = project.config.path(standing.output)
-        if not path.exists() or content.digest(path)[0] != standing.sha256:
-            yield Finding(job, standing.version, path, "edited" if path.exists() else "removed")
-
-
-def pair(project: Project, job: str, old: int | None = None, new: int | None = None) -> tuple[Record, Record]:
+def pair(
+    project: Project, series: Series, old: int | None = None, new: int | None = None
+) -> tuple[Version, Version]:
     """By default the newest version that is good or awaits a decision, and the good one before it."""
-    from lastgood.runner import decisions
-
-    listed = versions.listing(project, job)
-    waiting = {decision.version for decision in decisions.waiting(project)}
+    waiting = {decision.version for decision in holds.waiting(project)}
+    listed = versions.listing(project.ledger, series)
     regular = [one for one in listed if (one.accepted and one.origin != "backfill") or one.id in waiting]
-    made = next((one for one in regular if one.origin != "found"), None)  # an edit may be why it is held
-    latest = made if made and made.id in waiting else next(iter(regular), None)
-    newer = versions.named(project, job, new) if new else latest
-    good = [one for one in regular if newer and one.accepted and one.id != newer.id]
-    if newer and newer.id in waiting:  # what approval would replace
-        good.sort(key=lambda one: not (one.published and one.output == newer.output))
-    else:
-        good = [one for one in good if newer and one.name < newer.name]
-    older = versions.named(project, job, old) if old else next(iter(good), None)
+    newer = archives.named(project, series, new) if new else _newest(regular, waiting)
+    older: Version | None = archives.named(project, series, old) if old else None
+    if newer and not older:
+        older = _before(regular, newer, held=newer.id in waiting)
     if not older or not newer:
-        raise Refused(f"{job} has no two versions to compare yet.")
+        raise Refused(f"{series} has no two versions to compare yet.")
     return older, newer
 
 
-def diff(project: Project, old: Record, new: Record, limit: int | None = None) -> Iterator[str]:
+def _newest(regular: Sequence[ListedVersion], waiting: set[int | None]) -> Version | None:
+    made = next((one for one in regular if one.origin != "found"), None)
+    if made and made.id in waiting:  # an edit may be why it is held, and is newer
+        return made
+    return next(iter(regular), None)
+
+
+def _before(regular: Sequence[ListedVersion], newer: Version, held: bool) -> Version | None:
+    good = [one for one in regular if one.accepted and one.id != newer.id]
+    if held:  # what approval would replace
+        good.sort(key=lambda one: not (one.published and one.output == newer.output))
+        return next(iter(good), None)
+    return next((one for one in good if one.name < newer.name), None)
+
+
+def diff(project: Project, old: Version, new: Version, limit: int | None = None) -> Iterator[str]:
     """A unified diff, a line at a time."""
-    paths = [versions.path(project, version) for version in (old, new)]
+    paths = [archives.path(project, version) for version in (old, new)]
     if missing := [path for path in paths if not path.exists()]:
         raise Refused(f"{missing[0]} is missing from the archive.")
     labels = [f"version {version.id}" for version in (old, new)]

@@ -1,0 +1,130 @@
+"""What a person can ask for. The command line, the page and Telegram parse, call one of these, and render.
+
+A run is queued for the daemon, or reserved for `owner`: a command that then sees it through itself.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import structs
+
+from lastgood.errors import Refused
+from lastgood.review import health, integrity
+from lastgood.review.runs import find_run
+from lastgood.runner import holds, proposals
+from lastgood.runner import restore as restoring
+from lastgood.runner.project import Project
+from lastgood.runner.queue import cancel as cancelling
+from lastgood.runner.queue import enqueue, foreground
+from lastgood.runner.queue.enqueue import Check, Queued, Request
+from lastgood.runner.queue.survey import survey
+from lastgood.runner.recover import recover
+from lastgood.runner.restore import Restored
+from lastgood.series import Series
+from lastgood.storage.ledger import jobs, runs
+from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
+
+_FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
+
+
+def run(project: Project, wanted: Request, owner: str | None = None, check: Check | None = None) -> Queued:
+    return enqueue.request(project, wanted, owner, check)
+
+
+def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | None = None) -> Queued:
+    """The same job and slot."""
+    old = project.run(run_id)
+    if not old.stands_for_slot:
+        raise Refused(f"Run {old.id} was a {old.trigger}, which is not repeated by a button.")
+    return run(project, Request([old.job], slots=[old.slot], chat_user=chat_user), check=check)
+
+
+def failures(project: Project) -> Request:
+    """What `run --failed` asks for."""
+    latest = [status.latest for status in health.status(project) if status.latest]
+    failed = [run for run in latest if run.status == "failed" and run.stands_for_slot]
+    return Request([run.job for run in failed], slots=[run.slot for run in failed], named=False)
+
+
+def run_queued(project: Project, owner: str, due: bool) -> list[int]:
+    """Reserve what waits for a daemon. With `due`, make one pass of the schedule first."""
+    from lastgood.scheduler import reconcile
+
+    holds.expire(project)
+    if due:
+        reconcile(project)
+    return foreground.reserve_all(project, owner)
+
+
+def cancel(project: Project, run_or_job: int | str) -> RunRow:
+    """A running attempt stops within about a second. For a job, it is the run that has got furthest."""
+    chosen = _open_run(project, str(run_or_job))
+    if chosen.status not in OPEN:
+        raise Refused(f"Run {chosen.id} is already over: {chosen.status}.")
+    cancelling.cancel(project, [chosen.id])
+    skip_dependants(project)
+    return project.run(chosen.id)
+
+
+def _open_run(project: Project, run_or_job: str) -> RunRow:
+    if run_or_job in project.config.jobs and (found := runs.open_of(project.ledger, Series(run_or_job))):
+        return min(reversed(found), key=lambda run: _FIRST_TO_CANCEL.index(run.status))
+    return find_run(project, run_or_job)
+
+
+def skip_dependants(project: Project) -> None:
+    """Of runs that have just ended with no success. The daemon would do it too, but none may be up."""
+    survey(project, None)
+
+
+def pause(project: Project, job: str) -> None:
+    """A paused job's slots are skipped. It can still be run by name."""
+    _set_paused(project, job, True)
+
+
+def resume(project: Project, job: str) -> None:
+    """Slots that fell due during the pause are recorded as skipped first, even if no daemon was up."""
+    from lastgood.scheduler import reconcile
+
+    known = jobs.get(project.ledger, job)
+    if known.paused and known.cursor:
+        reconcile(project, only=job)
+    _set_paused(project, job, False)
+
+
+def _set_paused(project: Project, job: str, paused: bool) -> None:
+    project.config.job(job)
+    with project.ledger.write() as db:
+        jobs.put(db, [structs.replace(jobs.get(db, job), paused=paused)])
+    project.wake()
+
+
+def decide(project: Project, decision: int, approve: bool, by: str, owner: str | None = None) -> DecisionRow:
+    """Take a decision, once."""
+    holds.expire(project)
+    if approve:
+        taken = project.ledger.transact(lambda db: holds.approve(project, db, decision, by, owner))
+    else:
+        taken = project.ledger.transact(lambda db: holds.reject(project, db, decision, by))
+        skip_dependants(project)
+    project.wake()
+    return taken
+
+
+def propose(
+    project: Project, job: str, why: str, params: dict[str, Any], by: str, retries: int = 0
+) -> DecisionRow:
+    return proposals.propose(project, job, why, params, by, retries)
+
+
+def restore(
+    project: Project, job: str, version: int | None = None, by: str = "", patience: float = 0
+) -> Restored:
+    """`patience` is how many seconds to wait if the job is running."""
+    return restoring.restore(project, Series(job), version, by, patience)
+
+
+def verify(project: Project, job: str) -> Iterator[integrity.Finding]:
+    project.config.job(job)
+    recover(project)
+    return integrity.verify(project, Series(job))

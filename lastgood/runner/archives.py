@@ -1,0 +1,129 @@
+"""A series' archive and the ledger's record of it, kept in step."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from lastgood.errors import UsageError
+from lastgood.logs import Masker
+from lastgood.resilience.errors.verdict import Fatal
+from lastgood.runner.claim import Claim
+from lastgood.runner.project import Project
+from lastgood.runner.validation import Checked
+from lastgood.series import Series
+from lastgood.storage import content
+from lastgood.storage.archive import Stored, parse_name
+from lastgood.storage.ledger import runs, standing, versions
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
+from lastgood.storage.ledger.versions import NewVersion
+
+
+def add(claim: Claim, staged: Path, checked: Checked) -> VersionRow:
+    """Move a valid output into the archive. From this commit on, the job is not run again."""
+    project, run = claim.project, claim.run
+    stored = project.archive(run.series).add(staged, project.now(), checked.digests)
+    late = is_newer(project, standing.newest(project.ledger, run.series), run.slot)
+    new = NewVersion(
+        run.series,
+        origin="backfill" if late else "run",
+        valid=True,
+        slot=run.slot,
+        created_at=project.now(),
+        output=run.output,
+        run=run.id,
+        records=checked.notes.records,
+        notes=_masked(checked.notes, project.mask),
+    )
+
+    def change(db: Transaction) -> VersionRow:
+        version = versions.add(db, stored, new)
+        claim.change(db, version=version.id)
+        return version
+
+    version = claim.transact(change)
+    claim.log.event("archived", version=version.id, size=stored.size)
+    return version
+
+
+def _masked(notes: Notes, mask: Masker) -> Notes:
+    """Memos are left whole: they are a job's own data, and are shown nowhere as they are."""
+    shown = {name: mask.deep(value) for name, value in msgspec.to_builtins(notes).items()}
+    return structs.replace(msgspec.convert(shown, Notes), memos=notes.memos)
+
+
+def named(project: Project, series: Series, version: int) -> VersionRow:
+    found = versions.get(project.ledger, version)
+    if found is None or found.series != series:
+        raise UsageError(f"{series} has no version {version}. `lastgood versions {series}` lists them.")
+    return found
+
+
+def path(project: Project, version: Version) -> Path:
+    return project.archive(version.series).folder / version.name
+
+
+def seems_intact(project: Project, version: Version) -> bool:
+    return project.archive(version.series).seems_intact(version.name, version.sha256, version.size)
+
+
+def whole(project: Project, number: int | None) -> VersionRow | None:
+    """The version, if its file has been read and matches its hash."""
+    version = versions.get(project.ledger, number)
+    if version and project.archive(version.series).intact(version.name, version.sha256):
+        return version
+    return None
+
+
+def own_version(claim: Claim) -> VersionRow:
+    """What an earlier attempt of this run archived."""
+    version = whole(claim.project, claim.run.version)
+    if version is None:
+        raise Fatal(f"version {claim.run.version} is missing from the archive or damaged", reason="storage")
+    return version
+
+
+def is_newer(project: Project, stands: StandingRow | None, slot: datetime) -> bool:
+    """Whether a later slot's file stands there. One from beyond now was made while the clock was wrong."""
+    return stands is not None and slot < stands.slot <= project.now()
+
+
+def untouched(project: Project, stands: StandingRow) -> bool:
+    """Whether the destination still holds what the ledger says. Raises if it cannot be read."""
+    destination = project.destination(stands.output)
+    if stands.signature and destination.stamp() == stands.signature:
+        return True
+    return destination.sha256() == stands.sha256
+
+
+def adopt(
+    project: Project, series: Series, claim: str | None = None, known: Sequence[Version] | None = None
+) -> bool:
+    """Record archived files that the ledger does not know: it was lost, or a crash came in between."""
+    archive = project.archive(series)
+    if known is None:
+        known = versions.listing(project.ledger, series)
+    strays = {}
+    for name in set(archive.names()) - {version.name for version in known}:
+        try:
+            strays[name] = content.digest(archive.folder / name)
+        except FileNotFoundError:
+            continue  # being pruned
+
+    def change(db: Transaction) -> bool:
+        if runs.claim_on(db, series) != claim:
+            return False  # they may be that run's
+        present = set(archive.names()) - {version.name for version in versions.listing(db, series)}
+        for name in sorted(present & strays.keys()):
+            archived_at, promised = parse_name(name)
+            sha256, size = strays[name]
+            if not sha256.startswith(promised):
+                sha256 = promised  # so that `verify` tells
+            adopted = NewVersion(series, "adopted", valid=False, slot=archived_at, created_at=archived_at)
+            versions.add(db, Stored(name, sha256, size), adopted)
+        return True
+
+    return bool(strays) and project.ledger.transact(change)

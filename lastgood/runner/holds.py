@@ -1,0 +1,105 @@
+"""A held run waits for a person's decision: asking for it, and taking it."""
+
+import math
+from datetime import timedelta
+
+from msgspec import structs
+
+from lastgood.errors import Refused, UsageError
+from lastgood.runner import moves, outbox
+from lastgood.runner.project import Project
+from lastgood.runner.queue import once, slots
+from lastgood.series import Series
+from lastgood.storage.ledger import decisions, runs
+from lastgood.storage.ledger.connection import Reader, Transaction
+from lastgood.storage.ledger.rows import DecisionRow, Question, RunRow
+
+_LONGEST = 1e9  # seconds; a datetime cannot be much further off
+
+
+def waiting(project: Project) -> list[DecisionRow]:
+    expire(project)
+    return decisions.waiting(project.ledger)
+
+
+def get(db: Reader, decision: int) -> DecisionRow:
+    found = decisions.get(db, decision)
+    if found is None:
+        raise UsageError(f"There is no decision {decision}. `lastgood decisions` lists them.")
+    return found
+
+
+def ask(project: Project, db: Transaction, run: RunRow, kind: Question) -> DecisionRow:
+    """The run has just been held, and its note says why."""
+    now, job, expires = project.now(), project.config.jobs.get(run.job), None
+    if job and job.approval_timeout and math.isfinite(job.approval_timeout):
+        expires = now + timedelta(seconds=min(job.approval_timeout, _LONGEST))
+    asked = decisions.add(db, run, kind, run.note or "", now, expires)
+    outbox.post(project, db, "held", asked.why, run.job, run.id, asked.id)
+    return asked
+
+
+def approve(project: Project, db: Transaction, decision: int, by: str, owner: str | None) -> DecisionRow:
+    """Queue the run: for the daemon, or with its chain for `owner`."""
+    asked, run = _open(db, decision)
+    project.config.job(run.job)
+    taken = moves.answer(project, db, asked, "approved", by)
+    if asked.kind == "publish":
+        options = structs.replace(run.options, may_publish=True)
+    else:
+        options = structs.replace(run.options, may_run=True)
+    moves.move(project, db, run, "queued", note=None, owner=owner, options=options)
+    if asked.kind == "proposal":
+        _move_to_latest_slot(project, db, run)
+    elif owner:
+        _reserve_chain(project, db, run, owner)
+    project.hand_off(db)
+    return taken
+
+
+def reject(project: Project, db: Transaction, decision: int, by: str) -> DecisionRow:
+    asked, run = _open(db, decision)
+    taken = moves.answer(project, db, asked, "rejected", by)
+    moves.move(project, db, run, "rejected", note=f"rejected by {by}: {asked.why}")
+    return taken
+
+
+def expire(project: Project) -> None:
+    """Expiry means reject."""
+
+    def change(db: Transaction) -> None:
+        for late in decisions.past_their_time(db, project.now()):
+            asked, run = _open(db, late.id)
+            moves.answer(project, db, asked, "expired", "approval_timeout")
+            moves.move(project, db, run, "rejected", note=f"nobody decided in time: {asked.why}")
+
+    if decisions.past_their_time(project.ledger, project.now()):
+        project.ledger.transact(change)
+
+
+def _open(db: Transaction, decision: int) -> tuple[DecisionRow, RunRow]:
+    asked = get(db, decision)
+    if asked.outcome in ("approved", "rejected"):
+        raise Refused(f"Decision {decision} is closed: {asked.outcome} by {asked.decided_by}.")
+    if asked.outcome:
+        raise Refused(f"Decision {decision} is closed: {asked.outcome}.")
+    run = runs.get(db, asked.run)
+    assert run  # an open run is never forgotten
+    return asked, run
+
+
+def _move_to_latest_slot(project: Project, db: Transaction, run: RunRow) -> None:
+    """A proposal runs for the time at which it is approved."""
+    config = project.config
+    slot = slots.default_slot(project, db, run.series, project.now())
+    if config.jobs[run.job].once and (refusal := once.refusal(db, config, run.series, slot)):
+        raise Refused(refusal)
+    runs.change(db, run.id, slot=slot, date=config.date_of(run.job, slot))
+
+
+def _reserve_chain(project: Project, db: Transaction, run: RunRow, owner: str) -> None:
+    for dependant in project.config.dependants[run.job]:
+        behind = runs.at(db, Series(dependant), run.slot)
+        runs.reserve(
+            db, owner, [other.id for other in behind if other.status == "queued" and not other.owner]
+        )

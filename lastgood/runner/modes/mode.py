@@ -1,0 +1,55 @@
+"""What the path of a run asks of a mode, in the order in which it asks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from lastgood.jobs.context import Run
+from lastgood.runner.target import Target
+from lastgood.storage.destinations import Stamp
+from lastgood.storage.ledger.rows import ListedVersion, Notes, VersionRow
+
+
+@dataclass(frozen=True)
+class Workspace:
+    run: Run  # what the job is given
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An output that is ready to be validated."""
+
+    run: Run  # its `output` is the file that would be published
+    notes: Notes
+    made: Path | None = None  # what the job itself wrote, unless it wrote to the destination
+    stamp: Stamp | None = None  # of the destination, if the output is there already
+
+
+class Mode(Protocol):
+    @property
+    def target(self) -> Target: ...
+
+    def safeguard(self) -> None:
+        """Archive what someone else has put at the destination."""
+
+    def begin(self) -> Workspace: ...
+
+    def collect(self, workspace: Workspace, notes: Notes) -> Candidate:
+        """Take what the job made. `notes` is what it said about that."""
+
+    def rebuild(self, version: VersionRow) -> Candidate | None:
+        """A new output in place of one that has gone out of date while it waited, if that can be made."""
+
+    def lacks(self, version: VersionRow) -> int | None:
+        """A version, published while this one waited, that publishing this one would undo."""
+
+    def undo(self) -> str | None:
+        """Put back what the job changed at the destination. Returns where what it wrote is kept."""
+
+    def left_out(self, version: VersionRow, published: bool) -> str | None:
+        """What to tell the person, if later slots came first."""
+
+    def builds_on(self, previous: VersionRow, known: Sequence[ListedVersion]) -> set[int]:
+        """The versions that a rerun of this slot would need."""

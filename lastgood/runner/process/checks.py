@@ -1,0 +1,94 @@
+"""Checks of an output. Most have a process of their own: they may run the user's code, grow large or hang."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from lastgood.config.config import Config
+from lastgood.config.settings import Validate
+from lastgood.errors import UsageError
+from lastgood.jobs import call
+from lastgood.jobs.context import Run
+from lastgood.resilience.checks.validate import Invalid, Rules, validate
+from lastgood.resilience.errors.verdict import Failure
+from lastgood.resilience.suffixes import meaning
+from lastgood.storage import content
+from lastgood.storage.archive import Digests
+
+_SLIGHT, _LARGE = 100_000, 10_000_000  # bytes
+
+
+class Measured(Struct, frozen=True):
+    records: int | None
+    digests: Digests
+
+
+def slight(run: Run) -> bool:
+    """Whether check() is sure to be quick and to run nobody's code, so that it needs no process."""
+    wanted, path = run.settings.validate, run.output
+    plain = meaning(path).quick and not (wanted.call or wanted.schema or wanted.format)
+    return plain and path.is_file() and path.stat().st_size <= _SLIGHT
+
+
+def rules(config: Config, wanted: Validate) -> Rules:
+    schema = wanted.schema
+    if isinstance(schema, str):
+        try:
+            schema = json.loads(config.path(schema).read_bytes())
+        except (OSError, ValueError) as error:
+            raise UsageError(f"validate.schema: {wanted.schema} cannot be read as JSON: {error}") from None
+    contains = (wanted.contains,) if isinstance(wanted.contains, str) else wanted.contains
+    assert not isinstance(schema, str)
+    return Rules(
+        wanted.min_bytes, wanted.min_rows, wanted.columns, contains, schema, wanted.allow_empty, wanted.format
+    )
+
+
+def check(run: Run, records: int | None = None) -> Measured:
+    """The built-in checks, then the user's function. `records` is the job's own count, if it gave one."""
+    wanted = run.settings.validate
+    with _hashing(run) as digests:
+        records = validate(run.output, rules(run.config, wanted), records).records
+    if wanted.call:
+        _ask_function(run, wanted.call)
+    return Measured(records, digests)
+
+
+def _ask_function(run: Run, reference: str) -> None:
+    function = call.find(reference, run.config.root)
+    try:
+        complaint = call.call(function, run.output)
+    except Failure:
+        raise
+    except Exception as error:
+        raise Invalid(f"{reference} refused it: {str(error) or type(error).__name__}") from error
+    if complaint is False:
+        raise Invalid(f"{reference} refused it")
+    if complaint and isinstance(complaint, str):
+        raise Invalid(f"{reference} refused it: {complaint}")
+
+
+@contextmanager
+def _hashing(run: Run) -> Iterator[Digests]:
+    """Flush and hash a large file for the archive meanwhile, unless a user's check may yet rewrite it."""
+    wanted, path = run.settings.validate, run.output
+    digests: Digests = {}
+    if wanted.call or wanted.command or not path.is_file() or path.stat().st_size < _LARGE:
+        yield digests
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as pool:
+        signature = content.signature(path) or ""
+        flushed, hashed = pool.submit(content.sync, path), pool.submit(content.digest, path)
+        yield digests
+        flushed.result()
+        digests[signature] = hashed.result()
+
+
+def gate(run: Run) -> None:
+    from lastgood.jobs.judge import gate
+
+    gate.check(run)

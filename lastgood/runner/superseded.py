@@ -1,0 +1,38 @@
+"""A success makes some of its series' other open runs pointless."""
+
+from lastgood.config.config import Config
+from lastgood.runner import moves
+from lastgood.runner.project import Project
+from lastgood.storage.ledger import runs
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import RunRow
+
+
+def close_superseded(project: Project, db: Transaction, run: RunRow) -> None:
+    for other in runs.alongside(db, run):
+        if not _supersedes(project.config, run, other):
+            continue
+        if other.trigger == "schedule" and other.status != "held" and not other.attempts:
+            runs.drop(db, other.id)  # the slot has its run: this one
+        else:
+            moves.move(project, db, other, "skipped", note=f"run {run.id} succeeded in its place")
+
+
+def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
+    same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
+    if other.status == "held":
+        if other.version:
+            return other.output == run.output and other.slot <= run.slot
+        return same_slot
+    abandoned = not other.owner
+    if same_slot and (other.trigger == "schedule" or (other.attempts and abandoned)):
+        return True
+    return abandoned and _is_rerun_of(config, run, other)
+
+
+def _is_rerun_of(config: Config, run: RunRow, other: RunRow) -> bool:
+    """With no schedule and no upstream, each run by hand has a slot of its own."""
+    job = config.jobs.get(run.job)
+    if job is None or job.schedule or job.after:
+        return False
+    return other.trigger == run.trigger == "manual" and other.id < run.id

@@ -1,0 +1,75 @@
+"""Each time a version was accepted. `previous`, a dependant's input and `restore` all follow from this."""
+
+from datetime import datetime
+
+from sqlalchemy import and_, bindparam, insert, or_, select
+
+from lastgood.series import Series
+from lastgood.storage.ledger.connection import Reader, Transaction
+from lastgood.storage.ledger.reading import columns, every, first, select_rows, value
+from lastgood.storage.ledger.rows import Acceptance, HistoryRow, Version, VersionRow
+from lastgood.storage.ledger.schema import history, versions
+
+_SLOT = bindparam("slot", type_=history.c.slot.type)
+_GOOD = (
+    select_rows(VersionRow, versions)
+    .join(history, history.c.version == versions.c.id)
+    .where(history.c.job == bindparam("series"), versions.c.valid)
+    .order_by(history.c.slot.desc(), history.c.id.desc())
+)
+_MADE_FOR_SLOT = and_(versions.c.slot == _SLOT, versions.c.origin.in_(("run", "backfill")))
+# A restore or a hand edit carries the slot of what it replaced, and counts as coming after it.
+_REPLACED_SLOT = and_(history.c.slot == _SLOT, history.c.event.in_(("found", "restored")))
+_BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT), ~_MADE_FOR_SLOT).limit(3)
+_PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
+_OWN = _GOOD.where(history.c.slot == _SLOT, _MADE_FOR_SLOT).limit(1)
+_HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
+_RECENT = _GOOD.with_only_columns(*columns(Version, versions)).where(history.c.event != "restored").limit(7)
+
+
+def accept(
+    db: Transaction,
+    version: Version,
+    event: Acceptance,
+    output: str,
+    slot: datetime,
+    back_to: int | None = None,
+) -> None:
+    entry = {"event": event, "output": output, "slot": slot, "back_to": back_to}
+    db.execute(insert(history), {"job": version.series, "version": version.id, **entry})
+
+
+def before(db: Reader, series: Series, slot: datetime) -> list[VersionRow]:
+    """The candidates for `previous`, best first."""
+    return every(db, VersionRow, _BEFORE, series=series, slot=slot)
+
+
+def published_before(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
+    return first(db, VersionRow, _PUBLISHED, series=series, slot=slot)
+
+
+def made_for(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
+    return first(db, VersionRow, _OWN, series=series, slot=slot)
+
+
+def handed_on(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
+    """For a dependant: the slot's own version, or the restored or edited one that took its place."""
+    return first(db, VersionRow, _HANDED_ON, series=series, slot=slot)
+
+
+def recent(db: Reader, series: Series) -> list[Version]:
+    """The last seven good versions."""
+    return every(db, Version, _RECENT, series=series)
+
+
+def publisher(db: Reader, output: str, slot: datetime) -> Series | None:
+    """Who published this slot at this path, under the name that it had then."""
+    there = select(history.c.job).where(history.c.output == output, history.c.slot == slot)
+    series: Series | None = value(db, there.where(history.c.event == "published"))
+    return series
+
+
+def at(db: Reader, series: Series, output: str) -> list[HistoryRow]:
+    """Every entry for one destination, newest first."""
+    query = select_rows(HistoryRow, history).where(history.c.job == series, history.c.output == output)
+    return every(db, HistoryRow, query.order_by(history.c.id.desc()))

@@ -1,0 +1,60 @@
+"""Runs as people look through them. Restores are not among them."""
+
+from datetime import datetime
+
+from sqlalchemy import literal, text, tuple_
+
+from lastgood.series import Series
+from lastgood.storage.ledger.connection import Reader
+from lastgood.storage.ledger.reading import every, first
+from lastgood.storage.ledger.rows import RunRow, Status
+from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE
+from lastgood.storage.ledger.schema import EVENTFUL, Instant, runs
+
+_LISTED = ALL.where(NOT_A_RESTORE)
+_NEWEST_FIRST = _LISTED.order_by(runs.c.id.desc())
+
+
+def recent(
+    db: Reader, series: Series | None = None, limit: int = 20, status: Status | None = None
+) -> list[RunRow]:
+    """Newest first. A limit of 0 is none."""
+    query = _NEWEST_FIRST.limit(limit or None)
+    if series:
+        query = query.where(runs.c.job == series)
+    if status:
+        query = query.where(runs.c.status == status)
+    return every(db, RunRow, query)
+
+
+def latest_to_show(db: Reader, series: Series) -> RunRow | None:
+    """The latest that has a log or an error, or else the latest."""
+    latest = _NEWEST_FIRST.where(runs.c.job == series).limit(1)
+    telling = (runs.c.attempts > 0) | runs.c.status.in_(("failed", "waiting"))
+    return first(db, RunRow, latest.where(telling)) or first(db, RunRow, latest)
+
+
+def by_slot(
+    db: Reader,
+    series: Series,
+    limit: int,
+    before: RunRow | None = None,
+    span: tuple[datetime, datetime] | None = None,
+    eventful: bool = False,
+) -> list[RunRow]:
+    """Newest slot first. `before` ended the page before; `eventful` leaves out plain successes."""
+    query = _LISTED.where(runs.c.job == series)
+    if before:
+        place = tuple_(literal(before.slot, Instant), literal(before.id))
+        query = query.where(runs.c.slot <= before.slot, tuple_(runs.c.slot, runs.c.id) < place)
+    if span:
+        query = query.where(runs.c.slot >= span[0], runs.c.slot < span[1])
+    if eventful:
+        query = query.where(text(EVENTFUL))
+    return every(db, RunRow, query.order_by(runs.c.slot.desc(), runs.c.id.desc()).limit(limit))
+
+
+def same_slot(db: Reader, run: RunRow) -> list[RunRow]:
+    """The other runs of a run's slot, newest first."""
+    others = _NEWEST_FIRST.where(runs.c.job == run.series, runs.c.slot == run.slot, runs.c.id != run.id)
+    return every(db, RunRow, others.limit(10))
