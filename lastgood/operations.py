@@ -1,28 +1,30 @@
 """What a person can ask for. The command line, the page and Telegram parse, call one of these, and render.
 
 A run is queued for the daemon, or reserved for `owner`: a command that then sees it through itself.
+What only one operation needs is imported there, so that `lastgood run` starts quickly.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from lastgood.errors import Refused
-from lastgood.review import health, integrity
 from lastgood.review.runs import find_run
 from lastgood.runner import holds, proposals
-from lastgood.runner import restore as restoring
 from lastgood.runner.project import Project
 from lastgood.runner.queue import cancel as cancelling
 from lastgood.runner.queue import enqueue, foreground
 from lastgood.runner.queue.enqueue import Check, Queued, Request
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
-from lastgood.runner.restore import Restored
 from lastgood.series import Series
 from lastgood.storage.ledger import jobs, runs
 from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
+
+if TYPE_CHECKING:
+    from lastgood.review.integrity import Finding
+    from lastgood.runner.restore import Restored
 
 _FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
 
@@ -41,6 +43,8 @@ def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | Non
 
 def failures(project: Project) -> Request:
     """What `run --failed` asks for."""
+    from lastgood.review import health
+
     latest = [status.latest for status in health.status(project) if status.latest]
     failed = [run for run in latest if run.status == "failed" and run.stands_for_slot]
     return Request([run.job for run in failed], slots=[run.slot for run in failed], named=False)
@@ -119,12 +123,16 @@ def propose(
 
 def restore(
     project: Project, job: str, version: int | None = None, by: str = "", patience: float = 0
-) -> Restored:
+) -> "Restored":
     """`patience` is how many seconds to wait if the job is running."""
-    return restoring.restore(project, Series(job), version, by, patience)
+    from lastgood.runner.restore import restore
+
+    return restore(project, Series(job), version, by, patience)
 
 
-def verify(project: Project, job: str) -> Iterator[integrity.Finding]:
+def verify(project: Project, job: str) -> Iterator["Finding"]:
+    from lastgood.review import integrity
+
     project.config.job(job)
     recover(project)
     return integrity.verify(project, Series(job))

@@ -3,10 +3,9 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from lastgood.cron import Schedule
 from lastgood.runner import moves, outbox
@@ -23,8 +22,7 @@ ON_TIME = timedelta(minutes=5)
 MOST = 100  # slots that one job catches up on, and that it records one by one as missed
 
 
-@dataclass(frozen=True)
-class Due:
+class Due(Struct, frozen=True):
     run: Sequence[datetime] = ()
     missed: Sequence[datetime] = ()
     unlisted_from: datetime | None = None  # the first of the slots before `missed`, if there were too many

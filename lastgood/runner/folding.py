@@ -1,9 +1,10 @@
 """Whether a trouble is told, or folded into the last notice as a repeat. A pure decision."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zlib import crc32
+
+from msgspec import Struct
 
 from lastgood.storage.ledger.troubles import Kind, Trouble
 
@@ -18,8 +19,7 @@ _QUIET: dict[Kind, timedelta] = {
 _VARIETY = 5  # ways in which one job can fail aloud in that time
 
 
-@dataclass(frozen=True)
-class Occurrence:
+class Occurrence(Struct, frozen=True):
     job: str  # empty for the project's own
     kind: Kind
     cause: str
@@ -27,8 +27,7 @@ class Occurrence:
     awaited: bool = False  # someone asked for the run from a chat, and hears of it even if it is a repeat
 
 
-@dataclass(frozen=True)
-class Folded:
+class Folded(Struct, frozen=True):
     trouble: Trouble  # to keep in the place of the one before
     quiet: bool
 

@@ -1,8 +1,9 @@
 """Changes of state become notices, in the transaction that makes them. A separate step sends them."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+from msgspec import Struct
 
 from lastgood.config.config import Config
 from lastgood.logs import printable
@@ -30,8 +31,7 @@ Event = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class _Draft:
+class _Draft(Struct, frozen=True):
     audience: notices.Audience
     kind: notices.Kind
     text: str = ""

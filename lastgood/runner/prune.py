@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import archives
@@ -20,8 +21,7 @@ from lastgood.storage.ledger.rows import ListedVersion, StandingRow
 _PRUNED = "pruned"  # the scratch folder in which files wait for the commit
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(Struct, frozen=True):
     id: int
     group: str  # "run" for the regular ones; else backfill, found, rolled_back, adopted or unaccepted
     sha256: str
@@ -55,8 +55,7 @@ def _fits(version: Kept, sizes: dict[str, int], keep_size: int) -> bool:
     return version.sha256 in sizes or sum(sizes.values()) + version.size <= keep_size
 
 
-@dataclass(frozen=True)
-class Pruned:
+class Pruned(Struct, frozen=True):
     """The files wait in the scratch folder and the rows go with the success. Without one, nothing goes."""
 
     series: Series

@@ -1,7 +1,8 @@
 """Whether a valid version is published, only archived, or held for a person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lastgood.runner import archives
 from lastgood.runner.claim import Claim
@@ -11,8 +12,7 @@ from lastgood.storage.ledger import history, versions
 from lastgood.storage.ledger.rows import RunRow, VersionRow
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True):
     run: RunRow
     doubts: Sequence[str] = ()  # about the version itself
     needs_approval: bool = False  # the job always asks
@@ -21,18 +21,15 @@ class Situation:
     lacks: int | None = None  # a version, published meanwhile, that this one should have carried on
 
 
-@dataclass(frozen=True)
-class Publish:
+class Publish(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class ArchiveOnly:
+class ArchiveOnly(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Hold:
+class Hold(Struct, frozen=True):
     why: str
     lacks: int | None = None
 

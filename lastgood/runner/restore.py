@@ -1,10 +1,9 @@
 """Put an archived version back. It has a row among the runs, so it holds the lock and survives a crash."""
 
 import time
-from dataclasses import dataclass
 from datetime import datetime
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Verdict
@@ -24,8 +23,7 @@ from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Options, StandingRow, VersionRow
 
 
-@dataclass(frozen=True)
-class Restored:
+class Restored(Struct, frozen=True):
     version: VersionRow
     output: str
     replaced: int | None  # the version that stood there: restoring it undoes this

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from lastgood.jobs import kinds
 from lastgood.jobs.context import Run
@@ -18,8 +20,7 @@ from lastgood.storage.ledger import attempts, history, standing
 from lastgood.storage.ledger.rows import Usage, Version, VersionRow
 
 
-@dataclass(frozen=True)
-class Previous:
+class Previous(Struct, frozen=True):
     version: VersionRow | None
     damaged: Sequence[int] = ()  # better candidates that could not be used
 

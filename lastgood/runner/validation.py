@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from lastgood.jobs.context import Run
 from lastgood.resilience.checks.validate import Invalid
@@ -25,8 +25,7 @@ _NOT_THE_OUTPUT = ("cancelled", "interrupted", "disk_full")
 _NOT_THE_FILE = ("cancelled", "interrupted", "storage", "config")
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Struct, frozen=True):
     notes: Notes
     digests: Digests
 

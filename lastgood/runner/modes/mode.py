@@ -1,9 +1,10 @@
 """What the path of a run asks of a mode, in the order in which it asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from lastgood.jobs.context import Run
 from lastgood.runner.target import Target
@@ -11,14 +12,12 @@ from lastgood.storage.destinations import Stamp
 from lastgood.storage.ledger.rows import ListedVersion, Notes, VersionRow
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     run: Run  # what the job is given
     notes: Notes
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     """An output that is ready to be validated."""
 
     run: Run  # its `output` is the file that would be published

@@ -1,11 +1,11 @@
 """The runner's end of the messages that an attempt's Python process sends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from lastgood.errors import Refused, UsageError
 from lastgood.logs import Masker
@@ -19,8 +19,7 @@ _MAX_MESSAGE = 4000
 _WORTH_SHOWING = 2  # seconds; from here on a request's wait shows as waiting, and frees the worker's place
 
 
-@dataclass(frozen=True)
-class Ended:
+class Ended(Struct, frozen=True):
     """How a process ended, and all that it said."""
 
     status: int

@@ -1,8 +1,9 @@
 """Requests by hand become runs, and carry on down the chain."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
+
+from msgspec import Struct
 
 from lastgood.errors import Refused, UsageError
 from lastgood.runner.project import Project
@@ -18,8 +19,7 @@ MAX_RUNS = 50_000  # in one request
 _USUAL = Options()
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     jobs: Sequence[str]
     days: Sequence[date] = ()  # none: the latest due slot
     slots: Sequence[datetime] = ()  # to repeat particular runs, one for each job
@@ -31,8 +31,7 @@ class Request:
     chat_user: str = ""  # who asked, if that was in a chat: it then hears of a success too
 
 
-@dataclass(frozen=True)
-class Queued:
+class Queued(Struct, frozen=True):
     runs: Sequence[int]
     left_out: Sequence[str]  # a sentence for each run that was refused
 

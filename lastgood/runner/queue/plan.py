@@ -1,8 +1,9 @@
 """Which open runs can start now. Values in, a frozen value out."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from lastgood.config.config import Config
 from lastgood.series import Series
@@ -13,22 +14,19 @@ _Resource = Series | str  # a series, or the name of a lock
 _Line = tuple[str, str | None]  # the runs of the schedule, or of one command's backfill
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     open_runs: Sequence[RunRow]
     succeeded: Collection[tuple[Series, datetime]]  # the upstreams' slots that open runs depend on
     paused: Collection[str]
     daemon: bool  # whether anyone will pick up runs that have no owner
 
 
-@dataclass(frozen=True)
-class Skip:
+class Skip(Struct, frozen=True):
     run: RunRow
     upstream: Series | None  # the one that has not succeeded; None if the job is paused
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     ready: Sequence[RunRow] = ()
     skips: Sequence[Skip] = ()
     moving: Sequence[RunRow] = ()  # the owner's runs that will go on with nobody's help

@@ -1,8 +1,9 @@
 """Read the open runs from the ledger, plan them, and record the ones that will not run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec import structs
 
 from lastgood.config.config import Config
 from lastgood.runner import moves
@@ -21,7 +22,7 @@ def survey(project: Project, owner: str | None) -> Plan:
     if owner and (edge := runs.nth_reserved_slot(project.ledger, owner, _STRETCH)):
         near = _survey(project, owner, edge)
         if near.moving:
-            return replace(near, later=runs.count_reserved_after(project.ledger, owner, edge))
+            return structs.replace(near, later=runs.count_reserved_after(project.ledger, owner, edge))
     return _survey(project, owner, None)
 
 

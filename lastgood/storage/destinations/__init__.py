@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import Struct
+
 from lastgood.storage.lease import Lease
 
 Stamp = str  # changes whenever the content may have, and costs no reading of it
 
 
-@dataclass(frozen=True)
-class Committed:
+class Committed(Struct, frozen=True):
     stamp: Stamp | None  # None if nothing is there, or if someone has edited it already
     displaced: Path | None = None  # what someone wrote after the last look, if the swap took that away
 

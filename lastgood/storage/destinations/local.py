@@ -6,8 +6,9 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.storage import content, databases
@@ -15,8 +16,7 @@ from lastgood.storage.destinations import Committed, Stamp
 from lastgood.storage.lease import Lease
 
 
-@dataclass(frozen=True)
-class Local:
+class Local(Struct, frozen=True):
     path: Path
     is_folder: bool
 
@@ -78,8 +78,7 @@ class Local:
         return Path(os.path.realpath(self.path))
 
 
-@dataclass(frozen=True)
-class _Replacement:
+class _Replacement(Struct, frozen=True):
     target: Path
     copy: Path  # the new content; after a folder's swap or a removal, the old
     removes: bool
