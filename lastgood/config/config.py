@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from lastgood.config.channels import Notify, Telegram
 from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
+from lastgood.config.db import Db
 from lastgood.config.llm import Model
 from lastgood.config.settings import Job, Top
 from lastgood.errors import UsageError, suggest
@@ -31,6 +32,7 @@ class Config:
     jobs: Mapping[str, Job] = field(default_factory=dict)
     models: Mapping[str, Model] = field(default_factory=dict)
     databases: Mapping[str, Database] = field(default_factory=dict)
+    dbs: Mapping[str, Db] = field(default_factory=dict)
     errors: tuple[UserRule, ...] = ()
     telegram: Telegram | None = None
     notify: Notify = field(default_factory=Notify)
@@ -72,6 +74,9 @@ class Config:
 
     def database(self, name: str) -> Database:
         return self._table("clickhouse", name, self.databases)
+
+    def db(self, name: str) -> Db:
+        return self._table("db", name, self.dbs)
 
     def _table(self, section: str, name: str, tables: Mapping[str, T]) -> T:
         if problem := self.unusable.get(f"{section}.{name}"):

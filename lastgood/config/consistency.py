@@ -43,6 +43,7 @@ def check(config: Config) -> None:
     for name, job in config.jobs.items():
         _job(config, name, job)
     _chains(config)
+    _reports(config)
     _letter_case(config)
     _overlaps(config, _destinations(config))
 
@@ -67,7 +68,7 @@ def _cron(key: str, expression: str | None) -> None:
 
 
 def _reference(config: Config, key: str, section: str, name: str | None) -> None:
-    known = config.models if section == "llm" else config.databases
+    known = {"llm": [*config.models], "clickhouse": [*config.databases], "db": [*config.dbs]}[section]
     if name and name not in known and f"{section}.{name}" not in config.unusable:
         raise Mistake(key, f"there is no [{section}.{name}].{suggest(name, known)}")
 
@@ -88,18 +89,27 @@ def _job(config: Config, name: str, job: Job) -> None:
         *_running_rules(job),
         *_output_rules(job),
         *_mode_rules(job),
-        *report_faults(job),
     ):
         if broken:
             raise Mistake(f"{key}.{field}", text)
+
+
+def _reports(config: Config) -> None:
+    """After the chains: a dependant's schedule is its root's."""
+    for name, job in config.jobs.items():
+        if f"jobs.{name}" in config.unusable:
+            continue
+        for field, broken, text in report_faults(job, config.schedule(name)):
+            if broken:
+                raise Mistake(f"jobs.{name}.{field}", text)
 
 
 def _job_references(config: Config, key: str, job: Job) -> None:
     for other in job.after:
         if other not in config.jobs:
             raise Mistake(f"{key}.after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
-    for section in ("llm", "clickhouse"):
-        if getattr(job, section) != "default":
+    for section in ("llm", "clickhouse", "db"):
+        if section == "db" or getattr(job, section) != "default":
             _reference(config, f"{key}.{section}", section, getattr(job, section))
 
 

@@ -15,6 +15,7 @@ from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
 from lastgood.config.config import Config
 from lastgood.config.consistency import Mistake, check
+from lastgood.config.db import Db
 from lastgood.config.environment import Unset, expand, find_secrets, read_env_file
 from lastgood.config.llm import Model
 from lastgood.config.settings import KIND_OF_KEY, OWN_CODE, Job, Top
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Any] = {
     "jobs": dict[str, Job],
     "llm": dict[str, Model],
     "clickhouse": dict[str, Database],
+    "db": dict[str, Db],
     "errors": tuple[UserRule, ...],
     "telegram": Telegram,
     "notify": Notify,
@@ -85,6 +87,7 @@ class _Reader:
             jobs={name: self.job(name, defaults, table) for name, table in self.tables("jobs").items()},
             models=self.named("llm", Model),
             databases=self.named("clickhouse", Database),
+            dbs=self.named("db", Db),
             errors=rules,
             telegram=self.section(raw["telegram"], Telegram, "telegram") if "telegram" in raw else None,
             notify=self.section(raw.get("notify", {}), Notify, "notify") or Notify(),

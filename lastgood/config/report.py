@@ -6,19 +6,27 @@ from msgspec import Struct
 
 if TYPE_CHECKING:
     from lastgood.config.settings import Job
+    from lastgood.cron import Schedule
 
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
     title: str | None = None
     sql: str | None = None
+    sql_file: str | None = None
     ask: str | None = None
     llm: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.sql is None) == (self.ask is None):
-            raise ValueError("a query needs either sql or ask")
-        if not (self.sql or self.ask or "").strip():
+        if [self.sql, self.sql_file, self.ask].count(None) != 2:
+            raise ValueError("a query needs either sql or ask, or else sql_file")
+        if not (self.sql or self.sql_file or self.ask or "").strip():
             raise ValueError("the query is empty")
+
+
+class Probe(Struct, frozen=True, forbid_unknown_fields=True):
+    """`wait_for` as a query: the job starts once it gives true."""
+
+    sql: str
 
 
 _FORMATS = {"md": ".md", "markdown": ".md", "html": ".html", "htm": ".html", "json": ".json", "csv": ".csv"}
@@ -29,7 +37,7 @@ def output_format(output: str) -> str:
     return _FORMATS.get(output.rpartition(".")[2].lower(), "")
 
 
-def report_faults(job: "Job") -> list[tuple[str, object, str]]:
+def report_faults(job: "Job", schedule: "Schedule | None") -> list[tuple[str, object, str]]:
     """Each rule for a report's keys: the key, whether the rule is broken, and what to say."""
     if not job.report_queries:
         return [(key, getattr(job, key), "it applies to a report.") for key in ("summary", "template")]

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from lastgood.config.channels import Deliver
 from lastgood.config.cluster import QUEUE
 from lastgood.config.judge import Gate, Judging
-from lastgood.config.report import Query
+from lastgood.config.report import Probe, Query
 from lastgood.units import Duration, Size
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ KIND_OF_KEY = {
     "call": "call",
     "prompt": "prompt",
     "sql": "report",
+    "sql_file": "report",
     "ask": "report",
     "queries": "report",
     "judge": "judge",
@@ -39,6 +40,11 @@ class Validate(Struct, frozen=True, forbid_unknown_fields=True):
     allow_empty: bool = False
     format: str | None = None
     max_shrink: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    unusual: Literal["hold", "tell", "allow"] = "hold"
+    ignore: tuple[str, ...] = ()
+    not_null: tuple[str, ...] = ()
+    unique: tuple[str, ...] = ()
+    max_change: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)
     command: str | None = None
     call: str | None = None
     judge: Gate | None = None
@@ -50,6 +56,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     call: str | None = None
     prompt: str | None = None
     sql: str | None = None
+    sql_file: str | None = None
     ask: str | None = None
     queries: tuple[Query, ...] = ()
     judge: Judging | None = None
@@ -59,7 +66,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     after: tuple[str, ...] = ()
     catch_up: Literal["latest", "all", "none"] = "latest"
     date_offset: Annotated[int, Meta(ge=-3660, le=3660)] = 0
-    wait_for: str | None = None
+    wait_for: str | Probe | None = None
     wait_for_timeout: Duration = Duration(3600)
     lock: str | None = None
     once: bool = False
@@ -84,6 +91,9 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     # Models and reports.
     llm: str = "default"
     clickhouse: str = "default"
+    db: str | None = None
+    period: Literal["day", "week", "month"] | None = None
+    show_sql: bool | None = None
     system: str | None = None
     max_tokens_per_run: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
@@ -117,7 +127,9 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def report_queries(self) -> tuple[Query, ...]:
-        return (Query(sql=self.sql, ask=self.ask),) if self.sql or self.ask else self.queries
+        if self.sql or self.sql_file or self.ask:
+            return (Query(sql=self.sql, sql_file=self.sql_file, ask=self.ask),)
+        return self.queries
 
     def policy(self, retries: int | None = None) -> "Policy":
         """`retries` is a particular run's own number, if it has one."""

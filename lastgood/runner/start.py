@@ -20,7 +20,7 @@ def may_start(claim: Claim) -> bool:
         return False
     if problem := claim.project.config.unusable.get(f"jobs.{run.job}"):
         raise Fatal(problem, reason="config")
-    if claim.job.wait_for and not _ready(claim, claim.job.wait_for):
+    if isinstance(claim.job.wait_for, str) and not _ready(claim, claim.job.wait_for):
         return False
     claim.log.event("attempt_started", date=str(run.date), trigger=run.trigger)
     return True
