@@ -1,7 +1,6 @@
 """Where an output is published. Each kind of place is one module behind these protocols."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
