@@ -1,6 +1,8 @@
 """What a file's suffix means. A new format is one row of Format, a new compression one of _COMPRESSIONS."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from importlib import import_module
@@ -23,36 +25,36 @@ class _Row:
     suffixes: str
     text: bool = True
     separator: str = ""  # of a table with a header line
-    joinable: bool = True  # one file may be appended to another
+    joinable: bool = False  # one file may be appended to another
     quick: bool = False  # checking a small file is sure to take little time and memory
     media_type: str = ""  # where a browser can show it
 
 
 class Format(Enum):
-    CSV = _Row("CSV", ".csv", separator=",", quick=True)
-    TSV = _Row("TSV", ".tsv", separator="\t", quick=True)
-    JSON = _Row("JSON", ".json .geojson .ipynb", joinable=False, quick=True)
-    JSON_LINES = _Row("JSON Lines", ".jsonl .ndjson", quick=True)
-    YAML = _Row("YAML", ".yaml .yml")
+    CSV = _Row("CSV", ".csv", separator=",", joinable=True, quick=True)
+    TSV = _Row("TSV", ".tsv", separator="\t", joinable=True, quick=True)
+    JSON = _Row("JSON", ".json .geojson .ipynb", quick=True)
+    JSON_LINES = _Row("JSON Lines", ".jsonl .ndjson", joinable=True, quick=True)
+    YAML = _Row("YAML", ".yaml .yml", joinable=True)
     TOML = _Row("TOML", ".toml")
-    XML = _Row("XML", ".xml .rss .atom", joinable=False)
-    SVG = _Row("XML", ".svg", joinable=False, media_type="image/svg+xml")
+    XML = _Row("XML", ".xml .rss .atom")
+    SVG = _Row("XML", ".svg", media_type="image/svg+xml")
     HTML = _Row("HTML", ".html .htm", media_type="text/html")
-    SQL = _Row("SQL", ".sql")
-    TEXT = _Row("text", ".txt .log .text", quick=True)
-    MARKDOWN = _Row("text", ".md", quick=True, media_type="text/markdown")
-    ZIP = _Row("zip", ".zip .xlsx .docx .pptx .ods .odt .epub .jar .whl .npz", text=False, joinable=False)
+    SQL = _Row("SQL", ".sql", joinable=True)
+    TEXT = _Row("text", ".txt .log .text", joinable=True, quick=True)
+    MARKDOWN = _Row("text", ".md", joinable=True, quick=True, media_type="text/markdown")
+    ZIP = _Row("zip", ".zip .xlsx .docx .pptx .ods .odt .epub .jar .whl .npz", text=False)
     TAR = _Row("tar", ".tar", text=False)
-    PARQUET = _Row("Parquet", ".parquet", text=False, joinable=False)
+    PARQUET = _Row("Parquet", ".parquet", text=False)
     SQLITE = _Row("SQLite", ".sqlite .sqlite3 .db", text=False)
     PDF = _Row("PDF", ".pdf", text=False)
     PNG = _Row("image data", ".png", text=False, media_type="image/png")
     JPEG = _Row("image data", ".jpg .jpeg", text=False, media_type="image/jpeg")
     GIF = _Row("image data", ".gif", text=False, media_type="image/gif")
     WEBP = _Row("data", ".webp", text=False, media_type="image/webp")
-    BYTES = _Row("data", ".bin", text=False)
-    UNCHECKED = _Row("data", ".binary", text=False)  # what `validate.format = "binary"` asks for
-    UNKNOWN = _Row("data", "", text=False, quick=True)
+    BYTES = _Row("data", ".bin", text=False, joinable=True)
+    UNCHECKED = _Row("data", ".binary", text=False, joinable=True)  # for `validate.format = "binary"`
+    UNKNOWN = _Row("data", "", text=False, joinable=True, quick=True)
 
     def __init__(self, row: _Row) -> None:
         self.title = row.title
@@ -85,7 +87,8 @@ class Meaning:
 
     @property
     def joinable(self) -> bool:
-        return self.plain.joinable
+        """Compressed streams may follow one another, so only the content matters."""
+        return self.format.joinable
 
     @property
     def newline(self) -> bool:
@@ -117,3 +120,20 @@ def unpacked(path: Path) -> BinaryIO:
         return path.open("rb")
     file: BinaryIO = import_module(_COMPRESSIONS[compression]).open(path, "rb")
     return file
+
+
+@contextmanager
+def packed(path: Path) -> Iterator[BinaryIO]:
+    """Open a file for writing, through its compression. The same content always gives the same bytes."""
+    module = _COMPRESSIONS.get(meaning(path).compression)
+    with path.open("wb") as file:
+        if not module:
+            yield file
+            return
+        library = import_module(module)
+        if module == "gzip":  # whose header would otherwise hold the time and the name
+            stream = library.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
+        else:
+            stream = library.open(file, "wb")
+        with stream:
+            yield stream

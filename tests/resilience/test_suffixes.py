@@ -2,7 +2,7 @@ import bz2
 
 import pytest
 
-from lastgood.resilience.suffixes import FORMATS, Format, meaning, unpacked
+from lastgood.resilience.suffixes import FORMATS, Format, meaning, packed, unpacked
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ def test_a_name_tells_the_format_and_the_compression(name, suffix, format, compr
         ("a.out", True, False, True, True),
         ("a.bin", False, False, True, False),
         ("a.xml", True, False, False, False),
+        ("a.json.gz", False, False, False, False),
+        ("a.tgz", False, False, False, False),
     ],
 )
 def test_the_traits_allow_for_compression(name, newline, header, joinable, quick):
@@ -47,3 +49,22 @@ def test_a_file_is_read_through_its_compression(tmp_path):
     for path in tmp_path.iterdir():
         with unpacked(path) as file:
             assert file.read() == b"words"
+
+
+def test_only_formats_made_of_lines_or_bare_bytes_can_be_joined():
+    joinable = {format.name for format in Format if format.joinable}
+    assert joinable == set(
+        ["CSV", "TSV", "JSON_LINES", "YAML", "SQL", "TEXT", "MARKDOWN", "BYTES", "UNCHECKED", "UNKNOWN"]
+    )
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])
+def test_the_same_content_is_packed_to_the_same_bytes(tmp_path, monkeypatch, suffix):
+    paths = [tmp_path / f"{name}.txt{suffix}" for name in "ab"]
+    for now, path in enumerate(paths):
+        monkeypatch.setattr("time.time", lambda now=now: now + 1)
+        with packed(path) as file:
+            file.write(b"words")
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    with unpacked(paths[0]) as file:
+        assert file.read() == b"words"
