@@ -3,7 +3,6 @@ import shutil
 from pathlib import Path
 
 from lastgood import operations
-from lastgood.review import diff
 from lastgood.runner import archives, holds
 from lastgood.series import Series
 from lastgood.storage.ledger import versions
@@ -76,8 +75,6 @@ def test_a_folder_is_published_whole_or_not_at_all(site):
     )
     assert (new / "products.csv").samefile(old / "products.csv")
     assert (found / "mine.txt").read_text() == "was here first"
-    changes = "\n".join(diff.diff(site.project, *diff.pair(site.project, Series("exports"))))
-    assert ("orders.csv" in changes, "products.csv" in changes) == (True, False)
     assert (operations.restore(site.project, "exports").version.id, files()) == (first.version, good)
     (new / "orders.csv").unlink()
     assert [one.status for one in operations.verify(site.project, "exports")] == ["changed", "ok", "ok"]

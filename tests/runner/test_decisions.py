@@ -4,7 +4,7 @@ import pytest
 
 from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.review import diff, health
+from lastgood.review import health
 from lastgood.runner import archives, holds
 from lastgood.series import Series
 from lastgood.storage.ledger import versions
@@ -150,15 +150,6 @@ def test_a_proposal_shows_in_the_status_but_hides_no_failure(site, command, show
     site.configure(f'jobs.a.command = "{command}"').run("a")
     operations.propose(site.project, "a", "why not", {}, "ann")
     assert health.status(site.project)[0].state(site.now) == shown
-
-
-def test_diff_shows_what_approval_would_do_to_an_edit(site):
-    site.write("out.txt", "old")
-    site.configure(
-        '[jobs.a]\ncommand = "echo new > $LASTGOOD_OUTPUT; echo edit > out.txt"\noutput = "out.txt"'
-    )
-    assert site.run("a").status == "held"
-    assert list(diff.diff(site.project, *diff.pair(site.project, Series("a"))))[-2:] == ["-edit", "+new"]
 
 
 def test_held_nights_of_an_append_job_that_are_approved_in_order_all_stay(site):

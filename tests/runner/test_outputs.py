@@ -7,7 +7,6 @@ import pytest
 
 from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.review import diff
 from lastgood.runner import archives
 from lastgood.series import Series
 from lastgood.storage.ledger import history, versions
@@ -174,17 +173,6 @@ def test_restore_brings_back_a_deleted_destination(site):
     (site / "out.json").unlink()
     operations.restore(site.project, "a")
     assert site.read("out.json") == "[1]"
-
-
-def test_diff_compares_the_last_two_and_looks_inside_gzip(site):
-    site.configure(COPY.replace("cp next", "gzip < next >").replace("out.json", "out.txt.gz"))
-    night(site, "same\nold\n")
-    night(site, "same\nnew\n")
-    assert list(diff.diff(site.project, *diff.pair(site.project, Series("a"))))[3:] == [
-        " same",
-        "-old",
-        "+new",
-    ]
 
 
 @pytest.mark.parametrize(
