@@ -45,6 +45,7 @@ class Run:
     tokens_used: int = 0  # by the run's earlier attempts, as is the cost
     cost_used: float = 0
     retries: int | None = None  # in place of the job's, as for a proposal
+    results: Path | None = None  # where a report leaves its rows; see report/results.py
     send: Callable[[dict[str, Any]], None] = field(default=_drop, repr=False)  # to the runner
     sleep: Callable[[float], None] = field(default=time.sleep, repr=False)
 

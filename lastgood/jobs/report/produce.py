@@ -27,20 +27,25 @@ def produce(run: Run) -> None:
 
 
 def _document(run: Run, parameters: dict[str, object]) -> None:
-    from lastgood.jobs.report import changes, render
+    from lastgood.jobs.report import changes, render, results
     from lastgood.jobs.report.section import Section
     from lastgood.jobs.report.summary import summarise
 
-    job, sections = run.settings, []
+    job, sections, tables = run.settings, [], []
     title = job.title or run.job
     for n, query in enumerate(job.report_queries, 1):
         heading = query.title or query.ask or (f"Query {n}" if len(job.report_queries) > 1 else title)
+        name = query.title or str(n)
         query = Query(heading, query.sql, query.ask, query.llm) if query.sql else query
         sql, result, notes = _answer(
             run, query, parameters, lambda sql: run.clickhouse.query(sql, parameters)
         )
         section = Section.of(heading, sql, result, notes, run.params)
         sections.append(changes.compared(section, run.previous_notes.report or {}))
+        identity = results.identity(query.ask or sql)
+        tables.append((results.Heading(name, identity, tuple(result.columns)), section.rows))
+    if run.results:
+        results.write(run.results, tables)
     summary = summarise(run, job.summary, sections) if job.summary else None
     report = render.Report(title, run.job, run.date, sections, summary, run.params)
     template = run.config.path(job.template) if job.template else None

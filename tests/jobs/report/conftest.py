@@ -61,6 +61,7 @@ def report(configure, tmp_path):
         run = Run(1, 1, "daily", datetime(2027, 3, day, tzinfo=UTC), date(2027, 3, day), made.path, config)
         run.params, run.previous_notes = run.settings.params, Notes(**after.notes) if after else Notes()
         run.send, run.sleep = made.hear, made.waits.append
+        run.results = tmp_path / "results.jsonl"
         produce(run)
         return made
 
