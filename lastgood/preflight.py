@@ -168,8 +168,9 @@ def _code(project: Project, name: str) -> str:
     env, cwd = config.environment(job), config.path(job.cwd)
     if not cwd.is_dir():
         raise Refused(f"cwd: there is no folder {cwd}")
-    for text in filter(None, (job.command, job.wait_for, job.validate.command)):
-        _shell_text(job, text, cwd, env)
+    for text in (job.command, job.wait_for, job.validate.command):
+        if text and isinstance(text, str):
+            _shell_text(job, text, cwd, env)
     for reference, python in (
         (job.call, "python" if job.venv else sys.executable),
         (job.validate.call, sys.executable),

@@ -66,6 +66,11 @@ def path(project: Project, version: Version) -> Path:
     return project.archive(version.series).folder / version.name
 
 
+def results_path(project: Project, version: Version) -> Path:
+    """Where a report's query results are kept, whatever it rendered them to."""
+    return project.archive(version.series).results(version.name)
+
+
 def seems_intact(project: Project, version: Version) -> bool:
     return project.archive(version.series).seems_intact(version.name, version.sha256, version.size)
 

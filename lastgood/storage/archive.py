@@ -37,6 +37,10 @@ class Archive:
         found = self.folder.iterdir() if self.folder.is_dir() else ()
         return sorted(path.name for path in found if _NAME.fullmatch(path.name))
 
+    def results(self, name: str) -> Path:
+        """The data that a version was rendered from. Most versions have none."""
+        return self.folder / ".results" / f"{name}.jsonl"
+
     def add(self, source: Path, now: datetime, digests: Digests | None = None) -> Stored:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""
         for path in _files(source):
