@@ -17,6 +17,7 @@ _COMPRESSIONS = {
     ".xz": "lzma",
     ".zst": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 }
+_LONGEST_WINDOW = 31 if sys.maxsize > 2**32 else 30  # as `zstd --long=31` writes; the default stops at 27
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Format(Enum):
     ZIP = _Row("zip", ".zip .xlsx .docx .pptx .ods .odt .epub .jar .whl .npz", text=False)
     TAR = _Row("tar", ".tar", text=False)
     PARQUET = _Row("Parquet", ".parquet", text=False)
+    ARROW = _Row("Arrow", ".arrow .arrows .feather", text=False)
+    PG_DUMP = _Row("pg_dump data", ".pgdump", text=False)
     SQLITE = _Row("SQLite", ".sqlite .sqlite3 .db", text=False)
     PDF = _Row("PDF", ".pdf", text=False)
     PNG = _Row("image data", ".png", text=False, media_type="image/png")
@@ -113,12 +116,27 @@ def meaning(path: PurePath | str) -> Meaning:
     return Meaning(inner + name.suffix, FORMATS.get(inner.lower(), Format.UNKNOWN), last)
 
 
-def unpacked(path: Path) -> BinaryIO:
-    """Open a file's content for reading, through its compression if it has one."""
-    compression = meaning(path).compression
+def compression_by_name(path: Path) -> str:
+    """Parquet compresses its own pages, and is often named for how: such a .parquet.gz is no gzip file."""
+    named = meaning(path)
+    if named.compression and named.format is Format.PARQUET:
+        with path.open("rb") as file:
+            if file.read(3) == b"PAR":
+                return ""
+    return named.compression
+
+
+def unpacked(path: Path, compression: str | None = None) -> BinaryIO:
+    """Open a file's content for reading, through the compression that is given or that its name has."""
+    if compression is None:
+        compression = compression_by_name(path)
     if not compression:
         return path.open("rb")
-    file: BinaryIO = import_module(_COMPRESSIONS[compression]).open(path, "rb")
+    library = import_module(_COMPRESSIONS[compression])
+    settings = {}
+    if compression == ".zst":
+        settings["options"] = {library.DecompressionParameter.window_log_max: _LONGEST_WINDOW}
+    file: BinaryIO = library.open(path, "rb", **settings)
     return file
 
 

@@ -52,10 +52,8 @@ def test_a_file_is_read_through_its_compression(tmp_path):
 
 
 def test_only_formats_made_of_lines_or_bare_bytes_can_be_joined():
-    joinable = {format.name for format in Format if format.joinable}
-    assert joinable == set(
-        ["CSV", "TSV", "JSON_LINES", "YAML", "SQL", "TEXT", "MARKDOWN", "BYTES", "UNCHECKED", "UNKNOWN"]
-    )
+    joinable = " ".join(format.name for format in Format if format.joinable)
+    assert joinable == "CSV TSV JSON_LINES YAML SQL TEXT MARKDOWN BYTES UNCHECKED UNKNOWN"
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lastgood.resilience.checks.records import Content
-from lastgood.resilience.checks.source import CHUNK, Source
+from lastgood.resilience.checks.source import CHUNK, Malformed, Source
 
 if TYPE_CHECKING:
     from lastgood.resilience.checks.tabular import Table
@@ -39,7 +39,7 @@ class _Tally(NamedTuple):
 
 
 def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
-    from lastgood.resilience.checks.tabular import Malformed, Table
+    from lastgood.resilience.checks.tabular import Table
 
     if re.match(_NO_TABLE, source.opening):
         raise Malformed(f"is not a table: it starts with {source.opening[:60]!r}")
@@ -58,7 +58,7 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
 
 def _tally(source: Source, table: "Table", rows: Iterator[list[str]], width: int) -> _Tally:
     """Count the rows below the header, and refuse one that is too wide."""
-    from lastgood.resilience.checks.tabular import Malformed, blank
+    from lastgood.resilience.checks.tabular import blank
 
     regular = table.layout.regular
     count = int(table.layout.headless)
@@ -95,8 +95,6 @@ def _starts_anew(source: Source, row: list[str], width: int) -> bool:
 
 def _records(source: Source, tally: _Tally) -> int:
     """A short last row is a record, a footer or remark that is not counted, or the sign of a broken file."""
-    from lastgood.resilience.checks.tabular import Malformed
-
     if not tally.short or tally.short.number != tally.rows:
         return tally.rows
     _, line, cells = tally.short
@@ -142,8 +140,6 @@ def _cut(source: Source) -> bool:
 
 
 def tsv(source: Source) -> Content:
-    from lastgood.resilience.checks.tabular import Malformed
-
     try:
         return csv(source, "\t")
     except Malformed:

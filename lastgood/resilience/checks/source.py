@@ -8,17 +8,28 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO
 
+from lastgood.resilience.checks.signatures import compression_of
 from lastgood.resilience.suffixes import meaning, unpacked
 
 CHUNK = 1 << 18
 _EDGE = 1 << 16
 
 
+class Malformed(ValueError):
+    """A file is not whole, or not what its name says. The message reads on from the file's name."""
+
+
 class Source:
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: Path, encoding: str | None = None, compression: str | None = None) -> None:
+        """Unless it is given, the compression is the one that the name or else the content shows."""
         self.path = path
         self.meaning = meaning(path)
         self._encoding = encoding
+        self._compression = compression
+
+    @cached_property
+    def compression(self) -> str:
+        return compression_of(self.path) if self._compression is None else self._compression
 
     @property
     def suffix(self) -> str:
@@ -30,10 +41,10 @@ class Source:
         from lastgood.resilience.checks.tabular import encoding_of
 
         with self.binary() as file:
-            return Source(self.path, encoding_of(file))
+            return Source(self.path, encoding_of(file), self.compression)
 
     def binary(self) -> BinaryIO:
-        return unpacked(self.path)
+        return unpacked(self.path, self.compression)
 
     def text(self, newline: str | None = "") -> io.TextIOWrapper:
         """Bytes that are not UTF-8 do no harm: a format's punctuation is the same in legacy encodings."""
@@ -54,6 +65,21 @@ class Source:
         with self.binary() as file:
             return file.read(_EDGE)
 
+    @property
+    def short(self) -> bool:
+        """Whether the head is all of it."""
+        return len(self.head) < _EDGE
+
+    def ends_within(self, size: int) -> bool:
+        """Whether the tail can be had by unpacking no more than so many bytes."""
+        if self.short or not self.compression:
+            return True
+        if self.path.stat().st_size > size:
+            return False
+        with self.binary() as file:
+            file.seek(size)
+            return not file.read(1)
+
     @cached_property
     def opening(self) -> str:
         return self.head.decode(self.encoding, "replace").lstrip()
@@ -62,14 +88,14 @@ class Source:
     def tail(self) -> bytes:
         """Finding the end of a compressed file also proves its checksum."""
         with self.binary() as file:
-            if not self.meaning.compression:
+            if not self.compression:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - _EDGE))
             tail = b""
             while block := file.read(CHUNK):
                 tail = (tail + block if len(block) < _EDGE else block)[-_EDGE:]
             return tail
 
-    @property
+    @cached_property
     def closing(self) -> str:
         wide = self.encoding == "utf-16"
         order = "utf-16-le" if self.head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from lastgood.resilience.checks.source import Malformed as Malformed
 from lastgood.resilience.suffixes import meaning
 
 MAX_CELL = 20_000_000  # characters. Past this, a quote was most likely left open.
@@ -19,10 +20,6 @@ _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-32 cp1252 cp1250 cp1251 cp932 gb1
 _VALUE = r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?|\d{4}-\d\d-\d\d[ T]\d.*"
 _YEAR = r"(19|20)\d\d"
 _END = "\x00\x1e"  # fed to the reader as the last two lines: they come back unless a quote is still open
-
-
-class Malformed(ValueError):
-    """A file is not whole, or not what its name says. The message reads on from the file's name."""
 
 
 @dataclass(frozen=True)

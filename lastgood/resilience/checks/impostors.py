@@ -1,0 +1,174 @@
+"""Finds an error message, a refusal or a web page that stands in place of an output, or at its end.
+
+What cannot be the format that the name promises is refused. The rest is only named, since for some job it is
+the usual content, and that job's history has to tell.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lastgood.resilience.checks import messages
+from lastgood.resilience.checks.signatures import format_of
+from lastgood.resilience.checks.source import Malformed, Source
+from lastgood.resilience.suffixes import Format
+
+_REACH = 16_000_000  # bytes that are unpacked, at most, to see how a compressed file ends
+_LOGS = ("log", "err")
+_NEVER_A_PAGE = (Format.SQL, Format.YAML, Format.SQLITE, Format.BYTES)
+_NAMES_ERRORS = r"(?i)error|exception|message|reason|trace"  # in the header of a table of errors
+_ROWS_SEEN = 5  # how many lines of one shape make a table
+
+
+@dataclass(frozen=True)
+class Likeness:
+    kind: str  # the same from night to night, for comparing versions
+    quote: str
+
+    @property
+    def sentence(self) -> str:
+        if not self.quote:
+            return f"the output looks like {self.kind}"
+        return f"the output looks like {self.kind}: {_quoted(self.quote)}"
+
+
+def what_it_looks_like(path: Path) -> str | None:
+    """A sentence, if a valid output may yet be an error. It reads only the file's two ends."""
+    found = likeness(path)
+    return found.sentence if found else None
+
+
+def likeness(path: Path) -> Likeness | None:
+    if not path.is_file():
+        return None
+    source = Source(path)
+    try:
+        if format_of(source.head) or "\0" in source.opening:
+            return None
+        return _in_place(source) or _at_end(source)
+    except Exception:  # each decompressor has its own, and validation reports them
+        return None
+
+
+def _in_place(source: Source) -> Likeness | None:
+    text = source.opening
+    title = messages.page_title(text)
+    if title is not None:
+        if messages.error_title(title):
+            return Likeness("an error page", title)
+        return None if source.meaning.format is Format.HTML else Likeness("a web page", title)
+    if source.suffix in _LOGS:
+        return None
+    if messages.xml_error(text) or _json_error(source):
+        return Likeness("a server's error", text)
+    if words := messages.refusal(text):
+        return Likeness("a refusal", words)
+    if words := messages.whole_error(text):
+        return Likeness("an error message", words)
+    return None
+
+
+def _json_error(source: Source) -> bool:
+    if not source.opening.startswith(("{", "[")):
+        return False
+    if source.short:
+        return messages.error_body(messages.parsed(source.opening))
+    return bool(re.match(r'\{\s*"(error|exception)"\s*:\s*(\{\s*"|"[^"])', source.opening))
+
+
+def _at_end(source: Source) -> Likeness | None:
+    if source.suffix in _LOGS or not source.ends_within(_REACH):
+        return None
+    if ending := messages.last_error(source.closing):
+        return Likeness("it ends in an error message", ending[1][0])
+    if source.meaning.format is Format.HTML and _closes_all_but_itself(source):
+        return Likeness("a page that is cut short, with no </html>", "")
+    return None
+
+
+def _closes_all_but_itself(source: Source) -> bool:
+    """HTML may leave out these end tags, but a program that writes some of them writes all."""
+    closes = "</head>" in source.opening and re.search(r"</(p|li|td|tr)>", source.closing)
+    return bool(closes) and not re.search(r"(?i)</(html|body)\s*>", source.closing)
+
+
+def refuse_in_place(source: Source, format: Format) -> None:
+    """Raises Malformed for a page or an error that the whole file is, where no parser would."""
+    if format is Format.HTML or format is Format.XML:
+        return
+    title = messages.page_title(source.opening)
+    if title is not None and (format in _NEVER_A_PAGE or messages.error_title(title)):
+        raise Malformed(f"is a web page, not {format.title}: {_quoted(title or source.opening)}")
+    if format is Format.SQL and (found := _in_place(source)):
+        raise Malformed(f"is {found.kind}, not SQL: {_quoted(found.quote)}")
+
+
+def refuse_at_end(source: Source, format: Format) -> None:
+    """Raises Malformed for an export that broke off with an error."""
+    if source.suffix in _LOGS:
+        return
+    if source.tail.rstrip().endswith(b"\n__exception__"):  # ClickHouse ends any format so
+        said = re.search(messages.CLICKHOUSE + ".*", source.closing)
+        words: str | None = said[0] if said else "__exception__"
+    elif format in (Format.JSON, Format.JSON_LINES):
+        words = _last_record(source)
+    elif format is Format.XML:
+        said = re.search(r"<exception>(Code: [^<]*)</exception>\s*</result>\s*\Z", source.closing)
+        words = said[1] if said else None
+    elif format.separator or format in (Format.SQL, Format.TEXT, Format.UNKNOWN):
+        words = _last_row(source, format)
+    else:
+        words = None
+    if words:
+        raise Malformed(f"ends in an error message: {_quoted(words)}")
+
+
+def _last_record(source: Source) -> str | None:
+    """An error after records that have none of its keys, or the member that ClickHouse adds to its JSON."""
+    opening, closing = source.opening, source.closing.rstrip()
+    if "Exception: " in closing:
+        text = rf'"({messages.CLICKHOUSE}(?:[^"\\]|\\.)*)"'
+        member = re.search(rf'"exception":\s*{text}\s*\}}\Z', closing)
+        if member and re.match(r'\{\s*"meta"\s*:', opening):
+            return member[1]
+        alone = re.search(rf'(?:\{{\s*"exception":\s*{text}\s*\}}\s*\]?|\n\[{text}\])\Z', closing)
+        if alone and closing.count("Exception: ") == alone[0].count("Exception: "):
+            return alone[1] or alone[2]
+    line = closing.rpartition("\n")[2]
+    first, last = messages.parsed(opening.partition("\n")[0]), messages.parsed(line)
+    unlike = isinstance(first, dict) and isinstance(last, dict) and first.keys().isdisjoint(last)
+    if unlike and messages.error_body(last):
+        errors = sum(messages.error_body(messages.parsed(one)) for one in closing.split("\n"))
+        return line if errors == 1 else None
+    return None
+
+
+def _last_row(source: Source, format: Format) -> str | None:
+    ending = messages.last_error(source.closing)
+    if not ending:
+        return None
+    before, error = ending
+    if format is Format.SQL:
+        return error[0]
+    if re.search(_NAMES_ERRORS, source.opening.partition("\n")[0]) or "".join(error).count('"') % 2:
+        return None  # a table of errors, or the end of a quoted cell
+    rows = before[-_ROWS_SEEN:]
+    clickhouse = re.match(messages.CLICKHOUSE, error[0])
+    if clickhouse and (format.separator or all("\t" in row for row in rows)):
+        return error[0]
+    return error[0] if _breaks_table(rows, error[0]) else None
+
+
+def _breaks_table(rows: list[str], line: str) -> bool:
+    """Whether the rows are bare values or have tabs between their cells, and the line is not such a row."""
+    if len(rows) < _ROWS_SEEN or any(re.search(r"\b(INFO|DEBUG|WARN)", row) for row in rows):
+        return False
+    tabs = {row.count("\t") for row in rows}
+    if tabs == {0}:
+        return " " in line and not any(" " in row or "," in row or ";" in row for row in rows)
+    return len(tabs) == 1 and "\t" not in line
+
+
+def _quoted(text: str) -> str:
+    words = "".join(letter for letter in " ".join(text[:1000].split()) if letter.isprintable())
+    return f'"{words[:120]}..."' if len(words) > 120 else f'"{words}"'
