@@ -1,0 +1,109 @@
+"""Sums up one column of cells in a few figures."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from zlib import crc32
+
+from lastgood.resilience.history.structs import Column
+
+NULLS = frozenset({"", "NULL", "null", "\\N", "NaN", "nan", "NaT", "<NA>"})
+# What programs and spreadsheets write where they have no value.
+_PLACEHOLDERS = NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "nil", "<nil>", "undefined", "[object Object]"}
+_MAX_GROUPS = 30
+HIDDEN = "#"  # starts a label that is kept only as a hash
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[ T]\d\d:\d\d)")
+_CLOCK = r"(?m)^(?:[\d./-]{6,10}[ T])?(\d\d?):([0-5])\d(?::[\d.]+)? ?([AP]M)?"
+_AMOUNT = r"([-+]?)[$€£¥]? ?(\d(?:[\d.,' \xa0]*\d)?) ?[%€]?"
+_WORDS = r"[^\W\d_]{1,16}(?:[ ./&'_-]{1,3}[^\W\d_]{1,16})*(?:[ _-]?\d{1,3})?"
+_SECRET = r"(?i)pass|pwd|secret|token|key|auth|credential"
+
+
+def describe(name: str, cells: Iterable[str], weight: float = 1) -> Column:
+    """Each cell stands for `weight` rows."""
+    counts = Counter(cells)
+    rows = counts.total()
+    for nothing in [*_PLACEHOLDERS.intersection(counts), *filter(str.isspace, counts)]:
+        del counts[nothing]
+    filled = counts.total()
+    if not filled:
+        return Column(name)
+    empty, commonest = _short(1 - filled / rows), _short(max(counts.values()) / filled)
+    numbers = _numbers(counts)
+    if (numeric := numbers.total()) * 2 > filled:
+        stray = _short(1 - numeric / filled)
+        return Column(name, "number", empty, stray, commonest, *_sizes(numbers, weight))
+    times = list(filter(_DATE.match, counts))
+    if (timed := sum(map(counts.__getitem__, times))) * 2 > filled:
+        stray, newest = _short(1 - timed / filled), max(times)[:19]
+        return Column(name, "time", empty, stray, commonest, half_hours=_half_hours(times), newest=newest)
+    length = _short(sum(len(text) * count for text, count in counts.items()) / filled)
+    stray = _short((numeric + timed) / filled)
+    groups = _groups(name, counts, rows)
+    return Column(
+        name, "text", empty, stray, commonest, length, half_hours=_half_hours(counts), groups=groups
+    )
+
+
+def number(text: str) -> float | None:
+    """Also as spreadsheets show it: 1,234.50, 1.234,50, $5 or 12%."""
+    try:
+        value = float(text)
+    except ValueError:
+        value = _shown(text)
+    return value if abs(value) < 1e100 else None
+
+
+def _shown(text: str) -> float:
+    if not (amount := re.fullmatch(_AMOUNT, text.strip())):
+        return math.nan
+    digits = re.sub(r"[' \xa0]", "", amount[2])
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?|\d+(\.\d+)?", digits):
+        return float(amount[1] + digits.replace(",", ""))
+    if re.fullmatch(r"\d+(\.\d{3})*,\d+", digits):
+        return float(amount[1] + digits.replace(".", "").replace(",", "."))
+    return math.nan
+
+
+def _numbers(counts: Counter[str]) -> Counter[float]:
+    numbers: dict[float, int] = {}
+    for text, count in counts.items():
+        if not text[0].isalpha() and (value := number(text)) is not None:
+            numbers[value] = numbers.get(value, 0) + count
+    return Counter(numbers)
+
+
+def _sizes(numbers: Counter[float], weight: float) -> tuple[float, float, float, float, bool]:
+    """The fields of Column from `typical` to `whole`."""
+    del numbers[0]
+    if not (count := numbers.total()):
+        return 0, 0, 0, 0, True
+    pairs = numbers.items()
+    typical = math.exp(sum(math.log(abs(value)) * times for value, times in pairs) / count)
+    total = sum(value * times for value, times in pairs) * weight
+    negative = sum(times for value, times in pairs if value < 0) / count
+    whole = all(map(float.is_integer, numbers))
+    return _short(typical), _short(total, 10), _short(max(map(abs, numbers)), 6), _short(negative), whole
+
+
+def _half_hours(texts: Iterable[str]) -> int:
+    clocks = set(re.findall(_CLOCK, "\n".join(text[:30] for text in texts if ":" in text)))
+    return len({(int(hour), tens >= "3", noon) for hour, tens, noon in clocks})
+
+
+def _groups(name: str, counts: Counter[str], rows: int) -> dict[str, float]:
+    if not 1 < len(counts) <= _MAX_GROUPS:
+        return {}
+    return {_label(name, text): _short(count / rows, 2) for text, count in counts.items()}
+
+
+def _label(column: str, text: str) -> str:
+    """Only a few plain words are kept as they are. Anything else might be a secret, or someone's address."""
+    if len(text) <= 32 and re.fullmatch(_WORDS, text) and not re.search(_SECRET, column):
+        return text
+    return f"{HIDDEN}{crc32(text.encode(errors='replace')) & 0xFFFF:x}"
+
+
+def _short(value: float, digits: int = 4) -> float:
+    return float(f"{value:.{digits}g}")

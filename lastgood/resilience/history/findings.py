@@ -1,0 +1,214 @@
+"""How tonight's output is unlike those of the nights before. Pure: profiles in, findings out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from lastgood.resilience.checks.tabular import column_key
+from lastgood.resilience.history import stated
+from lastgood.resilience.history.band import ANY, Tolerance, outlier
+from lastgood.resilience.history.column_checks import Case, column_finding
+from lastgood.resilience.history.profile import undated
+from lastgood.resilience.history.rhythm import Rhythm
+from lastgood.resilience.history.structs import Column, Finding, Night, Part, Profile, Rules
+from lastgood.resilience.history.wording import against, charted, finding, listed, percent
+from lastgood.units import count, show_size
+
+NIGHTS = 63  # earlier ones to compare with: nine weeks, with two month ends
+MAX_FINDINGS = 20
+_WORTH_COMPARING = 1024  # bytes
+
+_ROWS = Tolerance(math.log(1.04), math.log(1.3), early=0.6, soft=1, volume=True, counted=True)
+_DUPLICATES = Tolerance(ANY, 0.04, early=0.15, linear=True)
+
+Earlier = dict[int, Part]  # by the night's position
+
+
+def findings(new: Night, earlier: Sequence[Night], rules: Rules) -> list[Finding]:
+    """`earlier` has the accepted nights of earlier slots, oldest first. The user's rules come first."""
+    rhythm = Rhythm(new, earlier)
+    ignored = set(map(column_key, rules.ignore))
+    histories = _histories(new.profile, earlier)
+    found = list(stated.unmatched(new.profile, earlier, rules))
+    for part, before in zip(new.profile.parts, histories, strict=True):
+        own = list(stated.breached(part, before, earlier, rules))
+        if column_key(part.name) not in ignored:
+            own += _compared(part, _without_trials(part, before), rhythm, rules, ignored)
+        found += (_placed(one, part, len(histories) > 1) for one in own)
+    found += _whole(new.profile, rhythm, rules, ignored)
+    return sorted(found, key=lambda one: not one.stated)[:MAX_FINDINGS]
+
+
+def _key(part: Part) -> tuple[str, str]:
+    return part.identity, part.name
+
+
+def _histories(new: Profile, earlier: Sequence[Night]) -> list[Earlier]:
+    histories: dict[tuple[str, str], Earlier] = {_key(part): {} for part in new.parts}
+    for at, night in enumerate(earlier):
+        for part in night.profile.parts:
+            if _key(part) in histories:
+                histories[_key(part)][at] = part
+    return [histories[_key(part)] for part in new.parts]
+
+
+def _without_trials(new: Part, earlier: Earlier) -> Earlier:
+    """A job's first output or two are often a placeholder, or a trial on a few rows."""
+    amounts = [part.rows or part.size for part in (*earlier.values(), new)]
+    real = amounts[min(2, len(amounts) - 1) :][:3]
+    trials = 0
+    while trials < min(2, len(earlier)) and amounts[trials] * 5 <= min(real) and min(real) >= 10:
+        trials += 1
+    return dict(list(earlier.items())[trials:])
+
+
+def _placed(one: Finding, part: Part, several: bool) -> Finding:
+    message = f"{part.name}: {one.message}" if part.name and several else one.message
+    return replace(one, table=part.name, message=message, cause=f"{part.name}:{one.cause}")
+
+
+def _told(earlier: dict[int, bool], rhythm: Rhythm) -> list[bool | None]:
+    return [earlier.get(at) for at in range(len(rhythm.nights))]
+
+
+def _whole(new: Profile, rhythm: Rhythm, rules: Rules, ignored: set[str]) -> Iterator[Finding]:
+    """Files, sheets and lists that are gone, and the size of a folder."""
+    profiles = [night.profile for night in rhythm.nights]
+    if not profiles or (rules.allow_empty and not any(part.rows or part.size for part in new.parts)):
+        return
+    if new.files is not None and (new.partial or any(part.rows is None for part in new.parts)):
+        sizes = {at: old.size for at, old in enumerate(profiles) if old.files is not None}
+        yield from _shrunk(new.size, sizes, rhythm, rules)
+    if new.partial or any(part.identity for part in (*new.parts, *profiles[-1].parts)):
+        return  # a report's queries come and go only when someone edits them
+    names = [{part.name for part in old.parts if part.rows or part.size} for old in profiles]
+    gone = _gone(dict(enumerate(names)), {part.name for part in new.parts}, rhythm)
+    if gone := [name or "its usual content" for name in gone if column_key(name) not in ignored]:
+        yield finding("missing", None, f"the output lacks {listed(gone)}, which it had the time before")
+
+
+def _gone(earlier: dict[int, set[str]], present: set[str], rhythm: Rhythm) -> list[str]:
+    """The names that were always there, unless names come and go in this job."""
+    sets = list(earlier.values())
+    lost = sorted(sets[-1] - present)
+    if not lost or sum(bool(old - later) for old, later in pairwise(sets[-8:])) > 2:
+        return []
+    gone = []
+    for name in lost:
+        first = next(at for at, names in earlier.items() if name in names)
+        absent = {at: name not in names for at, names in earlier.items() if at >= first}
+        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 7):
+            gone.append(name)
+    return gone
+
+
+def _shrunk(size: int, earlier: dict[int, int], rhythm: Rhythm, rules: Rules) -> Iterator[Finding]:
+    if rules.max_shrink >= 1 or (rules.allow_empty and not size):
+        return
+    tolerance = Tolerance(-math.log(1 - rules.max_shrink), ANY, steps=0, soft=1, volume=True)
+    odd = outlier(size, {at: float(one) for at, one in earlier.items()}, tolerance, rhythm)
+    if odd and odd.least >= _WORTH_COMPARING:
+        yield charted("size", None, f"the output shrank to {show_size(size)}, {against(odd, show_size)}", odd)
+
+
+def _compared(
+    new: Part, earlier: Earlier, rhythm: Rhythm, rules: Rules, ignored: set[str]
+) -> Iterator[Finding]:
+    if new.rows is None:
+        sizes = {at: old.size for at, old in earlier.items() if old.rows is None}
+        yield from _shrunk(new.size, sizes, rhythm, rules)
+        yield from _no_rows(earlier, rhythm)
+        return
+    if not new.rows:
+        if not rules.allow_empty:
+            yield from _no_rows(earlier, rhythm)
+        return
+    filled = {at: old for at, old in earlier.items() if old.rows}
+    if not filled:
+        return
+    if repeat := _repeat(new, filled, rhythm):
+        yield repeat
+        return
+    volume = [*_duplicates(new, filled, rhythm), *_rows(new.rows, filled, rhythm)]
+    yield from volume
+    yield from _columns(new, filled, rhythm, ignored, not volume)
+
+
+def _no_rows(earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
+    if nights := rhythm.never(_told({at: not old.rows for at, old in earlier.items()}, rhythm)):
+        fewest = min([old.rows for old in earlier.values() if old.rows][-nights:])
+        message = f"the output has no records, and had at least {fewest:,} {rhythm.lately(nights)}"
+        yield finding("no_rows", None, message)
+
+
+def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
+    same = [at for at, old in earlier.items() if (old.digest, old.rows) == (new.digest, new.rows)]
+    # A few small counts may come out the same by chance.
+    telling = (new.rows or 0) >= 5 or any(one.largest >= 10_000 or one.newest for one in new.columns)
+    if not same or not (telling or sum(one.largest >= 100 for one in new.columns) > 1):
+        return None
+    seen: set[int] = set()
+    repeated = {}
+    for at, old in earlier.items():
+        if seen:
+            repeated[at] = old.digest in seen
+        seen.add(old.digest)
+    if not (nights := rhythm.never(_told(repeated, rhythm), least=4)):
+        return None
+    day = rhythm.nights[same[-1]].date
+    return finding("stale", None, f"the rows are the same as on {day}, and were new {rhythm.lately(nights)}")
+
+
+def _duplicates(new: Part, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
+    shares = {at: old.duplicates for at, old in earlier.items()}
+    rows = new.rows or 0
+    if not new.duplicates or (new.duplicates * rows < 1.5 and (len(shares) < 14 or any(shares.values()))):
+        return
+    if odd := outlier(new.duplicates, shares, _DUPLICATES, rhythm):
+        message = f"{percent(new.duplicates)} of the rows repeat another, {against(odd, percent)}"
+        yield charted("duplicates", None, message, odd)
+
+
+def _rows(rows: int, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
+    if odd := outlier(rows, {at: old.rows or 0 for at, old in earlier.items()}, _ROWS, rhythm):
+        yield charted("rows", None, f"the output has {count(rows, 'row')}, {against(odd)}", odd)
+
+
+def _columns(
+    new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str], usual: bool
+) -> Iterator[Finding]:
+    histories: dict[str, dict[int, Column]] = {column.name: {} for column in new.columns}
+    for at, old in earlier.items():
+        for column in old.columns:
+            if column.name in histories:
+                histories[column.name][at] = column
+    if lost := _lost_columns(new, earlier, rhythm, ignored):
+        yield lost
+    for column in new.columns:
+        before = histories[column.name]
+        if not before or (ignored and column_key(column.name) in ignored):
+            continue
+        if one := column_finding(Case(column, new.rows or 0, before, rhythm, usual)):
+            yield one
+
+
+def _lost_columns(new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str]) -> Finding | None:
+    last = earlier[max(earlier)].columns
+    present = {column.name for column in new.columns}
+    if all(column.name in present for column in last):
+        return None
+    names = {at: {column.name for column in old.columns} for at, old in earlier.items()}
+    # JSON leaves out a key that has no value, and a table with a column for each day moves on.
+    rare = {column.name for column in last if 0.9 < column.empty < 1 or undated(column.name) != column.name}
+    excused = ignored | set(map(column_key, present | rare))
+    lost = [name for name in _gone(names, present, rhythm) if column_key(name) not in excused]
+    if not lost:
+        return None
+    message = f"the column {listed(lost)} is gone"
+    if len(lost) > 1:
+        message = f"the columns {listed(lost)} are gone"
+    if added := sorted(present - names[max(names)]):
+        message += f"; new: {listed(added)}"
+    return finding("columns", lost[0], message)

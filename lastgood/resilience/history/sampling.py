@@ -1,0 +1,103 @@
+"""Reads a table of any size in bounded memory: all of a small one, and a fair sample of a large one."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+from zlib import crc32
+
+from msgspec import Struct
+
+from lastgood.resilience.checks.source import Source
+from lastgood.resilience.checks.tables import Row, Table
+
+_CELLS = 200_000  # in a sample
+_CHARACTERS = 8_000_000  # in a sample
+_HASHES = 50_000  # of rows, to count duplicates among
+_BLOCK, _SLICE, _SLICES = 1 << 14, 1 << 11, 1_000
+
+Cells = Sequence[str]
+
+
+class Sample(Struct):
+    rows: int  # in the whole table
+    kept: list[Cells]
+    digest: int
+    duplicates: float
+
+
+def as_text(cell: Any) -> str:
+    return "" if cell is None else str(cell)
+
+
+def sample(rows: Iterable[Cells], width: int) -> Sample:
+    count = digest = characters = 0
+    kept: list[Cells] = []
+    halvings = 0  # of the share of rows that is kept
+    # Equal rows have equal hashes, so those below a limit hold the same share of duplicates as all do.
+    hashes: Counter[int] = Counter()
+    limit = 1 << 32
+    for batch in _batches(iter(rows)):
+        count += len(batch)
+        lines = [("\x1f".join(row)).encode(errors="replace") for row in batch]
+        # Squared, because a sum of CRCs hardly notices cells that changed places.
+        digests = [crc32(line) << 32 | crc32(line[::-1]) for line in lines]
+        digest += sum(one * one >> 32 for one in digests)
+        hashes.update(one for one in digests if one >> 32 < limit)
+        if len(hashes) > _HASHES:
+            limit //= 2
+            hashes = Counter({one: times for one, times in hashes.items() if one >> 32 < limit})
+        kept += _thinned(batch, halvings, count)
+        characters += sum(map(len, lines)) >> halvings
+        if len(kept) * width > _CELLS or characters > _CHARACTERS:
+            kept = _thinned(kept, 1, count)
+            characters //= 2
+            halvings += 1
+    duplicates = 1 - len(hashes) / hashes.total() if hashes else 0
+    return Sample(count, kept, digest % (1 << 53), round(duplicates, 4))
+
+
+def _batches(rows: Iterator[Cells]) -> Iterator[list[Cells]]:
+    size = 16
+    while batch := list(islice(rows, size)):
+        yield batch
+        size = min(1024, 1 + 1_000_000 // (1 + sum(map(len, batch[-1]))))
+
+
+def _thinned(rows: list[Cells], halvings: int, seed: int) -> list[Cells]:
+    """By chance, since every nth row may always be of the same group."""
+    if not halvings:
+        return rows
+    from random import Random
+
+    chance = Random(seed)
+    return chance.sample(rows, int(len(rows) / 2**halvings + chance.random()))
+
+
+def slices(table: Table, source: Source) -> tuple[list[Row], int, int]:
+    """Rows from all over a large file with a row a line, how many rows it has, and its checksum.
+
+    Parsing every line would take as long again as validating the file did.
+    """
+    assert table.parse
+    pieces: list[bytes] = []
+    lines = checksum = 0
+    stride = 1
+    with source.binary() as file:
+        for position, block in enumerate(iter(lambda: file.read(_BLOCK) + file.readline(), b"")):
+            lines += block.count(b"\n")
+            checksum = crc32(block, checksum)
+            if position and not position % stride:  # the first block has the header
+                pieces.append(block[: block.find(b"\n", _SLICE) + 1 or None])
+                if len(pieces) > _SLICES or (len(block) > 2 * _BLOCK and sum(map(len, pieces)) > _CHARACTERS):
+                    pieces = pieces[1::2]
+                    stride *= 2
+    rows: list[Row] = []
+    for piece in pieces:
+        with suppress(csv.Error):  # the piece began inside a quoted cell
+            rows.extend(table.parse([line + "\n" for line in piece.decode(errors="replace").split("\n")]))
+    seen = sum(piece.count(b"\n") for piece in pieces)
+    header = bool(source.meaning.format.separator)
+    return rows, round((lines - header) * len(rows) / max(seen, 1)), checksum
