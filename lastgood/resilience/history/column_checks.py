@@ -34,7 +34,7 @@ _SCALE = Tolerance(log(5), log(5), early=1.2, steps=2)
 _LARGEST = Tolerance(ANY, log(50), early=2.5, steps=0.5)
 _TOTAL = Tolerance(log(1.35), log(1.5), early=1.2, steps=2.5, volume=True)
 _LENGTH = Tolerance(log(1.4), log(2.5), early=0.8, steps=2)
-_HOURS = Tolerance(log(1.2), ANY, early=0.5, steps=1, volume=True)
+_HOURS = Tolerance(log(1.3), ANY, early=0.5, steps=1, volume=True)
 
 
 class Case(Struct, frozen=True):
@@ -87,8 +87,12 @@ def _emptied(case: Case) -> Finding | None:
         return None
     if case.rows - case.filled < 2:
         return None
-    # Where gaps are normal, their share swings with the day's events.
-    odd = outlier(new.empty, shares, replace(_SHARE, rise=0.5) if usual else _SHARE, case.rhythm)
+    tolerance = _SHARE
+    if usual:
+        # Where gaps are normal, their share may swing with the day's events.
+        steady = sum(abs(share - usual) < usual / 4 for share in shares.values()) > 0.8 * len(shares)
+        tolerance = replace(_SHARE, rise=0.15 if steady else 0.5)
+    odd = outlier(new.empty, shares, tolerance, case.rhythm)
     if not odd:
         return None
     message = f"{new.name} is empty in {percent(new.empty)} of the rows, {against(odd, percent)}"

@@ -37,7 +37,9 @@ def findings(new: Night, earlier: Sequence[Night], rules: Rules) -> list[Finding
         if column_key(part.name) not in ignored:
             own += _compared(part, _without_trials(part, before), rhythm, rules, ignored)
         found += (_placed(one, part, len(histories) > 1) for one in own)
-    found += _whole(new.profile, rhythm, rules, ignored)
+    if earlier and not (rules.allow_empty and not _holding(new.profile)):
+        found += _shrunk_folder(new.profile, rhythm, rules)
+        found += _missing_parts(new.profile, rhythm, ignored)
     return sorted(found, key=lambda one: not one.stated)[:MAX_FINDINGS]
 
 
@@ -73,18 +75,24 @@ def _told(earlier: dict[int, bool], rhythm: Rhythm) -> list[bool | None]:
     return [earlier.get(at) for at in range(len(rhythm.nights))]
 
 
-def _whole(new: Profile, rhythm: Rhythm, rules: Rules, ignored: set[str]) -> Iterator[Finding]:
-    """Files, sheets and lists that are gone, and the size of a folder."""
+def _holding(profile: Profile) -> set[str]:
+    return {part.name for part in profile.parts if part.rows or part.size}
+
+
+def _shrunk_folder(new: Profile, rhythm: Rhythm, rules: Rules) -> Iterator[Finding]:
+    if new.files is None or (
+        not new.partial and all(part.rows is not None for part in new.parts) and new.parts
+    ):
+        return  # the rows of its tables say more
+    sizes = {at: old.profile.size for at, old in enumerate(rhythm.nights) if old.profile.files is not None}
+    yield from _shrunk(new.size, sizes, rhythm, rules)
+
+
+def _missing_parts(new: Profile, rhythm: Rhythm, ignored: set[str]) -> Iterator[Finding]:
     profiles = [night.profile for night in rhythm.nights]
-    if not profiles or (rules.allow_empty and not any(part.rows or part.size for part in new.parts)):
-        return
-    if new.files is not None and (new.partial or any(part.rows is None for part in new.parts)):
-        sizes = {at: old.size for at, old in enumerate(profiles) if old.files is not None}
-        yield from _shrunk(new.size, sizes, rhythm, rules)
     if new.partial or any(part.identity for part in (*new.parts, *profiles[-1].parts)):
         return  # a report's queries come and go only when someone edits them
-    names = [{part.name for part in old.parts if part.rows or part.size} for old in profiles]
-    gone = _gone(dict(enumerate(names)), {part.name for part in new.parts}, rhythm)
+    gone = _gone(dict(enumerate(map(_holding, profiles))), {part.name for part in new.parts}, rhythm)
     if gone := [name or "its usual content" for name in gone if column_key(name) not in ignored]:
         yield finding("missing", None, f"the output lacks {listed(gone)}, which it had the time before")
 
@@ -99,7 +107,7 @@ def _gone(earlier: dict[int, set[str]], present: set[str], rhythm: Rhythm) -> li
     for name in lost:
         first = next(at for at, names in earlier.items() if name in names)
         absent = {at: name not in names for at, names in earlier.items() if at >= first}
-        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 7):
+        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 3):
             gone.append(name)
     return gone
 

@@ -13,16 +13,15 @@ from lastgood.units import show_size
 _MAX_TEXT = 8_000_000  # characters that are compared; past them only the size is
 _WORTH_KEEPING = 300  # characters
 _MUCH = 0.5
-_REST = (
-    r"(?:rest|remainder|remaining|previous|existing|earlier|other|older|everything else|as (?:before|above))"
-)
+_REST = r"(?:rest|remainder|remaining|previous|existing|earlier|other|older|everything else)"
 _LEFT = r"(?:unchanged|omitted|truncated|the same|as before|as above|kept|preserved|here|continues?)"
-# A short line that stands in for text: in brackets, in a comment or beside an ellipsis.
+_OPENS = r"\W*(?:\.\.\.|…|[\[(<])\W*"
+# A short line that stands in for text: in brackets, in a comment, beside an ellipsis, or saying nothing else.
 _ELISION = (
-    rf"(?=.*(?:\.\.\.|…)|\W*[\[(<]).*\b{_REST}\b.*\b{_LEFT}\b.*"
+    rf"(?=.*(?:\.\.\.|…)|\W*[\[(<](?![ xX]\])).*\b{_REST}\b.*\b{_LEFT}\b.*"
     rf"|\W*(?:the )?{_REST}(?: of(?: the)?)?(?: \w+){{0,3}} (?:unchanged|omitted|the same|as before)\W*"
-    r"|\W*(?:\.\.\.|…|[\[(<])\W*(?:unchanged|truncated|snip|same as (?:before|above)|omitted)(?: for brevity)?\W*"
-    r"|\W*(?:\.\.\.|…|[\[(<])\W*(?:the )?rest of (?:the )?\w+\W*"
+    rf"|{_OPENS}(?:unchanged|truncated|snip|same as (?:before|above)|omitted)(?: for brevity)?\W*"
+    rf"|{_OPENS}(?:the )?(?:rest of (?:the )?|existing |previous )\w+\W*"
 )
 
 

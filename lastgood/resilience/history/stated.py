@@ -24,8 +24,8 @@ def unmatched(new: Profile, earlier: Sequence[Night], rules: Rules) -> Iterator[
     unseen = {column_key(name): name for name in rules.ignore}
     for profile in (new, *(night.profile for night in earlier)):
         for part in profile.parts if unseen else ():
-            for named in (part, *part.columns):
-                unseen.pop(column_key(named.name), None)
+            for name in (part.name, *(column.name for column in part.columns)):
+                unseen.pop(column_key(name), None)
     yield from (_lacking("ignore", (name,), new) for name in unseen.values())
 
 
