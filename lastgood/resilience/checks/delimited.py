@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from lastgood.resilience.checks.messages import whole_error
 from lastgood.resilience.checks.records import Content
 from lastgood.resilience.checks.source import CHUNK, Malformed, Source
 
@@ -17,11 +18,8 @@ _FOOTER = (
     r"(?i)# |```|\W*(((grand |sub)?totals?|sum|end|eof|copyright|confidential)\b"
     r"|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
 )
-_ERROR = (
-    r"(?i)\s*(traceback|fatal|error\b|killed\b|code: \d+\.|__exception__"
-    r"|[\w.]*(error|exception):|\w+: (\(\d+\)|error))"
-)
-_ONLY_ERROR = _ERROR.replace(r"error\b", "error:")  # "Error rate" may well be a header
+# In a row that is short of cells, less than a whole error line is enough.
+_ERROR = r"(?i)\s*((traceback|fatal|error|killed)\b|code: \d+\.|\w+: (\(\d+\)|error))"
 _NO_TABLE = r'(?i)<(!doctype|html|\?xml)|\[?\s*\{\s*"[^"]*"\s*:|traceback \(most'
 
 
@@ -51,7 +49,7 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
         if simple and (lines := _even_lines(source, layout.separator, len(first))):
             return Content(lines - 1 + layout.headless, table.header)
         count = _records(source, _tally(source, table, rows, len(first)))
-    if len(first) == 1 and count <= 1 and re.match(_ONLY_ERROR, first[0]):
+    if len(first) == 1 and count <= 1 and " " in first[0] and whole_error(first[0]):
         raise Malformed(f"holds an error message: {first[0][:100]!r}")
     return Content(count, table.header)
 
@@ -98,7 +96,7 @@ def _records(source: Source, tally: _Tally) -> int:
     if not tally.short or tally.short.number != tally.rows:
         return tally.rows
     _, line, cells = tally.short
-    if re.match(_ERROR, cells[0]):
+    if re.match(_ERROR, cells[0]) or (len(cells) == 1 and whole_error(cells[0])):
         raise Malformed(f"ends in an error message on line {line:,}: {cells[0][:100]!r}")
     if re.match(_FOOTER, cells[0]):
         return tally.rows - 1

@@ -16,7 +16,6 @@ from lastgood.resilience.suffixes import Format
 _REACH = 16_000_000  # bytes that are unpacked, at most, to see how a compressed file ends
 _LOGS = ("log", "err")
 _NEVER_A_PAGE = (Format.SQL, Format.YAML, Format.SQLITE, Format.BYTES)
-_NAMES_ERRORS = r"(?i)error|exception|message|reason|trace"  # in the header of a table of errors
 _ROWS_SEEN = 5  # how many lines of one shape make a table
 
 
@@ -77,11 +76,14 @@ def _json_error(source: Source) -> bool:
 
 
 def _at_end(source: Source) -> Likeness | None:
-    if source.suffix in _LOGS or not source.ends_within(_REACH):
+    format = source.meaning.format
+    if source.suffix in _LOGS or format in (Format.YAML, Format.TOML) or not source.ends_within(_REACH):
+        return None
+    if format.separator and _lists_errors(source):
         return None
     if ending := messages.last_error(source.closing):
         return Likeness("it ends in an error message", ending[1][0])
-    if source.meaning.format is Format.HTML and _closes_all_but_itself(source):
+    if format is Format.HTML and _closes_all_but_itself(source):
         return Likeness("a page that is cut short, with no </html>", "")
     return None
 
@@ -94,7 +96,7 @@ def _closes_all_but_itself(source: Source) -> bool:
 
 def refuse_in_place(source: Source, format: Format) -> None:
     """Raises Malformed for a page or an error that the whole file is, where no parser would."""
-    if format is Format.HTML or format is Format.XML:
+    if format in (Format.HTML, Format.XML, Format.CSV, Format.TSV):
         return
     title = messages.page_title(source.opening)
     if title is not None and (format in _NEVER_A_PAGE or messages.error_title(title)):
@@ -150,13 +152,18 @@ def _last_row(source: Source, format: Format) -> str | None:
     before, error = ending
     if format is Format.SQL:
         return error[0]
-    if re.search(_NAMES_ERRORS, source.opening.partition("\n")[0]) or "".join(error).count('"') % 2:
-        return None  # a table of errors, or the end of a quoted cell
+    if _lists_errors(source) or "".join(error).count('"') % 2:
+        return None  # an odd quote ends a cell of several lines
     rows = before[-_ROWS_SEEN:]
     clickhouse = re.match(messages.CLICKHOUSE, error[0])
     if clickhouse and (format.separator or all("\t" in row for row in rows)):
         return error[0]
     return error[0] if _breaks_table(rows, error[0]) else None
+
+
+def _lists_errors(source: Source) -> bool:
+    """Whether a table's first column is for errors, so that any row may start like one."""
+    return bool(re.match(r"(?i)[^,;\t|\n]*(error|exception|message|reason|traceback)", source.opening))
 
 
 def _breaks_table(rows: list[str], line: str) -> bool:

@@ -9,9 +9,10 @@ CLICKHOUSE = r"Code: \d+\. DB::\w*Exception: "
 _ERROR_LINE = (
     rf"{CLICKHOUSE}|__exception__|Traceback \(most recent|Exception in thread |curl: \(\d+\) "
     r"|(?:ORA|SP2)-\d+: |Msg \d+, Level \d+|ERROR \d+ \(|(?:Killed|Terminated|Segmentation fault.*)$"
-    r"|(?:[\w.]+(?:Error|Exception)|panic): |(?:\S*/)?(?:ba|da|z)?sh: "
+    r"|(?:[\w.]+Error|[\w.]*Exception|panic): |(?:\S*/)?(?:ba|da|z)?sh: "
     r"|(?i:(?:[\w./-]+: )?(?:(?:api|http|php|fatal|parse|runtime|server|internal|unexpected|got) ){0,2}"
-    r"(?:error|fatal)(?: code| \(?\d+\)?)?:(?! *(?:none\b|n/a|null\b|\d\d? ?%?$|0\b|-?\d+\.\d)))"
+    r"(?:error|fatal)(?: code| \(?\d+\)?)?:"
+    r"(?! *(?:none\b|n/a|null\b|false\b|\"\"|\[\]|\d\d? ?%?$|0\b|-?\d+\.\d)))"
 )
 # What follows such a line: a stack, or a database's details.
 _MORE = r"\s|(?:DETAIL|HINT|CONTEXT|STATEMENT|LINE \d+|Caused by|[\w-]+: (?:detail|hint)):|Node\.js v"

@@ -1,15 +1,17 @@
-"""The checks for formats that hold records: JSON, JSON Lines, YAML, TOML and XML."""
+"""The checks for JSON and JSON Lines, and what counts as a document's records."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from json import JSONDecodeError, loads
+from functools import partial
+from json import JSONDecodeError, JSONDecoder, loads
 from typing import Any
 
-from lastgood.resilience.checks.source import CHUNK, Source
+from lastgood.resilience.checks.source import CHUNK, MAX_DEPTH, Source, too_deep, too_long
 
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
-_MAX_NAMES = 10_000  # columns kept from a streamed document
+MAX_VALUE = 100_000_000  # characters in one string, one line or one object of a stream
+MAX_NAMES = 10_000  # columns kept from a streamed document
 _ENVELOPES = ("data", "items", "records", "results", "rows")
 # How each of ijson's events changes the depth.
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
@@ -31,10 +33,12 @@ def json_lines(source: Source) -> Content:
     skim = msgspec.json.Decoder(msgspec.Raw).decode  # checks the syntax and builds nothing
     count, first = 0, None
     with source.text(None) as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(partial(text.readline, MAX_VALUE), ""), 1):
             try:
                 skim(line)
             except ValueError:
+                if len(line) == MAX_VALUE:
+                    raise too_long("line", MAX_VALUE) from None
                 if line.isspace():
                     continue
                 try:
@@ -53,6 +57,10 @@ def json(source: Source) -> Content:
     if _object_a_line(start):
         return json_lines(source)
     try:
+        if object_after_object(start):
+            objects = json_objects(source)
+            columns = _keys(next(objects))
+            return Content(1 + sum(1 for _ in objects), columns)
         return describe(loads(start)) if len(start) <= SMALL_JSON else _large_json(source)
     except JSONDecodeError as error:
         raise _syntax_error(error, error.lineno) from None
@@ -65,6 +73,43 @@ def _syntax_error(error: JSONDecodeError, line: int) -> ValueError:
 def _object_a_line(start: str) -> bool:
     """mongoexport, Spark and BigQuery write JSON Lines and call it .json."""
     return bool(re.match(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{", start))
+
+
+def object_after_object(start: str) -> bool:
+    """jq prints each result by itself, over many lines."""
+    if not re.match(r"\s*\{", start) or not re.search(r"\}\r?\n\{", start):
+        return False
+    text = start.lstrip()
+    try:
+        _, end = JSONDecoder().raw_decode(text)
+    except JSONDecodeError:
+        return False
+    return text[end:].lstrip().startswith("{")
+
+
+def json_objects(source: Source) -> Iterator[Any]:
+    """Each value of a file that holds one after another."""
+    decode, visible = JSONDecoder().raw_decode, re.compile(r"\S").search
+    text, at, lines = "", 0, 0
+    with source.text() as file:
+        # An unfinished value is parsed again with more text, so the reads grow with it.
+        while more := file.read(max(CHUNK, (len(text) - at) // 2)):
+            lines += text.count("\n", 0, at)
+            text, at, fault = text[at:] + more, 0, None
+            while not fault and (start := visible(text, at)):
+                try:
+                    value, at = decode(text, start.start())
+                except JSONDecodeError as error:
+                    fault = error
+                else:
+                    yield value
+            # Strings hold no line end, so a fault before one is not for lack of text.
+            if fault and "\n" in text[fault.pos :]:
+                break
+            if len(text) - at > MAX_VALUE:
+                raise too_long("value", MAX_VALUE)
+    if text and fault:
+        raise _syntax_error(fault, lines + fault.lineno)
 
 
 def describe(document: Any) -> Content:
@@ -93,7 +138,7 @@ class _WithoutNaN:
     """A byte stream for the strict streaming parser, in which Python's NaN and Infinity read as 0."""
 
     def __init__(self, source: Source) -> None:
-        self.chunks, self.kept = source.chunks(), ""
+        self.chunks, self.kept = _whole_strings(source.chunks()), ""
 
     def read(self, size: int) -> bytes:
         if not size:
@@ -105,6 +150,24 @@ class _WithoutNaN:
                 return text.encode()
         text, self.kept = self.kept, ""
         return text.encode()
+
+
+def _whole_strings(chunks: Iterator[str]) -> Iterator[str]:
+    """Joins the chunks that lie inside one string, since the parser would read it again for each."""
+    inside, escape = False, ""
+    waiting: list[str] = []
+    for chunk in chunks:
+        bare = (escape + chunk).replace("\\\\", "")
+        escape = "\\" if bare.endswith("\\") else ""
+        quotes = bare.count('"') - bare.count('\\"')
+        inside ^= quotes % 2 == 1
+        waiting.append(chunk)
+        if quotes or not inside:
+            joined, waiting = "".join(waiting), []
+            yield joined
+        elif len(waiting) * len(chunk) > MAX_VALUE:
+            raise too_long("string", MAX_VALUE)
+    yield "".join(waiting)
 
 
 def _large_json(source: Source) -> Content:
@@ -135,11 +198,13 @@ class _JsonOutline:
                 self.lists[key] = _streamed_list(events)
             else:
                 depth += _NESTING[event]
+                if depth > MAX_DEPTH:
+                    raise too_deep()
 
     def _member(self, name: str) -> str:
         """Past the limit, members share one key, so that memory stays flat."""
         self.members += 1
-        if self.members > _MAX_NAMES and name not in _ENVELOPES:
+        if self.members > MAX_NAMES and name not in _ENVELOPES:
             return ""
         if name:
             self.names.append(name)
@@ -161,7 +226,7 @@ def _streamed_list(events: Iterator[tuple[str, Any]]) -> Content:
     columns: list[str] = []
     for event, value in events:
         if event == "map_key":
-            if count == 1 and depth == 1 and len(columns) < _MAX_NAMES:
+            if count == 1 and depth == 1 and len(columns) < MAX_NAMES:
                 columns.append(value)
             continue
         if not depth:
@@ -169,90 +234,9 @@ def _streamed_list(events: Iterator[tuple[str, Any]]) -> Content:
                 break
             count += 1
         depth += _NESTING[event]
+        if depth > MAX_DEPTH:
+            raise too_deep()
     return Content(count, tuple(columns))
-
-
-def yaml(source: Source) -> Content:
-    """Parsed and not loaded, so that an application's own tags and any number of aliases do no harm."""
-    import yaml
-
-    top = None
-    documents = 0
-    parts = 0  # the top list's items, or the top mapping's keys and values
-    inner = 0  # the keys and values of the top list's first record
-    names: list[str] = []
-    for depth, node in _yaml_nodes(source):
-        is_column = False
-        if depth == 0:
-            top = node
-            documents += 1
-        elif depth == 1:
-            parts += 1
-            is_column = isinstance(top, yaml.MappingStartEvent) and parts % 2 == 1
-        elif depth == 2 and parts == 1 and isinstance(top, yaml.SequenceStartEvent):
-            inner += 1
-            is_column = inner % 2 == 1
-        if is_column and len(names) < _MAX_NAMES and isinstance(node, yaml.ScalarEvent):
-            names.append(node.value)
-    if documents != 1:
-        return Content(documents)
-    if isinstance(top, yaml.MappingStartEvent):
-        return Content(None if parts else 0, tuple(names), parts // 2)
-    if isinstance(top, yaml.ScalarEvent):
-        return Content(0 if top.value in ("", "null", "~") else None, entries=1)
-    return Content(parts, tuple(names))
-
-
-def _yaml_nodes(source: Source) -> Iterator[tuple[int, object]]:
-    """The event that starts each node, with its depth."""
-    import yaml
-
-    depth = 0
-    with source.text() as text:
-        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            if isinstance(event, yaml.NodeEvent):
-                yield depth, event
-            if isinstance(event, yaml.CollectionStartEvent):
-                depth += 1
-            elif isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-
-
-def toml(source: Source) -> Content:
-    return describe(next(toml_documents(source))[1])
-
-
-def xml(source: Source) -> Content:
-    from xml.parsers import expat
-
-    parser = expat.ParserCreate()
-    depth = children = 0
-
-    def start(name: str, given: dict[str, str]) -> None:
-        nonlocal depth, children
-        depth += 1
-        children += depth == 2
-
-    def end(name: str) -> None:
-        nonlocal depth
-        depth -= 1
-
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    for chunk in source.chunks():  # as text, because expat itself knows no multi-byte legacy encoding
-        parser.Parse(chunk, False)
-    parser.Parse("", True)
-    bare = not children and not re.search(
-        r">\s*[^<\s]|<!\[CDATA|<\w[^>]*\s(?!xmlns|xsi:)[\w:]+=", source.opening
-    )
-    return Content(0 if bare else None, entries=children)
-
-
-def xml_encoding(source: Source) -> str | None:
-    declared = re.match(rb"<\?xml[^>]*encoding=.([\w.-]+)", source.head)
-    if not declared:
-        return None
-    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-    return "utf-8" if declared[1].lower() == b"utf-16" else declared[1].decode()
 
 
 # What a JSON Schema is applied to: (where, value) for each document or record.
@@ -262,30 +246,14 @@ Documents = Callable[[Source], Iterator[tuple[str, Any]]]
 def json_documents(source: Source) -> Iterator[tuple[str, Any]]:
     with source.text() as text:
         whole = text.read()
-    yield from json_lines_documents(source) if _object_a_line(whole) else [("", loads(whole))]
+    if _object_a_line(whole):
+        yield from json_lines_documents(source)
+    elif object_after_object(whole):
+        yield from ((f"object {number:,}", one) for number, one in enumerate(json_objects(source), 1))
+    else:
+        yield "", loads(whole)
 
 
 def json_lines_documents(source: Source) -> Iterator[tuple[str, Any]]:
     with source.text(None) as text:
         yield from ((f"line {number:,}", loads(line)) for number, line in enumerate(text, 1) if line.strip())
-
-
-def yaml_documents(source: Source) -> Iterator[tuple[str, Any]]:
-    import yaml
-
-    with source.text() as text:
-        yield from (("", _as_json(document)) for document in yaml.safe_load_all(text))
-
-
-def toml_documents(source: Source) -> Iterator[tuple[str, Any]]:
-    import tomllib
-
-    with source.text() as text:
-        yield "", _as_json(tomllib.loads(text.read()))
-
-
-def _as_json(document: Any) -> Any:
-    """Dates become text, as a schema expects them."""
-    import msgspec
-
-    return msgspec.to_builtins(document, str_keys=True)

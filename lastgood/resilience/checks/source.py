@@ -3,20 +3,75 @@
 import codecs
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from lastgood.resilience.checks.signatures import compression_of
 from lastgood.resilience.suffixes import meaning, unpacked
 
 CHUNK = 1 << 18
+MAX_DEPTH = 1000
 _EDGE = 1 << 16
+_UNCHECKED = 'To publish it unchecked, set validate.format = "text"'
 
 
 class Malformed(ValueError):
     """A file is not whole, or not what its name says. The message reads on from the file's name."""
+
+
+def too_deep() -> Malformed:
+    return Malformed(f"is nested over {MAX_DEPTH:,} levels deep, which is the limit. {_UNCHECKED}")
+
+
+def too_long(what: str, limit: int) -> Malformed:
+    return Malformed(f"has a {what} of over {limit:,} characters, which is the limit. {_UNCHECKED}")
+
+
+class _Watched(io.RawIOBase):
+    """Reports a stream's last bytes once it has been read to its end, which saves unpacking it again."""
+
+    def __init__(self, file: BinaryIO, ended: Callable[[bytes], None]) -> None:
+        self.file, self.ended, self.last = file, ended, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._read(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def _read(self, size: int) -> bytes:
+        block = self.file.read(size)
+        self.last = (self.last + block if len(block) < _EDGE else block)[-_EDGE:]
+        if size and not block:
+            self.ended(self.last)
+        return block
+
+    def tell(self) -> int:
+        return self.file.tell()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """By reading, as a decompressor does too."""
+        if whence == os.SEEK_END:
+            while self._read(CHUNK):
+                pass
+        target = offset if whence == os.SEEK_SET else self.tell() + offset
+        if target < self.tell():
+            self.file.seek(0)
+            self.last = b""
+        while self._read(min(CHUNK, target - self.tell())):
+            pass
+        return self.tell()
+
+    def close(self) -> None:
+        self.file.close()
+        super().close()
 
 
 class Source:
@@ -26,6 +81,7 @@ class Source:
         self.meaning = meaning(path)
         self._encoding = encoding
         self._compression = compression
+        self._tail: bytes | None = None
 
     @cached_property
     def compression(self) -> str:
@@ -44,7 +100,13 @@ class Source:
             return Source(self.path, encoding_of(file), self.compression)
 
     def binary(self) -> BinaryIO:
-        return unpacked(self.path, self.compression)
+        file = unpacked(self.path, self.compression)
+        if self.compression and self._tail is None:
+            return io.BufferedReader(_Watched(file, self._keep_tail), _EDGE)
+        return file
+
+    def _keep_tail(self, tail: bytes) -> None:
+        self._tail = tail
 
     def text(self, newline: str | None = "") -> io.TextIOWrapper:
         """Bytes that are not UTF-8 do no harm: a format's punctuation is the same in legacy encodings."""
@@ -84,16 +146,20 @@ class Source:
     def opening(self) -> str:
         return self.head.decode(self.encoding, "replace").lstrip()
 
-    @cached_property
+    @property
     def tail(self) -> bytes:
-        """Finding the end of a compressed file also proves its checksum."""
-        with self.binary() as file:
-            if not self.compression:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _EDGE))
-            tail = b""
-            while block := file.read(CHUNK):
-                tail = (tail + block if len(block) < _EDGE else block)[-_EDGE:]
-            return tail
+        """Finding the end of a compressed file also proves its checksum. Any whole pass has found it."""
+        if self.short:
+            return self.head
+        if self._tail is None:
+            with self.binary() as file:
+                if self.compression:
+                    file.seek(0, os.SEEK_END)
+                else:
+                    file.seek(-_EDGE, os.SEEK_END)
+                    self._tail = file.read()
+        assert self._tail is not None
+        return self._tail
 
     @cached_property
     def closing(self) -> str:

@@ -4,19 +4,25 @@ import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lastgood.errors import UsageError, suggest
+from lastgood.resilience.checks import impostors, pgdump
 from lastgood.resilience.checks.formats import check_of
 from lastgood.resilience.checks.records import Content, json_documents
-from lastgood.resilience.checks.source import CHUNK, Source
+from lastgood.resilience.checks.signatures import format_of, has_signature
+from lastgood.resilience.checks.source import CHUNK, Malformed, Source
 from lastgood.resilience.errors.verdict import Transient
-from lastgood.resilience.suffixes import FORMATS, Format
+from lastgood.resilience.suffixes import FORMATS, Format, compression_by_name, meaning
 from lastgood.units import Size, count
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
+# Names that people give to a backup of any kind, as in `pg_dump -Fc > shop.sql` or `tar czf site.tar`.
+_LOOSE = (Format.UNKNOWN, Format.BYTES, Format.TEXT, Format.SQL, Format.SQLITE, Format.TAR, Format.PG_DUMP)
+# Cameras and editors put more after a picture's end, under names of their own.
+_PICTURES = (Format.JPEG, Format.GIF, Format.PNG, Format.WEBP)
 
 
 class Invalid(Transient):
@@ -77,6 +83,7 @@ class _File:
     source: Source
     format: Format
     in_folder: bool
+    as_is: bool = False  # only its compression is checked, and its content may be anything
 
 
 def validate(
@@ -87,7 +94,9 @@ def validate(
     rows = records or 0
     counts: list[int | None] = []
     missing = set(rules.phrases)
-    for file in _members(path, rules, called):
+    for named in _members(path, rules, called):
+        with _reading(named):
+            file = _by_content(named)
         with _reading(file):
             source, content = _check(file, rules)
             missing = _lacking(source, missing)
@@ -122,8 +131,41 @@ def _members(output: Path, rules: Rules, called: str) -> Iterator[_File]:
         raise Invalid(f"{called} is not a regular file" if output.exists() else f"{called} does not exist")
     for path in _files(output) if folder else [output]:
         name = f"{called}'s {path.relative_to(output)}" if folder else called
-        source = Source(path)
-        yield _File(name, source, rules.checked_as or source.meaning.format, folder)
+        format = rules.checked_as or meaning(path).format
+        as_is = rules.checked_as in (Format.TEXT, Format.UNCHECKED)
+        if folder and _is_part(path):
+            format, as_is = Format.UNCHECKED, True
+        source = Source(path, compression=compression_by_name(path) if as_is else None)
+        yield _File(name, source, format, folder, as_is)
+
+
+def _is_part(path: Path) -> bool:
+    """Whether a file is whole only with its neighbours: in a directory dump, or as `split` leaves it."""
+    if {".dat", ".toc"} & set(path.suffixes) and pgdump.is_directory_dump(path.parent):
+        return path.name != pgdump.CONTENTS
+    if meaning(path).format is not Format.UNKNOWN or meaning(path).compression:
+        return False
+    for counters in (("aa", "ab"), ("00", "01"), ("01", "02")):
+        first, second = (path.with_name(path.name[:-2] + counter) for counter in counters)
+        if first.is_file() and second.is_file():
+            return has_signature(first) and (first.stat().st_size % 512 == 0 or not has_signature(second))
+    return False
+
+
+def _by_content(file: _File) -> _File:
+    """Under a loose name a file is checked as what it is. Under any other it must be what the name says."""
+    source = file.source
+    if file.as_is:
+        return file
+    found = format_of(source.head)
+    if file.format in _LOOSE:
+        return replace(file, format=found) if found and found not in _PICTURES else file
+    unannounced = source.compression and not source.meaning.compression
+    if unannounced and file.format is not Format.HTML:  # a site may keep its pages packed, ready to send
+        raise Malformed(f"is compressed, and its name does not end in {source.compression}")
+    if found and file.format.text:
+        raise Malformed(f"is not {file.format.title}: its content is that of a {found.suffixes[0]} file")
+    return file
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -149,14 +191,14 @@ def _reading(file: _File) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise  # the disk's fault, not the file's
-        from lastgood.resilience.checks.tabular import Malformed
-
         path = file.source.path
         detail = str(error).replace(f' in "{path}",', " at")  # PyYAML names the staged file
         detail = " ".join(detail.split())[:300] or type(error).__name__
         if isinstance(error, Malformed):
             raise Invalid(f"{file.name} {detail}") from None
-        packing = f" in {path.suffix}" if file.source.meaning.compression else ""
+        if isinstance(error, RecursionError):
+            raise Invalid(f"{file.name} is not whole {file.format.title}, or is nested too deeply") from None
+        packing = f" in {file.source.compression}" if file.source.compression else ""
         raise Invalid(f"{file.name} is not whole {file.format.title}{packing}: {detail}") from None
 
 
@@ -166,20 +208,30 @@ def _check(file: _File, rules: Rules) -> tuple[Source, Content]:
     if _blank(file):
         if rules.allow_empty or (file.in_folder and _may_be_empty(source.path)):
             return source, Content(0)
-        inside = " once unpacked" if source.meaning.compression else ""
+        inside = " once unpacked" if source.compression else ""
         raise Invalid(f"{file.name} is {'blank' if source.head else 'empty'}{inside}")
     if encoding := check.declared_encoding(source):
-        source = Source(source.path, encoding)
+        source = Source(source.path, encoding, source.compression)
     elif not rules.only_ascii:
         source = source.detected()
-    content = check.whole(source) or Content()
-    if source.meaning.compression and not check.reads_all:
-        _ = source.tail
+    content = Content() if file.as_is else _whole(file, source)
+    _ = source.tail  # which proves a compressed file's checksum
     if rules.columns:
         _check_columns(file, content, rules.columns)
     if rules.schema is not None:
         _check_schema(file, source, rules.schema)
     return source, content
+
+
+def _whole(file: _File, source: Source) -> Content:
+    # A folder may be a copy of anything, such as a site with its error pages, or a set of logs.
+    searched = not (file.in_folder and file.format in (Format.UNKNOWN, Format.TEXT))
+    if searched:
+        impostors.refuse_in_place(source, file.format)
+    content = check_of(file.format).whole(source) or Content()
+    if searched:
+        impostors.refuse_at_end(source, file.format)
+    return content
 
 
 def _blank(file: _File) -> bool:
@@ -190,7 +242,8 @@ def _blank(file: _File) -> bool:
 
 def _may_be_empty(file: Path) -> bool:
     """Markers such as _SUCCESS and .gitkeep, and a log with nothing to say."""
-    return file.name.startswith((".", "_")) or file.suffix.lower() in ("", ".log", ".err", ".lock", ".done")
+    marker = file.suffix.lower() in ("", ".log", ".err", ".lock", ".done") or file.name.endswith("-wal")
+    return marker or file.name.startswith((".", "_")) or _is_part(file)
 
 
 def _check_columns(file: _File, content: Content, wanted: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from lastgood.resilience.checks.impostors import likeness, what_it_looks_like
+from lastgood.resilience.checks.validate import Invalid, Rules, validate
 
 BRIEF = "# Brief\n" + "".join(f"- news item {n} of today\n" for n in range(40))
 TRACEBACK = (
@@ -118,3 +119,59 @@ def test_a_page_that_closes_every_element_but_itself_may_be_cut(saved):
     assert "cut short" in what_it_looks_like(
         saved("a.html", PAGE.format("Sales").removesuffix("</body></html>"))
     )
+
+
+FAILURE = "Code: 241. DB::Exception: Memory limit exceeded, would use 9 GiB. (MEMORY_LIMIT_EXCEEDED)"
+RECORDS = '{"n": 1}\n' * 9
+REFUSED = [
+    ("hosts", PAGE.format("404 Not Found")),
+    ("a.txt", PAGE.format("example.com | 502: Bad gateway")),
+    ("a.sql", PAGE.format("Welcome")),
+    ("a.sql", "pg_dump: error: connection to server failed\n"),
+    ("a.sql", '{"error": "unauthorized"}'),
+    ("a.sql", "INSERT INTO t VALUES (1);\nmysqldump: Error 2013: Lost connection\n"),
+    ("a.csv", "API Error: Rate limit reached\n"),
+    ("a.csv", "Too Many Requests\n"),
+    ("a.csv", "a\n" + "1\n" * 9 + FAILURE),
+    ("a.csv", "a,b\n" + "1,2\n" * 9 + FAILURE + "\n"),
+    ("a.csv.gz", "a\n" + "1\n" * 99_999 + "ERROR:  canceling statement\nCONTEXT:  COPY t\n"),
+    ("a.txt", "a\tb\n" + "1\t2\n" * 9 + TRACEBACK),
+    ("a.native", f"\0\1\r\n__exception__\r\ntag\r\n{FAILURE}\n90 tag\r\n__exception__\r\n"),
+    ("a.jsonl", RECORDS + json.dumps({"exception": FAILURE})),
+    ("a.jsonl", RECORDS + '{"error": {"message": "timeout"}}\n'),
+    ("a.jsonl", "[1]\n" + json.dumps([FAILURE])),
+    ("a.json", json.dumps({"meta": [], "data": [{"n": 1}], "exception": FAILURE}, indent=1)),
+    ("a.json", json.dumps([{"n": 1}, {"exception": FAILURE}])),
+    ("a.xml", f"<result><data/><exception>{FAILURE}</exception>\n</result>\n"),
+]
+
+
+def test_what_cannot_be_the_promised_format_is_invalid(saved):
+    for name, text in REFUSED:
+        with pytest.raises(Invalid, match=r"error|web page"):
+            validate(saved(name, text))
+
+
+KEPT = [
+    ("a.xls", PAGE.format("Sales")),
+    ("a.html", PAGE.format("404 Not Found")),
+    ("a.md", "API Error: Rate limit reached\n"),
+    ("a.log", "1\n" * 9 + FAILURE),
+    ("a.txt", "10:00\tINFO\tworking\n" * 9 + TRACEBACK),
+    ("a.txt", "Last night's one failure was this\n" + FAILURE),
+    ("a.csv", "exception\nnone\n" + FAILURE),
+    ("a.csv", f'id,stack\n1,"in query\n{FAILURE}"\n'),
+    (
+        "a.jsonl",
+        json.dumps({"query": "a", "exception": ""}) + "\n" + json.dumps({"query": "b", "exception": FAILURE}),
+    ),
+    ("a.jsonl", (json.dumps({"exception": FAILURE}) + "\n") * 2),
+    ("a.jsonl", (RECORDS + '{"error": "timeout"}\n') * 2),
+    ("a.json", json.dumps({"meta": [], "data": [{"n": 1}, {"n": 2, "exception": FAILURE}]})),
+]
+
+
+def test_what_only_history_can_tell_is_valid(saved):
+    for name, text in KEPT + ORDINARY[:-1]:
+        assert validate(saved(name, text)).size, text[:100]
+    assert validate(saved("a.txt", PAGE.format("404 Not Found")), Rules(format="text")).size

@@ -17,23 +17,13 @@ from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
 from lastgood.resilience import suffixes
-from lastgood.resilience.checks import delimited, records, source
+from lastgood.resilience.checks import delimited, markup, records, source
 from lastgood.resilience.checks.validate import Checked, Invalid, Rules, validate
 
 TABLE = b"id,name,total\n1,Ann,3\n2,Bob,4\n"
 DUMP = (
     b"--\n-- PostgreSQL database dump\n--\nCREATE TABLE t ();\n--\n-- PostgreSQL database dump complete\n--\n"
 )
-
-
-@pytest.fixture
-def check(tmp_path):
-    def check(name, content, **rules):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return validate(path, Rules(**rules))
-
-    return check
 
 
 def brief(value):
@@ -104,6 +94,11 @@ ORDINARY = [
     ("a.xml", b"<rows>\n</rows>", 0),
     ("a.xml", b'<status ok="true"/>', None),
     ("a.html", b"<p>A fragment", None),
+    ("a.html", b"<!doctype html>\n<html><title>A</title>\n<ul><li>One<li>Two</ul>\n<p>Three<br>\n", None),
+    ("a.html", b"<!doctype html><html lang=en><title>A</title><p>Minified", None),
+    ("a.toml", b'at = 10:00\nshop = {\n  name = "\\e",\n}\n', None),
+    ("a.json", b'{\n  "a": {\n    "b": 1\n  }\n}\n' * 3, 3),
+    ("a.json", b'{\r\n  "a": 1\r\n}\r\n{\r\n  "a": NaN\r\n}', 2),
     ("a.csv.gz", gzip.compress(TABLE[:14]) + gzip.compress(TABLE[14:]), 2),
     ("a.sql.gz", gzip.compress(DUMP), None),
     ("a.sql", b"SELECT 1", None),
@@ -153,6 +148,14 @@ BROKEN = [
     ("a.toml", b"a = [1,", "not whole TOML"),
     ("a.xml", b"<a><b/>", "not whole XML"),
     ("a.html", b"<!doctype html>\n<html><body><p>cut", "never closes"),
+    ("a.html", b"<html><body><table><tr><td>1</td></tr>\n", "opens <table> and never closes"),
+    ("a.html", b"<html><body><p>Words<img src='a", "never closes"),
+    ("a.html", b"<html><head><title>A</title></head>\n", "never closes"),
+    ("a.json", b'{\n  "a": 1\n}\n{\n  "a": 2\n', "line 6"),
+    ("a.json", b'{\n  "a": 1\n}\n{\n  "a": 2\n}\njq: error (at <stdin>:3)\n', "line 7"),
+    ("a.yaml", b"- " * 100_000, "nested over 1,000 levels|nesting depth"),
+    ("a.xml", b"<a>" * 1001 + b"</a>" * 1001, "nested over 1,000 levels"),
+    ("a.json", b"[" * 2_000_001, "nested over 1,000 levels"),
     ("a.gz", b"plain text", "Not a gzipped file"),
     ("a.json.gz", gzip.compress(b"[1,"), "not whole JSON in .gz"),
     ("a.sql.gz", gzip.compress(DUMP[:50]), "dump complete"),
@@ -225,6 +228,42 @@ def test_a_large_json_document_is_counted_and_its_cut_is_found(check):
     assert check("a.json", content, columns=["id"]).records == 2500
     with pytest.raises(Invalid, match="not whole JSON"):
         check("a.json", content[:-1])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.dictionaries(KEYS, VALUES), min_size=1, max_size=4))
+def test_a_stream_of_objects_is_read_across_chunks(tmp_path_factory, objects):
+    path = tmp_path_factory.getbasetemp() / "stream.json"
+    path.write_text("".join(json.dumps(one, indent=2) + "\n" for one in objects))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records, "CHUNK", 5)
+        assert json.dumps(list(records.json_objects(source.Source(path)))) == json.dumps(objects)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("a.json", '["{}"]'),
+        ("a.json", '{{\n}}\n{{\n"a": "{}"}}'),
+        ("a.jsonl", '"{}"'),
+        ("a.xml", '<a b="{}"/>'),
+    ],
+)
+def test_one_value_has_a_stated_limit(check, monkeypatch, name, form):
+    monkeypatch.setattr(records, "MAX_VALUE", 1_000_000)
+    monkeypatch.setattr(markup, "MAX_TAG", 1_000_000)
+    check(name, form.format("x" * 900_000))
+    with pytest.raises(Invalid, match="over 1,000,000 characters"):
+        check(name, form.format("x" * 2_100_000))
+
+
+def test_yaml_aliases_have_a_limit_only_where_a_schema_unfolds_them(check):
+    lines = ["a0: &a0 [x, x]"] + [f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(9)]
+    check("a.yaml", "\n".join(lines[:3]), schema={"type": "object"})
+    for content in ("\n".join(lines), "a: &a [*a]"):
+        check("a.yaml", content)
+        with pytest.raises(Invalid, match="aliases for over 1,000,000 values"):
+            check("a.yaml", content, schema={"type": "object"})
 
 
 POSITIVE = {"properties": {"total": {"type": "integer", "minimum": 4}}, "required": ["total"]}
@@ -327,7 +366,9 @@ def test_a_plain_file_loads_no_format_library(tmp_path):
     code = "from lastgood.resilience.checks.validate import *; import sys; "
     code += "validate(Path('a.txt')); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
-    assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile"} & set(loaded)
+    assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile", "sqlite3"} & set(
+        loaded
+    )
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
