@@ -47,7 +47,7 @@ class Format(Enum):
     ZIP = _Row("zip", ".zip .xlsx .docx .pptx .ods .odt .epub .jar .whl .npz", text=False)
     TAR = _Row("tar", ".tar", text=False)
     PARQUET = _Row("Parquet", ".parquet", text=False)
-    ARROW = _Row("Arrow", ".arrow .arrows .feather", text=False)
+    ARROW = _Row("Arrow", ".arrow .feather", text=False)
     PG_DUMP = _Row("pg_dump data", ".pgdump", text=False)
     SQLITE = _Row("SQLite", ".sqlite .sqlite3 .db", text=False)
     PDF = _Row("PDF", ".pdf", text=False)

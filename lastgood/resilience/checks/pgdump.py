@@ -134,7 +134,9 @@ def _check_file(folder: Path, name: str, copied: bool) -> None:
     if path is None:
         raise ValueError(f"it lists {name}, which is missing")
     end = Source(path, compression="").tail
-    if path.suffix == ".lz4":
+    if not end and name.startswith("blob_"):
+        whole = path.suffix != ".gz"  # for an empty large object, only gzip writes a frame
+    elif path.suffix == ".lz4":
         whole = end.endswith(bytes(4))  # the frame's end mark
     elif path.suffix in (".gz", ".zst"):
         whole = bool(end)

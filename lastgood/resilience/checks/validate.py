@@ -135,8 +135,10 @@ def _members(output: Path, rules: Rules, called: str) -> Iterator[_File]:
         as_is = rules.checked_as in (Format.TEXT, Format.UNCHECKED)
         if folder and _is_part(path):
             format, as_is = Format.UNCHECKED, True
-        source = Source(path, compression=compression_by_name(path) if as_is else None)
-        yield _File(name, source, format, folder, as_is)
+        compression = compression_by_name(path) if as_is else None
+        if not path.stat().st_size:
+            compression = ""
+        yield _File(name, Source(path, compression=compression), format, folder, as_is)
 
 
 def _is_part(path: Path) -> bool:
