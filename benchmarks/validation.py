@@ -10,6 +10,7 @@ import gzip
 import json
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ VALIDATE = "from lastgood.resilience.checks.validate import Path, validate\nvali
 READERS = {
     "bin": "file = open(name, 'rb')\nwhile file.read(1 << 20): pass",
     "gz": "import gzip\nfile = gzip.open(name)\nwhile file.read(1 << 20): pass",
+    "archive": "import gzip\nfile = gzip.open(name)\nwhile file.read(1 << 20): pass",
+    "sqlite": "import sqlite3\nfor row in sqlite3.connect(name).execute('SELECT * FROM t'): pass",
     "csv": "import csv\nfor row in csv.reader(open(name, newline='')): pass",
     "jsonl": "import json\nfor line in open(name): json.loads(line)",
     "json": "import ijson\nfor row in ijson.items(open(name, 'rb'), 'item'): pass",
@@ -32,18 +35,29 @@ def write(path, megabytes):
         [n, "2027-03-02 02:30:00", f"GET /item/{draw.getrandbits(40)}, page 1", draw.random()]
         for n in range(10_000)
     ]
+    if path.suffix == ".sqlite":
+        return write_database(path, rows, megabytes)
     keyed = [json.dumps(dict(zip(("id", "at", "operation", "ms"), row, strict=True))) for row in rows]
     table = "".join('{},{},"{}",{}\n'.format(*row) for row in rows)
     start, block, end = {
         ".jsonl": ("", "\n".join(keyed) + "\n", ""),
         ".json": ("[", ",".join(keyed) + ",", "{}]"),
     }.get(path.suffix, ("id,at,operation,ms\n", table, ""))
-    pack = gzip.compress if path.suffix == ".gz" else bytes
+    pack = gzip.compress if path.suffix in (".gz", ".archive") else bytes
     packed = pack(block.encode())
     with path.open("wb") as file:
         file.writelines(
             [pack(start.encode()), *[packed] * (megabytes * 10**6 // len(block)), pack(end.encode())]
         )
+
+
+def write_database(path, rows, megabytes):
+    db = sqlite3.connect(path)
+    db.executescript("CREATE TABLE t (id, at, operation, ms); CREATE INDEX i ON t (at)")
+    while path.stat().st_size < megabytes * 10**6:
+        db.executemany("INSERT INTO t VALUES (?, ?, ?, ?)", rows)
+        db.commit()
+    db.close()
 
 
 def cost(code, path):

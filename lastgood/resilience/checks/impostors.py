@@ -42,7 +42,7 @@ def likeness(path: Path) -> Likeness | None:
         return None
     source = Source(path)
     try:
-        if format_of(source.head) or "\0" in source.opening:
+        if format_of(source.head) or "\0" in source.opening.rstrip("\0\r\n"):
             return None
         return _in_place(source) or _at_end(source)
     except Exception:  # each decompressor has its own, and validation reports them

@@ -150,7 +150,7 @@ def _tells_of_failure(key: str, value: Any) -> bool:
 
 
 def _bare(line: str) -> str:
-    """Without a terminal's colours, and with plain apostrophes."""
+    """Without a terminal's colours, and with plain spaces and apostrophes."""
     if "\x1b" in line:
         line = re.sub(r"\x1b\[[\d;]*m", "", line)
-    return line.strip().replace("\u2019", "'")
+    return " ".join(line.split()).replace("\u2019", "'")

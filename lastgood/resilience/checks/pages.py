@@ -42,6 +42,7 @@ def check_unclosed(source: Source) -> None:
     if tag := next((tag for tag, count in elements.open.items() if count), None):
         raise ValueError(f"it opens <{tag}> and never closes it")
     # A minified page is one line. Any other ends its last line, or at least its last tag.
-    in_line = "\n" in source.opening and not source.closing.endswith(("\n", ">"))
-    if in_line or re.match(r"<[!/a-zA-Z]|<$", elements.rawdata) or not elements.has_body:
+    if "\n" in source.opening and not source.closing.endswith(("\n", ">")):
+        raise ValueError("it opens <html>, never closes it, and stops in the middle of a line")
+    if re.match(r"<[!/a-zA-Z]|<$", elements.rawdata) or not elements.has_body:
         raise ValueError("it opens <html> and never closes it")

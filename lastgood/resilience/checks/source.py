@@ -61,7 +61,7 @@ class _Watched(io.RawIOBase):
         if whence == os.SEEK_END:
             while self._read(CHUNK):
                 pass
-        target = offset if whence == os.SEEK_SET else self.tell() + offset
+        target = offset if whence == os.SEEK_SET else max(0, self.tell() + offset)
         if target < self.tell():
             self.file.seek(0)
             self.last = b""

@@ -4,25 +4,21 @@ import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lastgood.errors import UsageError, suggest
-from lastgood.resilience.checks import impostors, pgdump
+from lastgood.resilience.checks import impostors
 from lastgood.resilience.checks.formats import check_of
+from lastgood.resilience.checks.members import Member, by_content, by_name, may_be_empty
 from lastgood.resilience.checks.records import Content, json_documents
-from lastgood.resilience.checks.signatures import format_of, has_signature
 from lastgood.resilience.checks.source import CHUNK, Malformed, Source
 from lastgood.resilience.errors.verdict import Transient
-from lastgood.resilience.suffixes import FORMATS, Format, compression_by_name, meaning
+from lastgood.resilience.suffixes import FORMATS, Format
 from lastgood.units import Size, count
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
-# Names that people give to a backup of any kind, as in `pg_dump -Fc > shop.sql` or `tar czf site.tar`.
-_LOOSE = (Format.UNKNOWN, Format.BYTES, Format.TEXT, Format.SQL, Format.SQLITE, Format.TAR, Format.PG_DUMP)
-# Cameras and editors put more after a picture's end, under names of their own.
-_PICTURES = (Format.JPEG, Format.GIF, Format.PNG, Format.WEBP)
 
 
 class Invalid(Transient):
@@ -75,17 +71,6 @@ class Checked:
     records: int | None  # None where the format has no records to count
 
 
-@dataclass(frozen=True)
-class _File:
-    """The output, or one file of a folder output."""
-
-    name: str  # as messages call it
-    source: Source
-    format: Format
-    in_folder: bool
-    as_is: bool = False  # only its compression is checked, and its content may be anything
-
-
 def validate(
     path: Path, rules: Rules = Rules(), records: int | None = None, called: str = "the output"
 ) -> Checked:
@@ -96,7 +81,7 @@ def validate(
     missing = set(rules.phrases)
     for named in _members(path, rules, called):
         with _reading(named):
-            file = _by_content(named)
+            file = by_content(named)
         with _reading(file):
             source, content = _check(file, rules)
             missing = _lacking(source, missing)
@@ -125,49 +110,13 @@ def _total(counts: list[int | None]) -> int | None:
     return None if not total and None in counts else total
 
 
-def _members(output: Path, rules: Rules, called: str) -> Iterator[_File]:
+def _members(output: Path, rules: Rules, called: str) -> Iterator[Member]:
     folder = output.is_dir()
     if not folder and not output.is_file():
         raise Invalid(f"{called} is not a regular file" if output.exists() else f"{called} does not exist")
     for path in _files(output) if folder else [output]:
         name = f"{called}'s {path.relative_to(output)}" if folder else called
-        format = rules.checked_as or meaning(path).format
-        as_is = rules.checked_as in (Format.TEXT, Format.UNCHECKED)
-        if folder and _is_part(path):
-            format, as_is = Format.UNCHECKED, True
-        compression = compression_by_name(path) if as_is else None
-        if not path.stat().st_size:
-            compression = ""
-        yield _File(name, Source(path, compression=compression), format, folder, as_is)
-
-
-def _is_part(path: Path) -> bool:
-    """Whether a file is whole only with its neighbours: in a directory dump, or as `split` leaves it."""
-    if {".dat", ".toc"} & set(path.suffixes) and pgdump.is_directory_dump(path.parent):
-        return path.name != pgdump.CONTENTS
-    if meaning(path).format is not Format.UNKNOWN or meaning(path).compression:
-        return False
-    for counters in (("aa", "ab"), ("00", "01"), ("01", "02")):
-        first, second = (path.with_name(path.name[:-2] + counter) for counter in counters)
-        if first.is_file() and second.is_file():
-            return has_signature(first) and (first.stat().st_size % 512 == 0 or not has_signature(second))
-    return False
-
-
-def _by_content(file: _File) -> _File:
-    """Under a loose name a file is checked as what it is. Under any other it must be what the name says."""
-    source = file.source
-    if file.as_is:
-        return file
-    found = format_of(source.head)
-    if file.format in _LOOSE:
-        return replace(file, format=found) if found and found not in _PICTURES else file
-    unannounced = source.compression and not source.meaning.compression
-    if unannounced and file.format is not Format.HTML:  # a site may keep its pages packed, ready to send
-        raise Malformed(f"is compressed, and its name does not end in {source.compression}")
-    if found and file.format.text:
-        raise Malformed(f"is not {file.format.title}: its content is that of a {found.suffixes[0]} file")
-    return file
+        yield by_name(path, name, rules.checked_as, folder)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -184,7 +133,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _reading(file: _File) -> Iterator[None]:
+def _reading(file: Member) -> Iterator[None]:
     """Each parser and decompressor has its own exceptions; all of them mean a broken file."""
     try:
         yield
@@ -204,11 +153,11 @@ def _reading(file: _File) -> Iterator[None]:
         raise Invalid(f"{file.name} is not whole {file.format.title}{packing}: {detail}") from None
 
 
-def _check(file: _File, rules: Rules) -> tuple[Source, Content]:
+def _check(file: Member, rules: Rules) -> tuple[Source, Content]:
     """Check one file. Returns it in the encoding that it proved to have, and what it holds."""
     source, check = file.source, check_of(file.format)
     if _blank(file):
-        if rules.allow_empty or (file.in_folder and _may_be_empty(source.path)):
+        if rules.allow_empty or (file.in_folder and may_be_empty(source.path)):
             return source, Content(0)
         inside = " once unpacked" if source.compression else ""
         raise Invalid(f"{file.name} is {'blank' if source.head else 'empty'}{inside}")
@@ -225,7 +174,7 @@ def _check(file: _File, rules: Rules) -> tuple[Source, Content]:
     return source, content
 
 
-def _whole(file: _File, source: Source) -> Content:
+def _whole(file: Member, source: Source) -> Content:
     # A folder may be a copy of anything, such as a site with its error pages, or a set of logs.
     searched = not (file.in_folder and file.format in (Format.UNKNOWN, Format.TEXT))
     if searched:
@@ -236,19 +185,13 @@ def _whole(file: _File, source: Source) -> Content:
     return content
 
 
-def _blank(file: _File) -> bool:
+def _blank(file: Member) -> bool:
     # NULs are data in a disk image, and in text the trace of a crash.
     space = _SPACE + "\0" if file.format.text else _SPACE
     return not any(chunk.strip(space) for chunk in file.source.chunks())
 
 
-def _may_be_empty(file: Path) -> bool:
-    """Markers such as _SUCCESS and .gitkeep, and a log with nothing to say."""
-    marker = file.suffix.lower() in ("", ".log", ".err", ".lock", ".done") or file.name.endswith("-wal")
-    return marker or file.name.startswith((".", "_")) or _is_part(file)
-
-
-def _check_columns(file: _File, content: Content, wanted: Sequence[str]) -> None:
+def _check_columns(file: Member, content: Content, wanted: Sequence[str]) -> None:
     from lastgood.resilience.checks.tabular import column_key
 
     if not (file.format.separator or file.format is Format.PARQUET):  # only its records name its columns
@@ -265,7 +208,7 @@ def _check_columns(file: _File, content: Content, wanted: Sequence[str]) -> None
         raise Invalid(f"{file.name} lacks the {noun} {', '.join(absent)}; it has {has}")
 
 
-def _check_schema(file: _File, source: Source, schema: dict[str, Any]) -> None:
+def _check_schema(file: Member, source: Source, schema: dict[str, Any]) -> None:
     from lastgood.resilience.checks.schema import complaint
 
     documents = check_of(file.format).documents
@@ -275,7 +218,7 @@ def _check_schema(file: _File, source: Source, schema: dict[str, Any]) -> None:
         raise Invalid(f"{file.name} does not match the schema at {fault}")
 
 
-def _rows(file: _File, source: Source, content: Content) -> int:
+def _rows(file: Member, source: Source, content: Content) -> int:
     if content.records is not None:
         return content.records
     if file.format is Format.PARQUET:
