@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from urllib.parse import quote, unquote
 
 from lastgood.config.config import Config
@@ -16,7 +16,8 @@ from lastgood.runner.project import Project
 from lastgood.storage.ledger.notices import Audience, Notice, Selection
 
 # Sends one notice, or raises. It skips the parts in the set, and adds those that go.
-Send = Callable[[Notice, set[str]], None]
+# The flag says that this notice keeps failing, so that its text should go even if its file does not.
+Send = Callable[[Notice, set[str], bool], None]
 TELEGRAM = "telegram"  # as an address: the chat of [telegram]
 
 
@@ -110,15 +111,22 @@ def opened(project: Project, channel: Channel) -> Iterator[Send]:
     if channel.audience == "heartbeat":
         from lastgood.notify.heartbeat import ping
 
-        yield lambda notice, parts: ping(channel.address, notice.kind)
+        yield lambda notice, parts, stuck: ping(channel.address, notice.kind)
     elif channel.address == TELEGRAM:
         from lastgood.notify.telegram.bot import Bot
         from lastgood.notify.telegram.notices import send
 
         with Bot(project) as bot:
-            yield partial(send, bot)
+            yield lambda notice, parts, stuck: send(bot, notice, parts)
     else:
         from lastgood.notify.services import Service
 
         service = Service(url_of(project.config, channel))
-        yield lambda notice, parts: service.send(compose(project, notice), parts)
+
+        def through_service(notice: Notice, parts: set[str], stuck: bool) -> None:
+            if remark := service.send(compose(project, notice), parts, stuck):
+                project.log(
+                    "file_left_out", "warning", channel=channel.name, about=notice.job, message=remark
+                )
+
+        yield through_service

@@ -42,7 +42,7 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
 
         def attempt(item: Pending) -> Unsent | None:
             confirm()
-            return _attempt(project, channel, item, lambda notice, parts: sender()(notice, parts))
+            return _attempt(project, channel, item, lambda *what: sender()(*what))
 
         fault = _in_order(backlog.lacking(project, channel), attempt)
         _conclude(project, channel, seen, fault, failures)
@@ -70,7 +70,7 @@ def _attempt(project: Project, channel: Channel, item: Pending, send: channels.S
     parts = set(item.parts or ())
     fault, tries = None, item.tries
     try:
-        in_thread(lambda: send(notice, parts)).result(PATIENCE)
+        in_thread(lambda: send(notice, parts, item.tries + 1 >= STUCK)).result(PATIENCE)
     except Exception as error:
         wait = error.wait if isinstance(error, Unsent) else None
         fault = Unsent(channel.explain(project, error), wait, partly=len(parts) > len(item.parts or ()))

@@ -1,6 +1,6 @@
 """Will anyone hear of a failure tonight? For `check`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -30,11 +30,28 @@ def preflight(project: Project) -> list[Finding]:
         text = "allowed_users is empty, so no button and no command works. `lastgood telegram` finds your id"
         found.append(("warning", TELEGRAM, text))
     found += _each(project, channels.every(config), _probe)
+    found += _fileless(project)
     for waiting in backlog.waiting(project):
         channel, last = waiting.channel, waiting.last
         if last and last.error and (unsent := len(backlog.lacking(project, channel))):
             found.append(("warning", channel.name, f"{count(unsent, 'notice')} not sent yet: {last.error}"))
     return found
+
+
+def _fileless(project: Project) -> Iterator[Finding]:
+    for job in project.config.jobs:
+        for channel in channels.of(project.config, "recipients", job):
+            if "://" not in channel.address:
+                continue
+            try:
+                service = Service(channel.address)
+            except Exception:  # its probe has reported that
+                continue
+            if not service.takes_files:
+                text = f"this {service.name} address takes no files, so it gets the text alone"
+                yield "warning", channel.name, text
+            elif service.takes_only_pictures:
+                yield "warning", channel.name, f"{service.name} takes no files but pictures"
 
 
 def send_test(project: Project) -> list[Finding]:
@@ -59,7 +76,8 @@ def _tried(project: Project, step: Callable[[Project, Channel], str], channel: C
 
 def _probe(project: Project, channel: Channel) -> str:
     if channel.audience == "heartbeat":
-        heartbeat.parse(channel.address)
+        if heartbeat.is_kuma(heartbeat.parse(channel.address)):
+            return "is an Uptime Kuma push URL"
         return "is a valid URL"
     if channel.address != TELEGRAM:
         return f"{Service(channels.url_of(project.config, channel)).name}: the URL is valid"

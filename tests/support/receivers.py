@@ -18,21 +18,26 @@ class Web:
         self.taken = []  # (path, JSON body or None), of the requests that it accepted
         self.tries, self.headers = 0, None
         self.status = lambda path, body: 200
+        self.answer = lambda status: b""
         self.open = threading.Event()  # clear it, and requests hang
         self.open.set()
         web = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                with suppress(ValueError):  # an upload stays bytes
+                    body = json.loads(body or "null")
                 web.tries, web.headers = web.tries + 1, self.headers
                 web.open.wait()
                 if (status := web.status(self.path, body)) == 200:
                     web.taken.append((self.path, body))
                 with suppress(ConnectionError):
                     self.send_response(status)
-                    self.send_header("Content-Length", "0")
+                    answer = web.answer(status)
+                    self.send_header("Content-Length", str(len(answer)))
                     self.end_headers()
+                    self.wfile.write(answer)
 
             do_POST = do_GET
 
