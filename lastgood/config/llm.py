@@ -27,6 +27,7 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
     stall_timeout: Duration = Duration(120)
     fallback: str | None = None
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 4
+    count_prompt: bool = True
     price: Price | None = None
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)

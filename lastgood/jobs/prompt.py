@@ -8,9 +8,10 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from lastgood.clients.llm.typed import DATA_FORMATS
 from lastgood.config.settings import Job
 from lastgood.errors import suggest
-from lastgood.fences import unfenced
+from lastgood.fences import unfenced, unwrapped
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.verdict import Failure, Fatal, Transient
 from lastgood.resilience.suffixes import Format, meaning
@@ -18,16 +19,6 @@ from lastgood.units import show_size
 
 MAX_FILE = 20_000_000  # several times any model's context
 _NAMES = ("date", "slot", "job", "previous", "inputs", "params")
-_DATA = (
-    Format.JSON,
-    Format.JSON_LINES,
-    Format.CSV,
-    Format.TSV,
-    Format.YAML,
-    Format.TOML,
-    Format.XML,
-    Format.HTML,
-)
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined)
 
 
@@ -39,7 +30,7 @@ def produce(run: Run) -> None:
     values = {"date": run.date, "slot": run.slot, "job": run.job, "params": run.params}
     values |= {"previous": previous, "inputs": _Texts(run.inputs)}
     wanted = meaning(run.output).plain
-    is_data = wanted in _DATA
+    is_data = wanted in DATA_FORMATS
 
     system = [_render(run, "system", values), _format_rule(run, wanted.title) if is_data else ""]
     question = _render(run, "prompt", values)
@@ -50,8 +41,7 @@ def produce(run: Run) -> None:
     messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []
     text = run.llm.chat([*messages, {"role": "user", "content": question}]).text
 
-    if is_data:
-        text = unfenced(text)
+    text = unfenced(text) if is_data else unwrapped(text, markdown=wanted is Format.MARKDOWN)
     if job.append:
         text = _new_part(text, previous)
     if not text.strip():

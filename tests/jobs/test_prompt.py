@@ -66,6 +66,66 @@ def test_markdown_keeps_its_fences(server, tmp_path):
     assert run.output.read_text() == "Try:\n```sql\nSELECT 1\n```"
 
 
+DOCUMENT = "# Joins\n\nA join pairs rows.\n\n```sql\nSELECT 1\n```\n\nThat is all there is to it.\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"Sure! Here is the lesson:\n\n```markdown\n{DOCUMENT}```\n\nLet me know if you want more!",
+        f"Voici la leçon :\n````md\n{DOCUMENT}````",
+        f"```\n{DOCUMENT}```",
+        f"Certainly! Here is tonight's lesson.\n\n---\n\n{DOCUMENT}",
+        f"They want a lesson.</think>{DOCUMENT}",
+        f"I will not write `</think>` yet.\n</think>\n\n```markdown\n{DOCUMENT}```",
+    ],
+)
+def test_only_the_document_is_written(server, tmp_path, reply):
+    server.play(reply)
+    run = model_run(tmp_path, server.settings())
+    produce(run)
+    assert run.output.read_text() == DOCUMENT
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        DOCUMENT,
+        "Here is the query:\n```sql\nSELECT 1\n```",
+        "```\nls -l\n```",
+        f"# Markdown\n\nAn example:\n````markdown\n{DOCUMENT}````",
+        "A heading takes a hash sign:\n```markdown\n# Title\n```",
+        "```markdown\n# One\n```\nor\n```markdown\n# Two\n```",
+        "Sure, the numbers are down.\n\nThey will recover.",
+        "Its thoughts end with </think> and the answer follows.",
+        "It writes `</think>` last.",
+        "It writes:\n```\nhm\n</think>\n```\n",
+        "It writes <think>hm</think>first.",
+        '{"reasoning": "It holds a stray</think>tag."}',
+    ],
+)
+def test_a_documents_own_fences_and_tags_stay(server, tmp_path, reply):
+    server.play(reply)
+    run = model_run(tmp_path, server.settings())
+    produce(run)
+    assert run.output.read_text() == reply
+
+
+@pytest.mark.parametrize("output", ["out.txt", "out.py", "out.sql"])
+def test_other_text_files_lose_their_fence_too(server, tmp_path, output):
+    server.play("Here's the file:\n```text\nSELECT 1\n```\nEnjoy!")
+    run = model_run(tmp_path, server.settings(), output=output)
+    produce(run)
+    assert run.output.read_text().strip() == "SELECT 1"
+
+
+def test_thoughts_with_no_answer_are_asked_for_again(server, tmp_path):
+    server.play("Let me see.\n</think>\n", "Done.")
+    run = model_run(tmp_path, server.settings())
+    produce(run)
+    assert run.output.read_text() == "Done."
+
+
 def appended(server, folder, reply):
     server.play(reply)
     run = model_run(folder, server.settings(), append=True)

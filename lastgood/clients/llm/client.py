@@ -1,6 +1,5 @@
 """The model client that every job kind uses, and that a job has as `run.llm`."""
 
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -8,9 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from lastgood.clients.llm import dialect, intake, probe
 from lastgood.clients.llm.budget import Budget
-from lastgood.clients.llm.endpoint import Endpoint
-from lastgood.clients.llm.reply import EMPTY_REPLY, Draft, Json, Reply
+from lastgood.clients.llm.endpoint import Endpoint, Rejected
+from lastgood.clients.llm.reply import CUT_REPLY, EMPTY_REPLY, Draft, Json, Reply
 from lastgood.clients.llm.traffic import Traffic
 from lastgood.clients.llm.typed import Shape
 from lastgood.config.config import Config
@@ -29,17 +29,9 @@ if TYPE_CHECKING:
 _PROBE_TIMEOUT = 30
 _CROWDED = ("rate_limit", "overloaded")
 _GONE = ("quota", "not_found")
-
-# A request key that some servers refuse -> the refusal, and the key to send in its place, if any.
-_DIALECTS = {
-    "max_tokens": (r"use.{0,3}max_completion_tokens", "max_completion_tokens"),
-    "temperature": (
-        r"(unsupported|not support).{0,40}temperature|temperature.{0,40}(not support|deprecated)",
-        None,
-    ),
-    "stream_options": (r"stream_options|include_usage", None),
-    "response_format": (r"response.?(format|schema)|json.?schema|structured output|grammar|guided", None),
-}
+_REFUSALS = ("bad_request", "not_found")
+_LIMITS = ("max_completion_tokens", "max_tokens")
+_MISFIT = "schema"  # a verdict's rule
 
 
 @dataclass
@@ -84,7 +76,7 @@ class LLM:
         self.settings = shared.config.model(name)
         self._endpoint = Endpoint(self.settings)
         self._traffic = Traffic(self.settings.concurrency)
-        self._refused: set[str] = set()  # keys of _DIALECTS
+        self._refused: set[str] = set()  # request fields that this server does not take
         self._given_up: Verdict | None = None  # why requests now go to the fallback
 
     @staticmethod
@@ -128,20 +120,37 @@ class LLM:
         return self._answer(_Question(turns, shape, options), tried=())
 
     def probe(self) -> float:
-        """Ask this model for one token, once. Returns the seconds taken, or raises Failure."""
+        """Send a short request like its jobs', with no retry. Returns the seconds, or raises Failure."""
         started = time.monotonic()
-        limit = "max_completion_tokens" if "max_completion_tokens" in self.settings.options else "max_tokens"
-        options = {limit: 1, "timeout": min(self.settings.timeout, _PROBE_TIMEOUT)}
+        own_limit = next((key for key in _LIMITS if key in self.settings.options), None)
         try:
-            with ExitStack() as pause:
-                self._request(_Question([{"role": "user", "content": "Say OK."}], None, options), pause)
+            self._sample({own_limit or "max_tokens": 1})
         except Failure as failure:
-            # One token is too few for a whole reply, and some servers say so: the key and the model are good.
-            verdict = failure.verdict
-            too_few = verdict.reason == "bad_request" and re.search(r"max_\w*tokens", verdict.message)
-            if not (too_few or verdict.reason == "context_length" or verdict.rule == EMPTY_REPLY):
+            # Some servers refuse so low a limit, which says nothing of the rest of the request.
+            if failure.verdict.reason not in ("bad_request", "context_length"):
+                raise
+        else:
+            if not own_limit:
+                return time.monotonic() - started
+        try:
+            self._sample({})
+        except Failure as failure:
+            if (
+                failure.verdict.rule != "deadline"
+            ):  # a refusal comes at once, while a model may think for long
                 raise
         return time.monotonic() - started
+
+    def _sample(self, limit: Json) -> None:
+        """Raises unless the server takes the request. What the model makes of it does not matter."""
+        messages, shape, options = probe.sample(self._shared.config, self.name)
+        options |= limit | {"timeout": min(self.settings.timeout, _PROBE_TIMEOUT)}
+        try:
+            with ExitStack() as pause:
+                self._request(_Question(messages, shape, options), pause)
+        except Failure as failure:
+            if failure.verdict.rule not in (CUT_REPLY, EMPTY_REPLY, _MISFIT):
+                raise
 
     def _answer(self, question: _Question, tried: tuple[str, ...]) -> Reply:
         fallback = self.settings.fallback
@@ -185,23 +194,40 @@ class LLM:
             return replace(retrier, sleep=sleep).call(lambda: self._request(question, pause))
 
     def _request(self, question: _Question, pause: ExitStack) -> Reply:
-        """One try. It is sent again at once only to leave out a key that this server turns out to refuse."""
+        """One try. It is sent again at once only to leave out a field that this server may have refused."""
+        shaped = question.shape is not None
+        left_out: dict[str, str] = {}  # each field, with the refusal that it was left out for
         while True:
             with self._traffic.turn():
-                body = self._body(question)
+                body = dialect.without(self._body(question), self._refused | left_out.keys(), shaped)
+                draft = Draft(self._shared.retrier.rules)
                 try:
-                    return self._exchange(body, question)
+                    return self._exchange(body, question, draft)
                 except Exception as error:
-                    verdict = classify(error, self._shared.retrier.rules)
-                    if verdict.reason in ("network", "tls"):
-                        verdict = replace(
-                            verdict, message=f"{self._endpoint.host} did not answer: {verdict.message}"
-                        )
-                    if verdict.reason in _CROWDED:
-                        self._traffic.pause()
-                        pause.callback(self._traffic.resume)
-                    if not self._adapt(body, question, verdict):
+                    verdict = self._verdict(error, pause)
+                    said = repr(error.body) if isinstance(error, Rejected) else verdict.message
+                    key = dialect.suspect(body, said, shaped)
+                    if key is None or verdict.reason not in _REFUSALS:
                         raise Failure(verdict) from error
+                finally:
+                    if draft.endings or draft.size:  # only a reply shows that those fields were the cause
+                        self._remember(left_out)
+                left_out[key] = verdict.message
+
+    def _verdict(self, error: Exception, pause: ExitStack) -> Verdict:
+        verdict = classify(error, self._shared.retrier.rules)
+        if verdict.reason in ("network", "tls"):
+            return replace(verdict, message=f"{self._endpoint.host} did not answer: {verdict.message}")
+        if verdict.reason in _CROWDED:
+            self._traffic.pause()
+            pause.callback(self._traffic.resume)
+        return verdict
+
+    def _remember(self, left_out: dict[str, str]) -> None:
+        for key, refusal in left_out.items():
+            self._refused.add(key)
+            if run := self._shared.run:
+                run.log.info("option_refused", llm=self.name, option=key, error=refusal)
 
     def _body(self, question: _Question) -> Json:
         body = {"model": self.settings.model, "stream": self.settings.stream, **self.settings.options}
@@ -216,30 +242,10 @@ class LLM:
         if question.shape:
             body["messages"] = question.shape.shown_in(body["messages"])
             body["response_format"] = question.shape.response_format
-        for key in self._droppable(body, question):
-            if key in self._refused:
-                value, other = body.pop(key), _DIALECTS[key][1]
-                body |= {other: value} if other else {}
         return {key: value for key, value in body.items() if value is not None}
 
-    @staticmethod
-    def _droppable(body: Json, question: _Question) -> list[str]:
-        # The caller's own response_format stays: without a shape, nothing here could check the reply.
-        return [key for key in _DIALECTS if key in body and (key != "response_format" or question.shape)]
-
-    def _adapt(self, body: Json, question: _Question, verdict: Verdict) -> bool:
-        if verdict.reason not in ("bad_request", "not_found"):
-            return False
-        for key in self._droppable(body, question):
-            if re.search(_DIALECTS[key][0], verdict.message, re.IGNORECASE):
-                self._refused.add(key)
-                if run := self._shared.run:
-                    run.log.info("option_refused", llm=self.name, option=key, error=verdict.message)
-                return True
-        return False
-
-    def _exchange(self, body: Json, question: _Question) -> Reply:
-        budget, draft = self._shared.budget, Draft(self._shared.retrier.rules)
+    def _exchange(self, body: Json, question: _Question, draft: Draft) -> Reply:
+        budget = self._shared.budget
         budget.allow(self.name, self.settings)
         timeout = (
             Duration.parse(question.options["timeout"])
@@ -252,6 +258,11 @@ class LLM:
         finally:
             seconds = round(time.monotonic() - started, 3)
             usage = budget.charge(self.settings, body, draft, seconds)
+        if self.settings.count_prompt and (counted := intake.cut_to(body["messages"], draft.usage)):
+            size = f"{intake.characters(body['messages']):,} characters"
+            advice = "Send less, or enlarge the model's context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+            cut = f"the server read only {counted:,} tokens of a prompt of {size}. {advice}"
+            raise draft.fault("context_length", cut, f"count_prompt in [llm.{self.name}]")
         reply = draft.checked(body.get("tools", ()), usage, body["model"], seconds)
         if question.shape is None or (reply.tool_calls and "tools" in body):
             return reply
@@ -259,4 +270,4 @@ class LLM:
             return replace(reply, parsed=question.shape.parse(reply.text))
         except ValueError as error:
             question.refuse(reply.text, str(error))
-            raise draft.fault("malformed_reply", f"it does not fit the schema: {error}", "schema") from None
+            raise draft.fault("malformed_reply", f"it does not fit the schema: {error}", _MISFIT) from None

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lastgood.fences import without_thinking
 from lastgood.resilience.errors.classify import classify_http
 from lastgood.resilience.errors.reasons import REASONS, decided
 from lastgood.resilience.errors.verdict import Failure, UserRule, overrule
 
 Json = dict[str, Any]
-EMPTY_REPLY = "empty reply"  # a verdict's rule
+EMPTY_REPLY, CUT_REPLY = "empty reply", "finish_reason length"  # verdicts' rules
 
 # Finish reasons that mean that the text is not whole, in any provider's spelling. The first match decides.
 _BAD_ENDINGS = (
@@ -164,9 +165,7 @@ class Draft:
         if self._choiceless and not (self.size or self.endings):
             raise self.error(self._choiceless)
         self._check_ending()
-        text = "".join(self._parts["content"])
-        if thinking := re.match(r"\s*<(think|thinking|thought)>", text):
-            text = text.partition(f"</{thinking[1]}>")[2].lstrip()
+        text = without_thinking("".join(self._parts["content"]))
         calls = [self._checked_call(call, tools) for call in self._calls]
         if not calls:
             if {"tool_calls", "tool_use"} & set(self.endings) or re.match(_LEAKED_CALL, text):
@@ -187,11 +186,12 @@ class Draft:
             raise self.fault("content_filter", f"the model said: {refusal}", "refusal")
         for pattern, reason in _BAD_ENDINGS:
             for ending in self.endings:
-                if re.search(pattern, ending.lower()):
-                    advice = "; raise max_tokens or ask for less" if reason == "context_length" else ""
-                    raise self.fault(
-                        reason, f"the reply stopped on {ending!r}{advice}", f"finish_reason {ending[:60]}"
-                    )
+                if not re.search(pattern, ending.lower()):
+                    continue
+                stopped = f"the reply stopped on {ending!r}"
+                if reason == "context_length":
+                    raise self.fault(reason, f"{stopped}; raise max_tokens or ask for less", CUT_REPLY)
+                raise self.fault(reason, stopped, f"finish_reason {ending[:60]}")
         if not (self.endings or self._closed):
             raise self.fault("malformed_reply", "the stream ended before the reply did", "no finish_reason")
 

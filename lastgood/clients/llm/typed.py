@@ -6,10 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 from lastgood.clients.llm.reply import Json
 from lastgood.fences import unfenced
+from lastgood.resilience.suffixes import Format
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+# The outputs whose format a model is told to keep to.
+DATA_FORMATS = (
+    Format.JSON,
+    Format.JSON_LINES,
+    Format.CSV,
+    Format.TSV,
+    Format.YAML,
+    Format.TOML,
+    Format.XML,
+    Format.SVG,
+    Format.HTML,
+    Format.SQL,
+)
 _MAX_COMPLAINTS = 5
 
 

@@ -6,7 +6,9 @@ import pytest
 from pydantic import BaseModel
 
 from lastgood import Failure
+from lastgood.config.judge import Gate
 from lastgood.config.llm import Price
+from lastgood.config.settings import Validate
 from tests.support.model_run import model_run, sent
 from tests.support.model_server import ModelServer, completion, error, tool_call
 
@@ -86,6 +88,72 @@ def test_what_a_server_refuses_is_left_out_from_then_on_at_no_cost_in_retries(se
     for _ in range(2):
         assert llm.chat("Count.", schema=Answer, max_tokens=9, temperature=0).parsed.count == 1
     assert (len(server.requests), server.requests[-1]["max_completion_tokens"]) == (6, 9)
+
+
+@pytest.mark.parametrize(
+    ("key", "refusal"),
+    [
+        ("temperature", "`temperature` may only be set to 1 when thinking is enabled."),
+        ("temperature", "invalid temperature: only 1 is allowed for this model"),
+        ("response_format", "For 'integer' type, properties maximum, minimum are not supported"),
+        ("response_format", "Request contains an invalid argument."),
+    ],
+)
+def test_a_field_is_left_out_in_whatever_words_it_is_refused(server, tmp_path, key, refusal):
+    server.play(lambda body: error(400, refusal) if key in body else {"count": 1})
+    run = model_run(tmp_path, server.settings(), retries=0)
+    for _ in range(2):
+        assert run.llm.chat("Count.", schema=Answer, temperature=0).parsed.count == 1
+    assert len(server.requests) == 3
+    assert {"temperature", "response_format"} - server.requests[-1].keys() == {key}
+    assert [event["option"] for event in sent(run, "log") if event["event"] == "option_refused"] == [key]
+
+
+def test_a_refusal_with_another_cause_is_fatal_and_costs_later_requests_no_field(server, tmp_path):
+    server.play(lambda body: error(400, "Unknown parameter: 'sede'") if "sede" in body else {"count": 1})
+    llm = model_run(tmp_path, server.settings()).llm
+    verdict = failure(lambda: llm.chat("Count.", schema=Answer, temperature=0, sede=1))
+    assert (verdict.kind, len(server.requests)) == ("fatal", 3) and "sede" in verdict.message
+    llm.chat("Count.", schema=Answer, temperature=0)
+    assert server.requests[-1].keys() >= {"temperature", "response_format"}
+
+
+def test_the_callers_own_response_format_is_never_left_out(server, tmp_path):
+    server.play(error(400, "response_format is not supported"), "OK")
+    llm = model_run(tmp_path, server.settings()).llm
+    assert failure(lambda: llm.chat("Count.", response_format={"type": "json_object"})).kind == "fatal"
+
+
+PROSE = "The export ran at night, and it wrote 1,200 rows to the shared folder.\n" * 1000  # 71 kB
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("counted", [2050, 8194])  # Ollama keeps half of its window, and two tokens
+def test_a_prompt_that_the_server_cut_is_fatal(server, tmp_path, stream, counted):
+    server.play(completion("All is well.", usage={"prompt_tokens": counted, "completion_tokens": 4}))
+    verdict = failure(lambda: model_run(tmp_path, server.settings(stream=stream)).llm.chat(PROSE))
+    assert (verdict.kind, verdict.reason, len(server.requests)) == ("fatal", "context_length", 1)
+    assert f"read only {counted:,} tokens of a prompt of 71,000 characters" in verdict.message
+    assert model_run(tmp_path, server.settings(count_prompt=False)).llm.chat(PROSE).text == "All is well."
+
+
+@pytest.mark.parametrize(
+    ("content", "usage"),
+    [
+        (PROSE, {"prompt_tokens": 17_000}),
+        (PROSE, None),
+        (PROSE, {"prompt_tokens": 1}),
+        (PROSE, {"prompt_tokens": 500, "cache_read_input_tokens": 17_000}),
+        (PROSE, {"prompt_tokens": 500, "prompt_tokens_details": {"cached_tokens": 17_000}}),
+        (("-" * 80 + " " * 80 + "\n") * 400, {"prompt_tokens": 800}),
+        ([{"type": "image_url", "image_url": {"url": "data:," + "a1" * 50_000}}], {"prompt_tokens": 800}),
+    ],
+    ids=["whole", "no usage", "placeholder", "cached apart", "cached in details", "padding", "picture"],
+)
+def test_a_low_count_with_another_cause_is_no_cut(server, tmp_path, content, usage):
+    server.play(completion("OK", usage=usage))
+    llm = model_run(tmp_path, server.settings()).llm
+    assert llm.chat([{"role": "user", "content": content}]).text == "OK"
 
 
 def test_an_outage_that_mentions_an_option_does_not_drop_it(server, tmp_path):
@@ -198,13 +266,53 @@ def test_it_works_inside_a_running_event_loop(server, tmp_path):
     assert asyncio.run(job()) == "OK"
 
 
-@pytest.mark.parametrize(
-    "step", [completion("", "length"), error(400, "max_tokens must be at least 16"), completion("")]
-)
+@pytest.mark.parametrize("step", [completion("", "length"), completion("")])
 def test_a_probe_accepts_that_one_token_is_too_few(server, tmp_path, step):
     server.play(step)
     assert model_run(tmp_path, server.settings()).llm.probe() > 0
     assert [request["max_tokens"] for request in server.requests] == [1]
+
+
+def test_a_probe_whose_limit_is_refused_goes_again_without_it(server, tmp_path):
+    too_few = error(400, "max_tokens must be at least 16")
+    llm = model_run(tmp_path, server.settings()).llm
+    server.play(too_few, "OK")
+    assert llm.probe() > 0 and "max_tokens" not in server.requests[1]
+    server.play(too_few, error(400, "Unknown parameter: 'sede'"))
+    assert "sede" in failure(llm.probe).message
+
+
+def test_a_probe_tries_the_configured_limit_too(server, tmp_path):
+    server.play(lambda body: error(400, "max_tokens is too large: 99999") if body["max_tokens"] > 1 else "OK")
+    llm = model_run(tmp_path, server.settings(options={"max_tokens": 99_999})).llm
+    assert "too large" in failure(llm.probe).message
+
+
+JUDGED = {"validate": Validate(judge=Gate(criteria="Good?"))}
+
+
+@pytest.mark.parametrize("job", [JUDGED, {"system": "Be kind."}, {"output": "out.json"}])
+def test_a_probe_finds_a_model_that_refuses_the_jobs_system_message(server, tmp_path, job):
+    refusal = error(400, "Developer instruction is not enabled for this model")
+    server.play(lambda body: refusal if body["messages"][0]["role"] == "system" else "OK")
+    assert model_run(tmp_path, server.settings()).llm.probe() > 0
+    assert "Developer instruction" in failure(model_run(tmp_path, server.settings(), **job).llm.probe).message
+
+
+def test_a_judges_model_and_its_fallback_are_probed_with_a_schema_and_a_temperature(server, tmp_path):
+    models = {
+        "default": server.settings(fallback="spare"),
+        "spare": server.settings(),
+        "other": server.settings(),
+    }
+    llm = model_run(tmp_path, models, **JUDGED).llm
+    for name in models:
+        llm.using(name).probe()
+    assert [body.keys() >= {"response_format", "temperature"} for body in server.requests] == [
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(("status", "reason"), [(401, "auth"), (429, "rate_limit")])
