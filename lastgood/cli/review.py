@@ -7,67 +7,97 @@ import click
 from lastgood.cli.base import App, command, who
 
 if TYPE_CHECKING:
+    from lastgood.jobs.judge.reviews import Question
     from lastgood.storage.ledger.memos import Memos
 
 _AT_ONCE = 1000
+_LISTED_WIDTH = 200  # characters of each value
 
 
 @command("review")
 @click.argument("job")
 @click.option("--list", "listing", is_flag=True, help="Show what waits, and ask nothing.")
+@click.option("--given", "past", is_flag=True, help="Show people's verdicts, newest first, with their ids.")
 @click.option("--set", "given", nargs=2, metavar="ID VERDICT", help="Record or change one verdict.")
-@click.option("--note", default="", help="A note to keep with --set.")
+@click.option("--note", help="A note to keep with --set. Without it, an earlier note stays.")
 @click.option("--export", is_flag=True, help="Print people's verdicts as JSON Lines: a training set.")
 @click.option("--stats", is_flag=True, help="Show how well the judge agrees with the truth and with people.")
 def review(
-    app: App, job: str, listing: bool, given: tuple[str, str] | None, note: str, export: bool, stats: bool
+    app: App,
+    job: str,
+    listing: bool,
+    past: bool,
+    given: tuple[str, str] | None,
+    note: str | None,
+    export: bool,
+    stats: bool,
 ) -> None:
     """Step through the items that a judge job was unsure of."""
     from lastgood.errors import UsageError
     from lastgood.jobs.judge import reviews
     from lastgood.storage.ledger.memos import Memos
 
-    if not app.config.job(job).judge:
+    if not (rubric := app.config.job(job).judge):
         raise UsageError(f"{job} is not a judge job. For held outputs, see: lastgood decisions")
-    if listing + bool(given) + export + stats > 1 or (note and not given):
-        raise UsageError("Give one of --list, --set (with its --note), --export and --stats.")
+    if listing + past + bool(given) + export + stats > 1 or (note and not given):
+        raise UsageError("Give one of --list, --given, --set (with its --note), --export and --stats.")
     memos = Memos(app.project.ledger, job)
     if export:
         for example in reviews.export(memos):
             app.emit(example)
     elif given:
-        kept = reviews.record(memos, *given, by=who(), notes=app.project.mask(note))
+        kept = reviews.record(memos, *given, by=who(), notes=note and app.project.mask(note))
         if app.json:
             app.emit(kept)
         app.say(f"Kept: {kept['verdict']}. It counts from the next run of {job}.")
     elif stats:
         _stats(app, memos)
-    elif not reviews.count_waiting(memos):
-        app.say(f"Nothing of {job} waits for review.")
-    elif listing or app.json:
-        for entry in reviews.waiting(memos):
-            app.emit(entry) if app.json else _show(app, entry, entry["id"], 200)
+    elif past:
+        _list(app, reviews.given(memos), f"Nobody has given a verdict for {job} yet.")
+    elif listing or app.json or not reviews.count_waiting(memos):
+        _list(app, reviews.waiting(memos), f"Nothing of {job} waits for review.")
     else:
-        _step(app, memos)
+        _step(app, memos, reviews.question(rubric))
 
 
-def _step(app: App, memos: "Memos") -> None:
+def _list(app: App, entries: list[dict[str, Any]], if_none: str) -> None:
+    if not entries:
+        app.say(if_none)
+    for entry in entries:
+        if app.json:
+            app.emit(entry)
+        else:
+            _show(app, entry, entry["id"], _LISTED_WIDTH)
+
+
+def _step(app: App, memos: "Memos", question: "Question") -> None:
     from lastgood.jobs.judge import reviews
     from lastgood.units import count
 
     total, done, at = reviews.count_waiting(memos), set(), 0
     entries = reviews.waiting(memos, _AT_ONCE)
+    if question.task:
+        _say(app, "The task", question.task)
+    for criterion in question.criteria:
+        _say(app, "Criterion", criterion)
     app.say("Answer with a verdict or its number, and a note after a colon if you like.")
     app.say("Enter skips, b goes back, q quits. Each answer is kept at once.")
     while at < len(entries):
         entry = entries[at]
-        _show(app, entry, f"{at + 1} of {total:,}", 10_000)
+        _show(app, entry, f"{at + 1} of {total:,}")
         answer, notes = _ask(app, entry["verdicts"])
         if answer == "quit":
             break
         if isinstance(answer, int):
-            reviews.record(memos, entry["id"], entry["verdicts"][answer], who(), app.project.mask(notes))
-            done.add(entry["id"])
+            verdict, note = entry["verdicts"][answer], app.project.mask(notes) or None
+            try:
+                entries[at] = reviews.record(
+                    memos, entry["id"], verdict, who(), note, seen=entry.get("verdict")
+                )
+                done.add(entry["id"])
+            except reviews.AlreadyJudged as refusal:
+                entries[at] = refusal.review
+                app.say(f"{refusal} To change that, go back with b or use --set.")
         at = max(0, at - 1) if answer == "back" else at + 1
     app.say(f"\n{count(len(done), 'verdict')} kept; {reviews.count_waiting(memos):,} still waiting.")
     if done:
@@ -99,20 +129,27 @@ def _ask(app: App, verdicts: list[str]) -> tuple[int | str, str]:
         app.say(f"{word!r} is not one of the verdicts.")
 
 
-def _show(app: App, entry: dict[str, Any], heading: str, width: int) -> None:
-    def say(label: str, value: Any) -> None:
-        text = str(value if value is not None else "")
-        clipped = text if len(text) <= width else f"{text[:width]}... ({len(text):,} characters)"
-        app.say(f"{label}: {clipped}".replace("\n", "\n    | "))  # no line of an item can pass for ours
+def _show(app: App, entry: dict[str, Any], heading: str, width: int | None = None) -> None:
+    from lastgood.jobs.judge import reviews
 
     app.say(f"\n{heading} ({entry['date']})")
-    for name, value in entry["item"].items():
-        say(f"  {name}", value)
+    for field in reviews.fields(entry):
+        _say(app, f"  {field.name}", field.text, width)
+        for turn in field.turns:
+            _say(app, f"    {turn.role}", turn.text, width)
     if said := entry["judgement"]:
         figures = f"score {said['score']}, confidence {said['confidence']}"
-        say("The judge", f"{said['verdict']} ({figures}). {said['reasoning']} {said['notes']}".strip())
+        _say(app, "The judge", f"{said['verdict']} ({figures}). {said['reasoning']} {said['notes']}", width)
     else:
-        say("Unjudged", entry["error"])
+        _say(app, "Unjudged", entry["error"], width)
+    if "verdict" in entry:
+        _say(app, f"Judged by {entry['by']}", f"{entry['verdict']}. {entry['notes']}", width)
+
+
+def _say(app: App, label: str, text: str, width: int | None = None) -> None:
+    if width and len(text) > width:
+        text = f"{text[:width]}... ({len(text):,} characters)"
+    app.say(f"{label}: {text}".rstrip().replace("\n", "\n    | "))  # no line of an item can pass for ours
 
 
 def _stats(app: App, memos: "Memos") -> None:

@@ -23,6 +23,8 @@ class Asker:
     ) -> None:
         self.llm, self.system, self.verdicts, self.keep = llm, system, verdicts, keep
         self.answered = False
+        self.hopeless = False  # three requests have brought nothing but nonsense
+        self._vetted = False
         self.stop = threading.Event()
 
     def ask(self, batch: Mapping[str, str], complaint: str = "", tries: int = 1) -> dict[str, str]:
@@ -31,11 +33,15 @@ class Asker:
             return {}
         try:
             faults = self._kept(self._request(batch, complaint))
+            if not (self.answered or self._vetted):
+                faults, tries = self._vet(batch, faults), tries + 1
         except Failure as failure:
             if not self._items_fault(failure.verdict):
                 self.stop.set()
                 raise
             faults, tries = dict.fromkeys(batch, str(failure)), _TRIES_ALONE
+        if self.hopeless:
+            return faults
         if len(batch) == 1 and faults and tries < _TRIES_ALONE:
             return self.ask(batch, "".join(faults.values()), tries + 1)
         if len(batch) == 1:
@@ -44,6 +50,17 @@ class Asker:
         for start in range(0, len(keys), half):
             unjudged |= self.ask({key: batch[key] for key in keys[start : start + half]})
         return unjudged
+
+    def _vet(self, batch: Mapping[str, str], faults: dict[str, str]) -> dict[str, str]:
+        """After a first reply with no judgement, try one item alone, and then a harmless one."""
+        self._vetted = True
+        first = next(iter(batch))
+        others = {key: fault for key, fault in faults.items() if key != first}
+        alone = self._kept(self._request({first: batch[first]}, faults[first]))
+        if alone:
+            (control,) = self._request(_CONTROL, alone[first]).values()
+            self.hopeless = isinstance(control, str)
+        return alone | others
 
     def _items_fault(self, verdict: Verdict) -> bool:
         if verdict.reason != "bad_request" and verdict.rule != EMPTY_REPLY:

@@ -4,7 +4,7 @@ import io
 import re
 from pathlib import Path
 
-from lastgood.config.judge import Gate, Rubric
+from lastgood.config.judge import Gate, Rubric, plain
 from lastgood.errors import UsageError
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge.judge import Judge
@@ -15,6 +15,7 @@ from lastgood.resilience.suffixes import Format, meaning, unpacked
 from lastgood.storage.ledger.rows import Notes
 
 _GOOD = 70  # a score that cannot go with the verdict "fail"
+_BAD = 30  # and one that cannot go with "pass": most often it is out of ten
 
 
 class _Unreadable(Exception):
@@ -38,9 +39,11 @@ def check(run: Run) -> None:
     critique = f"{said.reasoning} {said.notes}".strip()[:2000]
     if result.status == "review":
         run.hold(f"the judge is unsure (score {said.score}, confidence {said.confidence}): {critique}")
+    elif plain(said.verdict) == "pass" and said.score <= _BAD and said.score < settings.min_score:
+        run.hold(f"the judge passed it, yet scored it {said.score} of 100: {critique}")
     elif said.score < settings.min_score:
         raise Invalid(f"the judge scored it {said.score}, and min_score is {settings.min_score}: {critique}")
-    elif said.verdict == "fail" and said.score >= _GOOD:
+    elif plain(said.verdict) == "fail" and said.score >= _GOOD:
         run.hold(f"the judge failed it, yet scored it {said.score}: {critique}")
 
 

@@ -113,6 +113,8 @@ class Judge:
                 for batch in self._batches(self._new(rows, seen)):
                     # One batch goes ahead: a wrong key or a dead server then costs one request's retries.
                     land(self.llm.settings.concurrency - 1 if asker.answered else 0)
+                    if asker.hopeless:
+                        raise self._nonsense()
                     flying[pool.submit(asker.ask, batch)] = list(batch)
                     self.asked += len(batch)
                 land(0)
@@ -137,6 +139,11 @@ class Judge:
         text = f"too many items could not be judged ({count:,} so far). One of them: {example}"
         # Each of them has had its retries.
         return Failure(Verdict("transient", "unjudged", text, rule="max_unjudged", spent=True))
+
+    def _nonsense(self) -> Failure:
+        example = next(iter(self._unjudged.values()))
+        text = f"{self.llm.settings.model} gave no usable judgement in three requests: {example}"
+        return Failure(Verdict("transient", "unjudged", text, rule="the judge's first requests", spent=True))
 
     def _keep(self, judgements: dict[str, Any]) -> None:
         masked = {  # A model quotes the item.

@@ -100,8 +100,7 @@ def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterato
         if settled := queued.keys() - waiting.keys():
             memos.forget(reviews.WAITING, settled)
         if rejudged:  # so that people's verdicts also measure a new rubric or model
-            latest = memos.get_many(reviews.REVIEWED, rejudged)
-            memos.put(reviews.REVIEWED, {key: latest[key] | entry for key, entry in rejudged.items()})
+            reviews.rejudge(memos, rejudged)
 
 
 def _judged_anew(result: Result, review: dict[str, Any], judge: Judge) -> bool:

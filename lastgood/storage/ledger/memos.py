@@ -29,6 +29,11 @@ def put(db: Transaction, job: str, topic: str, values: Mapping[str, Any]) -> Non
         db.execute(insert(memos).values(job=job, topic=topic, written_at=now), rows)
 
 
+def forget(db: Transaction, job: str, topic: str, key: str) -> None:
+    """Remove a memo inside a caller's transaction."""
+    db.execute(delete(memos).where(memos.c.job == job, memos.c.topic == topic, memos.c.key == key))
+
+
 class Memos:
     """Safe to use from several threads. Keys are short: hash anything long."""
 

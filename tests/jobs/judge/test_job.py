@@ -261,7 +261,8 @@ validate.judge = {{ criteria = "Is it clear?", llm = "critic"{keys} }}
 
 def test_a_low_score_is_retried_with_the_critique(gated, server):
     server.play(
-        saying(score=40, reasoning="Too vague.", notes="Name the day."), saying(score=70, verdict="pass")
+        saying(score=40, verdict="fail", reasoning="Too vague.", notes="Name the day."),
+        saying(score=70, verdict="pass"),
     )
     site = gated()
     run = site.run("note")
@@ -303,6 +304,7 @@ HOLDS = [
     (error(401, "Bad key"), "fine", "could not check it: access was refused"),
     ("Looks good to me! Score: 100", "fine", "could not check it"),
     (saying(score=95, verdict="fail"), "fine", "failed it, yet scored it 95"),
+    (saying(score=9, verdict="pass"), "fine", "passed it, yet scored it 9 of 100"),
     (GOOD, "x" * 101, "longer than max_chars"),
     (GOOD, "a\0b", "not text"),
 ]

@@ -141,7 +141,7 @@ def test_a_refused_batch_is_split_until_the_one_item_is_found(make, server, refu
 
 
 @pytest.mark.parametrize(
-    ("reply", "requests"), [(error(500), 3), (error(401, "Bad key"), 1), (error(400), 2), (" ", 6)]
+    ("reply", "requests"), [(error(500), 3), (error(401, "Bad key"), 1), (error(400), 6), (" ", 6)]
 )
 def test_a_model_that_always_fails_is_not_asked_about_each_item(make, server, reply, requests):
     server.play(reply)
@@ -150,8 +150,24 @@ def test_a_model_that_always_fails_is_not_asked_about_each_item(make, server, re
     assert len(server.requests) == requests
 
 
-def test_a_model_that_cannot_judge_is_not_asked_about_everything(make, server):
-    server.play("I am a teapot.")
+@pytest.mark.parametrize("batch_size", [1, 10])
+@pytest.mark.parametrize("nonsense", ["I am a teapot.", saying(verdict="banana")])
+def test_a_model_that_answers_only_nonsense_gets_three_requests(make, server, batch_size, nonsense):
+    server.play(nonsense)
+    with pytest.raises(lastgood.Failure, match="no usable judgement in three requests") as caught:
+        make(batch_size=batch_size)(items(1000))
+    assert caught.value.verdict.spent and len(server.requests) == 3
+
+
+@pytest.mark.parametrize("batch_size", [1, 10])
+def test_a_first_item_that_derails_the_model_does_not_stop_the_rest(make, server, batch_size):
+    server.play(lambda request: "Arr!" if items(1)[0] in items_in(request).values() else faithful(request))
+    first, *rest = make(batch_size=batch_size)(items(20))
+    assert first.status == "unjudged" and own(rest)
+
+
+def test_a_model_that_judges_only_the_harmless_item_is_not_asked_about_everything(make, server):
+    server.play(lambda request: faithful(request) if {"text": "OK"} in items_in(request).values() else "Arr!")
     with pytest.raises(lastgood.Failure, match="too many items") as caught:
         make()(items(1000))
     assert caught.value.verdict.spent and len(server.requests) < 100
