@@ -6,8 +6,13 @@ from itertools import islice
 
 from lastgood.clients.llm.reply import Json
 
+_CJK = r"\u3040-\u9fff\uac00-\ud7af"
+_SIGN = r"[!-/:-@\[-`{-~]"
+_LETTER = (
+    rf"[^\s\x00-@\[-`{{-\x7f{_CJK}]"  # unlike \w, it takes in the vowel marks of scripts such as Hindi's
+)
 # Tokenizers split text into such pieces first, and then make one token or more of each.
-_PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\w\n]?[^\W\d_]{1,12}|\d{1,3}| ?[^\s\w]+\n*")
+_PIECE = re.compile(rf"[{_CJK}]{{1,3}}|(?:{_SIGN}| )?{_LETTER}{{1,12}}|[0-9]{{1,3}}| ?{_SIGN}+")
 # Ollama keeps half of its window, so it counts under half of a prompt that did not fit.
 _LEAST_SHARE = 0.6
 # Half of the smallest window. A lower count is a placeholder, or leaves out what the server had cached.

@@ -141,6 +141,7 @@ def test_a_prompt_that_the_server_cut_is_fatal(server, tmp_path, stream, counted
     ("content", "usage"),
     [
         (PROSE, {"prompt_tokens": 17_000}),
+        ("आज की बिक्री रिपोर्ट तैयार है और सभी आंकड़े सही हैं। " * 200, {"prompt_tokens": 2800}),
         (PROSE, None),
         (PROSE, {"prompt_tokens": 1}),
         (PROSE, {"prompt_tokens": 500, "cache_read_input_tokens": 17_000}),
@@ -148,7 +149,16 @@ def test_a_prompt_that_the_server_cut_is_fatal(server, tmp_path, stream, counted
         (("-" * 80 + " " * 80 + "\n") * 400, {"prompt_tokens": 800}),
         ([{"type": "image_url", "image_url": {"url": "data:," + "a1" * 50_000}}], {"prompt_tokens": 800}),
     ],
-    ids=["whole", "no usage", "placeholder", "cached apart", "cached in details", "padding", "picture"],
+    ids=[
+        "whole",
+        "Hindi",
+        "no usage",
+        "placeholder",
+        "cached apart",
+        "cached in details",
+        "padding",
+        "picture",
+    ],
 )
 def test_a_low_count_with_another_cause_is_no_cut(server, tmp_path, content, usage):
     server.play(completion("OK", usage=usage))
