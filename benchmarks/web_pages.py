@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import psutil
+from msgspec import structs
 
 from benchmarks.history import SHAPES, fill
 from lastgood.config.load import load
@@ -27,7 +28,7 @@ from lastgood.runner.project import Project
 from lastgood.runner.queue import enqueue
 from lastgood.series import Series
 from lastgood.storage.archive import Stored
-from lastgood.storage.ledger import listings, standing, versions
+from lastgood.storage.ledger import listings, runs, standing, versions
 from lastgood.storage.ledger.history import accept
 
 TARGET, REPEATS = 0.1, 15
@@ -109,7 +110,7 @@ def pages(project: Project) -> dict[str, str]:
         "  searched to its start": f"/runs/{chatty.id}?q=needle",
         "  errors only": f"/runs/{chatty.id}?level=error",
         "decisions, with a diff": "/decisions",
-        "version, 20,000 rows": f"/versions/{versions.listing(project, 'table')[-1].id}",
+        "version, 20,000 rows": f"/versions/{versions.listing(project.ledger, Series('table'))[-1].id}",
         "diff": f"/versions/{held.version}/diff",
         "metrics": "/metrics",
     }
@@ -140,7 +141,8 @@ def new_night(project: Project) -> None:
     """A new run of every job, so that the grid has something to catch up on."""
     with project.ledger.write() as db:
         for name in (name for name in project.config.jobs if name.startswith("job-")):
-            enqueue.add(project, db, name, project.now(), "manual", status="succeeded", attempts=1)
+            new = enqueue.new_run(project, Series(name), project.now(), "manual")
+            runs.change(db, runs.add(db, structs.replace(new, status="succeeded")).id, attempts=1)
 
 
 def main(folder: Path) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lastgood.runner import archives
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import decisions
+from lastgood.storage.ledger import decisions, versions
 from lastgood.storage.ledger.notices import Kind, Notice
 from lastgood.storage.ledger.rows import DecisionRow, Version
 from lastgood.units import show_size
@@ -75,6 +75,8 @@ def compose(project: Project, notice: Notice) -> Message:
     if notice.kind == "held":
         asked = decision_of(project, notice)
         how = f"Decide: lastgood approve {notice.decision}, or lastgood reject {notice.decision}"
+        if asked and (said := changes(project, asked)):
+            text += f"\n{said}"
         text += f"\n{outcome(project, asked) if asked and asked.outcome else how}"
     return Message(title.format(job=notice.job or "lastgood"), text, tone)
 
@@ -82,6 +84,16 @@ def compose(project: Project, notice: Notice) -> Message:
 def decision_of(project: Project, notice: Notice) -> DecisionRow | None:
     """None also if it went with its run, by `keep_runs`."""
     return decisions.get(project.ledger, notice.decision)
+
+
+def changes(project: Project, asked: DecisionRow) -> str | None:
+    """How a held output differs from the night before, while that is still of use."""
+    version = versions.get(project.ledger, asked.version)
+    if version is None or asked.outcome:
+        return None
+    from lastgood.review.diff.notice import summary
+
+    return summary(project, version)
 
 
 def outcome(project: Project, decision: DecisionRow) -> str:

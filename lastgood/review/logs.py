@@ -36,6 +36,17 @@ class Log:
         self.first = Place(min(files, default=1), 0)
         self.last = Place(*max(self._ends.items(), default=(1, 0)))
 
+    def count(self, start: Place, end: Place) -> int:
+        """The lines between two places."""
+        lines = 0
+        for place, block in self.blocks(start, forwards=True):
+            if place >= end:
+                break
+            lines += block.count(
+                b"\n", 0, end.offset - place.offset if place.attempt == end.attempt else None
+            )
+        return lines
+
     def blocks(self, origin: Place, forwards: bool) -> Iterator[tuple[Place, bytes]]:
         """Runs of whole lines, each with where it starts, going away from `origin`."""
         for number in sorted(self._files, reverse=not forwards):
@@ -55,6 +66,14 @@ def files(project: Project, run: RunRow, attempt: int | None = None) -> dict[int
     numbers = [attempt] if attempt else range(1, run.attempts + 2)
     paths = {number: project.config.state / log_path(run, number) for number in numbers}
     return {number: path for number, path in paths.items() if path.is_file()}
+
+
+def is_full(project: Project, run: RunRow) -> bool:
+    """Whether the running attempt's lines are no longer written. A tenth of max_log is kept for its last."""
+    job, paths = project.config.jobs.get(run.job), files(project, run, run.attempts)
+    if run.status != "running" or job is None:
+        return False
+    return any(path.stat().st_size >= job.max_log * 9 // 10 for path in paths.values())
 
 
 def parse(line: bytes) -> Event | None:

@@ -16,16 +16,22 @@ NIGHTS = 30
 _TOO_MANY = 100_000  # new runs; past this it is quicker to start afresh than to see whose they are
 
 
-def span(project: Project, night: date) -> tuple[datetime, datetime]:
-    """A night is a calendar day in the project's zone."""
-    zone = project.config.zone()
-    return day_start(night, zone), day_start(night + timedelta(1), zone)
+def span(project: Project, job: str, night: date) -> tuple[datetime, datetime]:
+    """A night is the job's date: it has the slots whose runs are for that date."""
+    zone, day = project.config.zone(job), night - timedelta(project.config.jobs[job].date_offset)
+    return day_start(day, zone), day_start(day + timedelta(1), zone)
 
 
 def outcomes(project: Project, names: Sequence[str], nights: Sequence[date]) -> dict[str, dict[date, str]]:
-    spans = [span(project, night) for night in nights]
-    found = ledger_nights.outcomes(project.ledger, [Series(name) for name in names], spans)
-    return {str(series): dict(zip(nights, marks, strict=True)) for series, marks in found.items()}
+    alike = defaultdict(list)  # jobs whose nights begin at the same instants are asked for together
+    for name in names:
+        alike[project.config.zone(name), project.config.jobs[name].date_offset].append(name)
+    found = {}
+    for jobs in alike.values():
+        spans = [span(project, jobs[0], night) for night in nights]
+        for series, marks in ledger_nights.outcomes(project.ledger, list(map(Series, jobs)), spans).items():
+            found[str(series)] = dict(zip(nights, marks, strict=True))
+    return found
 
 
 def unmended(project: Project, since: datetime) -> dict[str, tuple[int, RunRow]]:
@@ -43,10 +49,13 @@ class Grid:
         self._newest: Mark | None = None
         self._open: Sequence[Span] = ()
 
-    def nights(self) -> list[date]:
-        """Oldest first, up to today."""
-        today = self.project.now().astimezone(self.project.config.zone()).date()
-        return [today - timedelta(back) for back in reversed(range(NIGHTS))]
+    def nights(self, job: str | None = None) -> list[date]:
+        """Oldest first, up to today; or up to the job's latest date, if that lies ahead."""
+        config, now = self.project.config, self.project.now()
+        last = now.astimezone(config.zone()).date()
+        if job:
+            last = max(last, config.date_of(job, now))
+        return [last - timedelta(back) for back in reversed(range(NIGHTS))]
 
     def rows(self, names: Sequence[str], nights: Sequence[date]) -> dict[str, list[str]]:
         with self._lock:
@@ -75,7 +84,9 @@ class Grid:
         self._newest, self._open = newest, still_open
 
     def _forget(self, changed: Span) -> None:
-        zone, name = self.project.config.zone(), changed.series.job
-        first, last = changed.first.astimezone(zone).date(), changed.last.astimezone(zone).date()
+        config, name = self.project.config, changed.series.job
+        if name not in config.jobs:
+            return
+        first, last = config.date_of(name, changed.first), config.date_of(name, changed.last)
         known = self._known.get(name, {})
         self._known[name] = {night: known[night] for night in known if not first <= night <= last}

@@ -32,7 +32,7 @@ class Cause:
 def measures(project: Project, found: Sequence[RunRow]) -> dict[int, Measures]:
     seconds: dict[int, float] = {}
     tokens: dict[int, int] = {}
-    for attempt in attempts.of(project.ledger, [run.id for run in found]):
+    for attempt in attempts.of(project.ledger, list({run.id for run in found})):
         if attempt.finished_at:
             took = max(0, (attempt.finished_at - attempt.started_at).total_seconds())
             seconds[attempt.run] = seconds.get(attempt.run, 0) + took

@@ -10,10 +10,11 @@ from werkzeug.exceptions import HTTPException
 
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Failure
+from lastgood.review import offers, waits
 from lastgood.storage.ledger.connection import LedgerDown
 from lastgood.web import access, decisions, jobs, marks, monitoring, outputs, overview, reviews, runs, words
 from lastgood.web.address import Address
-from lastgood.web.pages import done, project, render, shown
+from lastgood.web.pages import can_start, done, project, render, shown
 from lastgood.web.source import Source
 
 
@@ -27,6 +28,12 @@ def create_app(source: Source, address: Address) -> Flask:
         strip=marks.strip,
         frame=_frame,
         decision_on=decisions.on_version,
+        can_start=can_start,
+        run_refusal=lambda series, slot=None: offers.run_refusal(project(), series, slot),
+        in_place=outputs.in_place,
+        restore_to=outputs.restore_to,
+        wait_of=lambda run: waits.of(project(), run),
+        blocked_by=lambda run: waits.blocked_by(project(), run),
         url_for=lru_cache(maxsize=4096)(url_for),  # the overview has three addresses for each job
     )
 

@@ -9,6 +9,7 @@ from statistics import median_low
 from lastgood.review.trends import Measures
 from lastgood.storage.ledger.rows import AttemptRow, RunRow
 from lastgood.units import show_duration, show_size
+from lastgood.web.words import attempt_state
 
 _FEWEST = 20  # places for bars, so that a short history does not get wide ones
 
@@ -32,7 +33,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Stretch:
-    kind: str  # fine, failed, running or wait
+    kind: str  # a mark, or "wait"
     left: float
     width: float
 
@@ -68,8 +69,7 @@ def timeline(attempts: Sequence[AttemptRow], now: datetime) -> list[Stretch]:
     parts: list[tuple[str, float]] = []
     for attempt, following in zip_longest(attempts, attempts[1:]):
         end = attempt.finished_at or now
-        kind = "running" if not attempt.finished_at else "failed" if attempt.error else "fine"
-        parts.append((kind, max(0, (end - attempt.started_at).total_seconds())))
+        parts.append((attempt_state(attempt), max(0, (end - attempt.started_at).total_seconds())))
         if following:
             parts.append(("wait", max(0, (following.started_at - end).total_seconds())))
         elif attempt.wait:

@@ -8,16 +8,17 @@ from flask.typing import ResponseReturnValue
 
 from lastgood import operations
 from lastgood.errors import Refused
-from lastgood.runner import holds
-from lastgood.storage.ledger import decisions, versions
+from lastgood.review.diff import pairs
+from lastgood.runner import advice, holds
+from lastgood.storage.ledger import decisions, standing, versions
 from lastgood.storage.ledger.rows import DecisionRow, Version
 from lastgood.web import diffs, reviews
 from lastgood.web.background import ensure_runner
 from lastgood.web.pages import WHO, done, project, render, require_runner
 
 views = Blueprint("decisions", __name__, url_prefix="/decisions")
-# The list compares this many outputs, of up to this size, as it loads. The others' diffs are a click away.
-_COMPARED, _BYTES, _LINES = 5, 2_000_000, 200
+# The list compares this many outputs, each within these bounds, as it loads. The rest is a click away.
+_COMPARED, _BYTES, _LINES, _SECONDS = 5, 20_000_000, 100, 2
 _LISTED = 200
 
 
@@ -28,6 +29,11 @@ class Case:
     old: Version | None = None
     diff: diffs.Diff | None = None
     compared: bool = False
+
+    @property
+    def known(self) -> bool:
+        """Approval needs the job's settings."""
+        return self.decision.job in project().config.jobs
 
 
 def waiting() -> Sequence[DecisionRow]:
@@ -45,10 +51,10 @@ def case(decision: DecisionRow, compare: bool = True) -> Case:
     version = versions.get(project().ledger, decision.version)
     if not (version and compare):
         return Case(decision, version)
-    old, diff = diffs.predecessor(version), None
+    old, diff = pairs.previous(project(), version), None
     if old and max(old.size, version.size) <= _BYTES:
         try:
-            diff = diffs.compare(old, version, _LINES)
+            diff = diffs.compare(old, version, _LINES, _SECONDS)
         except Refused:  # a file is missing, which the diff's own page says
             diff = None
     return Case(decision, version, old, diff, True)
@@ -78,6 +84,12 @@ def approve(decision: int) -> ResponseReturnValue:
 @views.post("/<int:decision>/reject")
 def reject(decision: int) -> ResponseReturnValue:
     taken = operations.decide(project(), decision, False, WHO)
-    return done(
-        f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run.")
-    )
+    run = project().run(taken.run)
+    if not taken.version:
+        return done(f"Rejected. {taken.job} will not run for {run.date}.")
+    if run.output and not standing.at(project().ledger, run.series, run.output):
+        return done(f"Rejected. Nothing has been published at {run.output}.")
+    stands = standing.newest(project().ledger, run.series)
+    if stands and stands.output == run.output:
+        return done(f"Rejected. {advice.what_stands(project(), run.series)}")
+    return done(f"Rejected. {run.output} is left as it was.")

@@ -1,42 +1,93 @@
 """Two versions' differences, bounded for a page."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice, takewhile
+from operator import eq
 
-from lastgood.errors import Refused
-from lastgood.review import diff
-from lastgood.runner import archives
+from lastgood.review.diff import compare as comparing
+from lastgood.review.diff import wording
+from lastgood.review.diff.parts import Budget, Kind, Line, Part, TooLong
+from lastgood.review.diff.wording import Cell
 from lastgood.storage.ledger.rows import Version
 from lastgood.web.pages import project, shown
 
-_WIDTH = 2000  # characters of one line
+_PARTS, _COLUMNS = 30, 12
+_LINE, _CELL = 2000, 200  # characters
+_LEAST = 20  # rows of each part, however many those before it had
+
+
+@dataclass(frozen=True)
+class Section:
+    part: Part
+    method: str
+    columns: list[str]
+    rows: list[tuple[Kind, list[Cell]]]
+    lines: list[tuple[str, str]]  # each with its class
+    cut: bool
 
 
 @dataclass(frozen=True)
 class Diff:
     old: Version
     new: Version
-    lines: list[tuple[str, str]]  # each with its class
+    sections: list[Section]
     cut: bool
 
 
-def predecessor(version: Version) -> Version | None:
-    """The good version before it; for one that is held, what approval would replace."""
+def compare(old: Version, new: Version, limit: int, seconds: float) -> Diff:
+    """`limit` is in rows or lines. There is no section if the time is up before the first."""
+    sections: list[Section] = []
     try:
-        return diff.pair(project(), version.series, new=version.id)[0]
-    except Refused:
-        return None
+        for part in comparing.compare(project(), old, new, Budget(seconds)):
+            if len(sections) == _PARTS:
+                return Diff(old, new, sections, cut=True)
+            sections.append(section := _section(part, max(limit, _LEAST)))
+            limit -= len(section.rows) + len(section.lines)
+    except TooLong:
+        return Diff(old, new, sections, cut=True)
+    return Diff(old, new, sections, any(section.cut for section in sections))
 
 
-def compare(old: Version, new: Version, limit: int) -> Diff:
-    lines = list(diff.diff(project(), old, new, limit + 1))
-    single = not archives.path(project(), new).is_dir()
-    # One file's two heading lines say what the page's heading says.
-    start = 2 if single and lines and lines[0].startswith("--- ") else 0
-    return Diff(old, new, [_classed(line, single) for line in lines[start:limit]], len(lines) > limit)
+def _section(part: Part, limit: int) -> Section:
+    changes = list(islice(part.changes, limit + 1)) if part.columns else []
+    lines = list(islice(part.lines, limit + 1))
+    places = _places(part)
+    rows = []
+    for change in changes[:limit]:
+        cells = wording.cells(part, change, project().mask)
+        rows.append((change.kind, [_clipped(cells[at]) for at in places]))
+    columns = [part.columns[at] for at in places]
+    cut = len(changes) + len(lines) > limit
+    return Section(part, wording.method(part), columns, rows, list(_lines(lines[:limit])), cut)
 
 
-def _classed(line: str, single: bool) -> tuple[str, str]:
-    heading = not single and line.startswith(("--- version ", "+++ version "))
-    text = shown(line)
-    kind = "hunk" if heading else {"+": "added", "-": "removed", "@": "hunk"}.get(line[:1], "")
-    return kind, text if len(text) <= _WIDTH else f"{text[:_WIDTH]}…"
+def _places(part: Part) -> list[int]:
+    """Of a wide table, the key and the columns that changed most come before the others."""
+    telling = dict.fromkeys([*part.key, *part.touched, *part.columns])
+    wanted = max(_COLUMNS, min(len(part.key) + len(part.touched), 3 * _COLUMNS))
+    return sorted(map(part.columns.index, islice(telling, wanted)))
+
+
+def _clipped(cell: Cell) -> Cell:
+    if cell.was is None:
+        return Cell(_excerpt(cell.text, "", _CELL))
+    return Cell(_excerpt(cell.text, cell.was, _CELL), _excerpt(cell.was, cell.text, _CELL))
+
+
+def _lines(lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    runs = [(kind, [shown(line.text) for line in run]) for kind, run in groupby(lines, lambda one: one.kind)]
+    for at, (kind, texts) in enumerate(runs):
+        # A removed line's counterpart is in the run after it, and an added line's in the run before.
+        facing = {"removed": runs[at + 1 : at + 2], "added": runs[max(0, at - 1) : at]}.get(kind, [])
+        others = (text for _, run in facing for text in run)
+        for text in texts:
+            yield kind, text[:1] + _excerpt(text[1:], next(others, "")[1:], _LINE)
+
+
+def _excerpt(text: str, other: str, width: int) -> str:
+    """A long text is cut round the place where it first differs from the other."""
+    if len(text) <= width:
+        return text
+    start = max(0, sum(takewhile(bool, map(eq, text, other))) - 40)
+    return "…" * bool(start) + text[start : start + width] + "…" * (start + width < len(text))

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from lastgood.logs import printable
+from lastgood.resilience.checks.source import Source
 from lastgood.resilience.suffixes import Format, meaning
 from lastgood.storage import content
 from lastgood.web.pages import project, render
@@ -44,7 +45,7 @@ def sandboxed(path: Path) -> Response:
         return _confined(send_file(path, format.media_type, download_name=f"image{path.suffix.lower()}"))
     if not (path.is_file() and is_document(path)):
         abort(404, "That output is not a document.")
-    text = project().mask(path.read_text("utf-8-sig", errors="replace"))
+    text = project().mask("".join(Source(path).detected().chunks()))
     if format is Format.MARKDOWN:
         body = Markup(MarkdownIt("js-default").render(text))  # this preset leaves HTML as text
         return _confined(Response(render("markdown.html", body=body)))

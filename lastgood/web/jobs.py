@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from lastgood import operations
 from lastgood.days import parse_day
-from lastgood.review import health, nights, trends
+from lastgood.review import health, nights, offers, trends, waits
 from lastgood.runner.queue.enqueue import Request
 from lastgood.series import Series
 from lastgood.storage.ledger import listings, versions
@@ -21,10 +21,14 @@ CHARTED, LISTED, PAGE = 60, 10, 100
 
 @views.get("")
 def page(job: str) -> bytes:
-    settings, days = project().config.job(job), g.grid.nights()
+    settings, days = project().config.job(job), g.grid.nights(job)
     row = overview.row(health.status(project(), [job])[0])
     found = listings.by_slot(project().ledger, Series(job), CHARTED)
-    measures, kept = trends.measures(project(), found), versions.listing(project().ledger, Series(job))
+    listed = listings.by_slot(project().ledger, Series(job), LISTED + 1, restores=True)
+    measures, kept = (
+        trends.measures(project(), found + listed),
+        versions.listing(project().ledger, Series(job)),
+    )
     return render(
         "job.html",
         job=job,
@@ -35,9 +39,12 @@ def page(job: str) -> bytes:
         outcomes=g.grid.rows([job], days)[job],
         charted=found,
         charts=charts.charts(found, measures),
-        runs=found[:LISTED],
+        runs=listed[:LISTED],
+        more=len(listed) > LISTED,
+        under_way=waits.under_way(project(), Series(job)),
+        refusal=offers.run_refusal(project(), Series(job)),
         measures=measures,
-        causes=trends.causes(project(), Series(job), nights.span(project(), days[0])[0]),
+        causes=trends.causes(project(), Series(job), nights.span(project(), job, days[0])[0]),
         examined=trends.EXAMINED,
         versions=kept[:LISTED],
         kept=len(kept),
@@ -57,8 +64,9 @@ def history(job: str) -> bytes:
         Series(job),
         PAGE + 1,
         project().run(before) if before else None,
-        nights.span(project(), night) if night else None,
+        nights.span(project(), job, night) if night else None,
         eventful,
+        restores=True,
     )
     return render(
         "history.html",
@@ -74,7 +82,8 @@ def history(job: str) -> bytes:
 @views.get("/nights/<night>")
 def night(job: str, night: str) -> ResponseReturnValue:
     """A cell of the grid leads to its run; or, if the night had several slots, to those that need a look."""
-    span = nights.span(project(), _day(night))
+    project().config.job(job)
+    span = nights.span(project(), job, _day(night))
     found = listings.by_slot(project().ledger, Series(job), PAGE, span=span)
     if len({run.slot for run in found}) == 1:
         return redirect(url_for("runs.page", run=found[0].id))

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, abort, request, url_for
+from flask import Blueprint, abort, g, request, url_for
 from flask.typing import ResponseReturnValue
 
 from lastgood import operations
+from lastgood.review import offers, waits
+from lastgood.review.diff import pairs
 from lastgood.runner import archives
 from lastgood.storage.ledger import attempts, versions
 from lastgood.storage.ledger.rows import Version
@@ -15,7 +17,7 @@ from lastgood.web.pages import WHO, done, project, render
 from lastgood.web.preview import preview
 
 views = Blueprint("outputs", __name__)
-_DIFF_LINES = 3000
+_DIFF_LINES, _DIFF_SECONDS = 1000, 30
 
 
 @views.get("/versions/<int:version>", defaults={"how": "view"})
@@ -44,13 +46,13 @@ def rejected(run: int, attempt: int, how: str) -> ResponseReturnValue:
 def diff(version: int) -> bytes:
     new = _version(version)
     wanted = request.args.get("old", type=int)
-    old = archives.named(project(), new.series, wanted) if wanted else diffs.predecessor(new)
+    old = archives.named(project(), new.series, wanted) if wanted else pairs.previous(project(), new)
     listing = versions.listing(project().ledger, new.series)
     return render(
         "diff.html",
         job=new.job,
         version=next((one for one in listing if one.id == version), new),
-        diff=old and diffs.compare(old, new, _DIFF_LINES),
+        diff=old and diffs.compare(old, new, _DIFF_LINES, _DIFF_SECONDS),
         others=[one for one in listing if one.id != version][:500],
     )
 
@@ -61,6 +63,22 @@ def restore(version: int) -> ResponseReturnValue:
     made = operations.restore(project(), job, version, by=WHO, patience=2)
     undo = f" To undo it, restore version {made.replaced}." if made.replaced else ""
     return done(f"{made.output} now holds version {version}.{undo}", url_for("jobs.page", job=job))
+
+
+def in_place(version: Version) -> bool:
+    """A page asks twice, and the answer may take reading the file."""
+    known: dict[int, bool] = g.setdefault("in_place", {})
+    if version.id not in known:
+        known[version.id] = offers.in_place(project(), version)
+    return known[version.id]
+
+
+def restore_to(version: Version) -> str | None:
+    """Where its Restore button would put it. None if there is to be no button."""
+    if "running" not in g:  # a page shows the versions of one job
+        g.running = any(run.status == "running" for run in waits.under_way(project(), version.series, 0))
+    output = None if g.running else offers.restore_to(project(), version)
+    return None if output == version.output and in_place(version) else output
 
 
 def _version(version: int) -> Version:
@@ -82,5 +100,6 @@ def _serve(output: Path, name: str, how: str, **facts: Any) -> ResponseReturnVal
         return url_for(request.endpoint or "", **given)
 
     as_text = "text" in request.args
-    shown = {"name": inner or name, "inner": inner, "address": address, "as_text": as_text}
+    shown: dict[str, Any] = {"name": inner or name, "inner": inner, "address": address, "as_text": as_text}
+    shown["size"] = path.stat().st_size if path.is_file() else None
     return render("output.html", preview=preview(path, as_text), **shown, **facts)

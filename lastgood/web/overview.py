@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from flask import Blueprint, g, request
 
-from lastgood.review import health, nights
+from lastgood.review import health, nights, waits
 from lastgood.review.health import JobStatus
+from lastgood.series import Series
 from lastgood.web import decisions, reviews, words
 from lastgood.web.pages import project, render
 
@@ -19,6 +20,10 @@ class Row:
     status: JobStatus
     state: str  # a key of MARKS
     gone: bool  # its output is no longer at the destination
+
+    @property
+    def series(self) -> Series:
+        return Series(self.status.job)
 
     @property
     def urgency(self) -> int:
@@ -61,4 +66,5 @@ def page() -> bytes:
         outcomes=outcomes,
         seen=set().union(*outcomes.values()),
         sought=sought,
+        under_way=waits.under_way(project(), queued=0),
     )

@@ -35,7 +35,11 @@ def done(message: str, to: str | None = None, kind: str = "ok") -> Response:
     return redirect(to or back, 303)
 
 
-def require_runner() -> None:
+def can_start() -> bool:
     """With no daemon, a run is carried out by a new process, which has to read the configuration."""
-    if g.config_fault and not project().daemons():
+    return not g.config_fault or bool(project().daemons())
+
+
+def require_runner() -> None:
+    if not can_start():
         raise Refused("Nothing was started: mend the configuration first.")

@@ -1,6 +1,5 @@
 """How an output can be shown: as text, a table, a listing, an image, or a document in a sandbox."""
 
-import re
 from dataclasses import dataclass, field
 from io import BytesIO, StringIO
 from itertools import islice
@@ -8,19 +7,19 @@ from pathlib import Path
 
 from lastgood.resilience.checks.tabular import Malformed, Table, encoding_of
 from lastgood.resilience.suffixes import Format, meaning, unpacked
+from lastgood.review.diff.lines import is_text
 from lastgood.storage import content
 from lastgood.web.pages import shown
 
 HEAD = 200_000  # bytes of text
 ROWS, COLUMNS, FILES = 200, 40, 500
 _DOCUMENTS = {Format.HTML: 20_000_000, Format.SVG: 20_000_000, Format.MARKDOWN: HEAD}  # up to this size
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 @dataclass(frozen=True)
 class Preview:
     kind: str  # folder, document, image, table, text or binary
-    text: str = ""
+    text: str = ""  # of a table, what stands above its header
     rows: list[list[str]] = field(default_factory=list)  # a table's, with its header
     files: list[tuple[str, int | None]] = field(default_factory=list)  # no size: it cannot be opened
     cut: bool = False
@@ -59,7 +58,7 @@ def _start(path: Path) -> Preview:
     except Exception:  # not packed as its name says, or cut short: each decompressor has its own exceptions
         return Preview("binary")
     text = head.decode(encoding_of(BytesIO(head)), errors="replace")
-    if len(_CONTROL.findall(text)) > len(text) / 50:  # a stray one does not stop it being text
+    if not is_text(text):
         return Preview("binary")
     text = shown(text.replace("\r\n", "\n").replace("\r", "\n"))
     if cut and not text.endswith("\n"):
@@ -75,7 +74,8 @@ def _table(text: str, separator: str, cut: bool) -> Preview | None:
         return None
     if not table.header or max(map(len, rows)) > COLUMNS:
         return None
-    return Preview("table", rows=rows[: ROWS + 1], cut=cut or len(rows) > ROWS + 1)
+    above = "".join(islice(StringIO(text), table.layout.skip)).strip()
+    return Preview("table", above, rows=rows[: ROWS + 1], cut=cut or len(rows) > ROWS + 1)
 
 
 def _listing(folder: Path) -> Preview:

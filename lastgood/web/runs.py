@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 
 from lastgood import operations
 from lastgood.logs import Event
-from lastgood.review import logsearch
-from lastgood.review.logs import Place, files
+from lastgood.review import logsearch, waits
+from lastgood.review.logs import Log, Place, files, is_full
 from lastgood.review.logsearch import Filter, Page
 from lastgood.review.runs import shown_status, usage
 from lastgood.runner.queue.enqueue import Queued
@@ -35,10 +35,9 @@ def page(run: int) -> bytes:
     return render(
         "run.html",
         run=found,
-        known=found.job in project().config.jobs,
         stalled=stalled.get(found.series) if found.status == "running" else None,
         moving=found.status in MOVING,
-        unattended=found.status in ("queued", "waiting") and not (found.owner or project().daemons()),
+        unattended=found.status == "waiting" and not (found.owner or project().daemons()),
         cluster=project().config.cluster is not None,
         phase=_phase(found),
         attempts=attempts,
@@ -52,6 +51,7 @@ def page(run: int) -> bytes:
         others=listings.same_slot(project().ledger, found),
         case=decision and decisions.case(decision),
         has_log=bool(logs),
+        full=is_full(project(), found),
         **_log(found),
     )
 
@@ -62,10 +62,19 @@ def tail(run: int) -> ResponseReturnValue:
     recover(project())
     found = project().run(run)
     log = _log(found)
-    if more := log["log"].later:
-        log = _log(found, from_end=True)
     html = render("lines.html", **log).decode()
-    return {"phase": _phase(found), "after": str(log["log"].end), "more": more, "html": html}
+    # Far behind, it jumps to the end and says so: nobody can read as fast as that job prints.
+    if log["log"].later and (last := _log(found, from_end=True))["log"].start > log["log"].end:
+        gap = Log(files(project(), found, log["chosen"]["attempt"])).count(log["log"].end, last["log"].start)
+        link = url_for(".page", run=run, after=str(log["log"].end), _anchor="log", **log["chosen"])
+        html += render("lines.html", **last, gap=gap, link=link).decode()
+        log = last
+    return {
+        "phase": _phase(found),
+        "after": str(log["log"].end),
+        "full": is_full(project(), found),
+        "html": html,
+    }
 
 
 @views.post("/cancel")
@@ -93,7 +102,10 @@ def started(queued: Queued) -> ResponseReturnValue:
 
 def _phase(run: RunRow) -> str:
     """When this changes, the page is out of date."""
-    return f"{shown_status(run, project().now())}.{run.attempts}"
+    wait = waits.of(project(), run)
+    return (
+        f"{shown_status(run, project().now())}.{run.attempts}.{wait and (wait.cause, wait.on and wait.on.id)}"
+    )
 
 
 def _kept(path: str) -> bool:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from markupsafe import Markup, escape
 
 from lastgood.logs import Event
 from lastgood.review import logsearch
+from lastgood.review.diff import pairs
 from lastgood.review.runs import cause, shown_status
 from lastgood.runner import advice
-from lastgood.storage.ledger.rows import RunRow, StandingRow
+from lastgood.storage.ledger.rows import AttemptRow, RunRow, StandingRow, Version
 from lastgood.units import count, show_duration, show_size
 from lastgood.web.pages import project, shown
 
@@ -23,9 +24,25 @@ def moment(at: datetime | None) -> str:
     current = project()
     zone = current.config.zone()
     at, today = at.astimezone(zone), current.now().astimezone(zone).date()
-    day = {0: "today", -1: "yesterday", 1: "tomorrow"}.get((at.date() - today).days)
-    day = day or f"{at.day} {at:%b}" + f" {at.year}" * (abs((at.date() - today).days) > 180)
-    return f"{day} {at:%H:%M}"
+    near = {0: "today", -1: "yesterday", 1: "tomorrow"}.get((at.date() - today).days)
+    return f"{near or day(at.date())} {at:%H:%M}"
+
+
+def day(of: date) -> str:
+    today = project().now().astimezone(project().config.zone()).date()
+    return f"{of.day} {of:%b}" + f" {of.year}" * (abs((of - today).days) > 180)
+
+
+def night(run: RunRow) -> str:
+    """The date that a run is for. Its slot's time goes with it, unless that is on another day."""
+    slot = run.slot.astimezone(project().config.zone())
+    return f"{day(run.date)} {slot:%H:%M}" if slot.date() == run.date else day(run.date)
+
+
+def version_night(version: Version) -> str:
+    if version.origin == "found":
+        return f"found {moment(version.created_at)}"
+    return day(pairs.night(project(), version))
 
 
 def ago(at: datetime) -> str:
@@ -50,6 +67,24 @@ def state(run: RunRow) -> str:
     return shown_status(run, project().now())
 
 
+def attempt_state(attempt: AttemptRow) -> str:
+    if not attempt.finished_at:
+        return "running"
+    if not attempt.error:
+        return "fine"
+    return "cancelled" if attempt.error.reason == "cancelled" else "failed"
+
+
+def breakable(name: str) -> Markup:
+    """A long name wraps after an underscore, rather than in the middle of a word."""
+    return escape(name).replace("_", Markup("_<wbr>"))
+
+
+def ticked(text: str) -> Markup:
+    """Text with what stands between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def what_stands(failed: RunRow, stands: StandingRow | None) -> str:
     """What a failure has left at the destination, unless something has been published since."""
     if not stands or not failed.finished_at or stands.since > failed.finished_at:
@@ -72,6 +107,12 @@ def line(event: Event, sought: str = "") -> tuple[Markup, Markup]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "moment": moment,
+    "day": day,
+    "night": night,
+    "version_night": version_night,
+    "attempt_state": attempt_state,
+    "breakable": breakable,
+    "ticked": ticked,
     "ago": ago,
     "clock": clock,
     "state": state,

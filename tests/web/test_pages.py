@@ -165,7 +165,7 @@ def test_the_log_is_searched_filtered_and_tailed(site, visit):
     assert page.get(f"/runs/1/tail?after={after}").json == {
         "after": after,
         "html": "",
-        "more": False,
+        "full": False,
         "phase": phase,
     }
     site.work()

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from lastgood.logs import readable
 from lastgood.notify import digest
-from lastgood.notify.message import Message, clip, outcome, units
+from lastgood.notify.message import Message, changes, clip, outcome, units
 from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
 from lastgood.review import health
@@ -28,6 +28,8 @@ def decision(project: Project, asked: DecisionRow) -> Card:
     if version:
         records = f", {count(version.records, 'record')}" if version.records is not None else ""
         text += f"\n\nVersion {version.id} for {version.output}: {show_size(version.size)}{records}."
+    if said := changes(project, asked):
+        text += f"\n{said}"
     card = Card(_QUESTIONS[asked.kind].format(job=asked.job), text)
     if asked.outcome:
         return replace(card, footer=outcome(project, asked))

@@ -1,4 +1,4 @@
-"""Runs as people look through them. Restores are not among them."""
+"""Runs as people look through them. Restores are among them only where that is asked for."""
 
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE
 from lastgood.storage.ledger.schema import EVENTFUL, Instant, runs
 
 _LISTED = ALL.where(NOT_A_RESTORE)
+_WITH_RESTORES = ALL.where(NOT_A_RESTORE | runs.c.published)
 _NEWEST_FIRST = _LISTED.order_by(runs.c.id.desc())
 
 
@@ -24,6 +25,14 @@ def recent(
         query = query.where(runs.c.job == series)
     if status:
         query = query.where(runs.c.status == status)
+    return every(db, RunRow, query)
+
+
+def with_status(db: Reader, status: Status, series: Series | None = None, limit: int = 0) -> list[RunRow]:
+    """Oldest slot first, for a status that few runs have. A limit of 0 is none."""
+    query = _LISTED.where(runs.c.status == status).order_by(runs.c.slot).limit(limit or None)
+    if series:
+        query = query.where(runs.c.job == series)
     return every(db, RunRow, query)
 
 
@@ -41,9 +50,10 @@ def by_slot(
     before: RunRow | None = None,
     span: tuple[datetime, datetime] | None = None,
     eventful: bool = False,
+    restores: bool = False,
 ) -> list[RunRow]:
     """Newest slot first. `before` ended the page before; `eventful` leaves out plain successes."""
-    query = _LISTED.where(runs.c.job == series)
+    query = (_WITH_RESTORES if restores else _LISTED).where(runs.c.job == series)
     if before:
         place = tuple_(literal(before.slot, Instant), literal(before.id))
         query = query.where(runs.c.slot <= before.slot, tuple_(runs.c.slot, runs.c.id) < place)

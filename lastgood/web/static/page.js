@@ -48,12 +48,16 @@ async function tail(log) {
     const news = await (await ask(url))?.json();
     if (!news) continue;
     if (news.phase !== log.dataset.phase) return location.reload();
+    document.getElementById("full").hidden = !news.full;
     if (!after) continue;
-    if (news.more) lines.replaceChildren(); // it logs faster than anyone reads, so jump to the end
     after = news.after;
     if (news.html.trim()) lines.querySelector(".empty")?.remove();
     lines.insertAdjacentHTML("beforeend", news.html); // escaped by the server, as the rest of the page is
-    while (lines.childElementCount > 5000) lines.firstElementChild.remove();
+    const earlier = document.getElementById("earlier");
+    while (lines.childElementCount > 5000) {
+      earlier.hidden = false;
+      earlier.nextElementSibling.remove();
+    }
   }
 }
 
@@ -81,10 +85,15 @@ function arrows() {
   });
 }
 
+// The second half of a double click does nothing, though another page or card may lie under it by then.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button, a.button")) event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
-  // A double click must not queue two runs.
+  // Nor may a second press, while the first is on its way, queue another run.
   const again = event.timeStamp - form.dataset.sent < 5000;
   if (again || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   form.dataset.sent = event.timeStamp;

@@ -1,0 +1,73 @@
+"""Who waits for whom: what keeps a queued run from starting, and what a run keeps from starting."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lastgood.runner.project import Project
+from lastgood.series import Series
+from lastgood.storage.ledger import listings, runs
+from lastgood.storage.ledger.rows import OPEN, RunRow
+
+
+@dataclass(frozen=True)
+class Wait:
+    cause: Literal["upstream", "same job", "lock", "earlier slot", "runner", "worker"]
+    on: RunRow | None = None
+
+
+def of(project: Project, run: RunRow) -> Wait | None:
+    """None unless it is queued, or if nothing is in its way."""
+    job = project.config.jobs.get(run.job)
+    if run.status != "queued" or job is None:
+        return None
+    for upstream in () if run.attempts else job.after:
+        for other in runs.at(project.ledger, Series(upstream), run.slot):
+            if other.status in OPEN:
+                return Wait("upstream", other)
+    running = listings.with_status(project.ledger, "running")
+    for other in running:
+        if other.series == run.series:
+            return Wait("same job", other)
+        if job.lock and other.lock == job.lock:
+            return Wait("lock", other)
+    if ahead := _ahead(project, run):
+        return Wait("earlier slot", ahead)
+    if not (run.owner or project.config.cluster or project.daemons()):
+        return Wait("runner")
+    return Wait("worker") if len(running) >= project.config.top.workers else None
+
+
+def _ahead(project: Project, run: RunRow) -> RunRow | None:
+    """The schedule, and each backfill, finishes slot by slot down the chain."""
+    if run.trigger not in ("schedule", "backfill") or run.attempts:
+        return None
+    for job in (run.job, *project.config.dependants[run.job]):
+        for other in under_way(project, Series(job)):
+            same_line = other.trigger == run.trigger and (
+                run.trigger == "schedule" or other.owner == run.owner
+            )
+            if same_line and other.slot < run.slot:
+                return other
+    return None
+
+
+def under_way(project: Project, series: Series | None = None, queued: int = 5) -> list[RunRow]:
+    """Whatever their date: the runs that have started, and then the first few that are queued."""
+    found = listings.with_status(project.ledger, "running", series)
+    found += listings.with_status(project.ledger, "waiting", series, limit=50)
+    return found + (listings.with_status(project.ledger, "queued", series, queued) if queued else [])
+
+
+def blocked_by(project: Project, run: RunRow) -> list[str]:
+    """The dependants that lack this run's slot because it has not succeeded."""
+    dependants = project.config.dependants.get(run.job)
+    if (
+        not dependants
+        or not run.stands_for_slot
+        or run.status not in ("failed", "held", "missed", "rejected")
+    ):
+        return []
+    chain = [run.series, *map(Series, dependants)]
+    found = runs.between(project.ledger, chain, run.slot, run.slot)
+    done = {one.series.job for one in found if one.status == "succeeded"}
+    return [] if run.job in done else [job for job in dependants if job not in done]
