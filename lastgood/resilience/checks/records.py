@@ -12,6 +12,7 @@ from lastgood.resilience.checks.source import CHUNK, MAX_DEPTH, Source, too_deep
 SMALL_JSON = 2_000_000  # characters; a larger document is streamed
 MAX_VALUE = 100_000_000  # characters in one string, one line or one object of a stream
 MAX_NAMES = 10_000  # columns kept from a streamed document
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _ENVELOPES = ("data", "items", "records", "results", "rows")
 # How each of ijson's events changes the depth.
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
@@ -147,9 +148,16 @@ class _WithoutNaN:
             text = (self.kept + chunk).replace("NaN", "0").replace("Infinity", "0")
             text, self.kept = text[:-8], text[-8:]
             if text:
-                return text.encode()
+                return _without_long_numbers(text.encode())
         text, self.kept = self.kept, ""
         return text.encode()
+
+
+def _without_long_numbers(block: bytes) -> bytes:
+    """ijson's C parser crashes the process on an integer too long for int(), so it gets a short one."""
+    if b"0" * 1000 not in block.translate(_DIGITS_AS_ZERO):
+        return block
+    return re.sub(rb"(?<!\d)(\d{4})\d{996,}", rb"\1", block)
 
 
 def _whole_strings(chunks: Iterator[str]) -> Iterator[str]:

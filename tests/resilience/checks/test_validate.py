@@ -266,6 +266,10 @@ def test_yaml_aliases_have_a_limit_only_where_a_schema_unfolds_them(check):
             check("a.yaml", content, schema={"type": "object"})
 
 
+def test_a_very_long_number_does_not_crash_the_streaming_parser(check):
+    assert check("a.json", f"[{'1' * 5000}, {'2' * 3_000_000}]").records == 2
+
+
 POSITIVE = {"properties": {"total": {"type": "integer", "minimum": 4}}, "required": ["total"]}
 LONG = gzip.compress(b"x" * (2**18 - 2) + b"The\r\nend", mtime=0)  # its start is in a test id
 RULES = [
