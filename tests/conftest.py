@@ -5,6 +5,9 @@ import pytest
 from tests.support.postgres import Postgres, missing
 from tests.support.site import Site
 
+# Users do not have it, and it would hide a job's output that is stuck in a buffer.
+os.environ.pop("PYTHONUNBUFFERED", None)
+
 
 @pytest.fixture
 def site(tmp_path, request):

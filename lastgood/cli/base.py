@@ -46,10 +46,17 @@ class App:
         return Masker(self.config.secrets if "config" in vars(self) else ())(text)
 
     def say(self, text: str = "") -> None:
-        """Text for a person: on stdout, or on stderr under --json."""
+        """Text for a person: on stdout, or on stderr under --json. Its line breaks are kept."""
         from lastgood.logs import printable
 
         click.echo(printable(self.mask(text)), err=self.json)
+
+    def line(self, text: str) -> None:
+        """As `say`, for a line that holds a job's, a file's or a person's text: it stays one line."""
+        from lastgood.logs import one_line
+
+        indent = text[: len(text) - len(text.lstrip(" "))]
+        self.say(indent + one_line(self.mask(text)))
 
     def emit(self, record: dict[str, Any]) -> None:
         """One line of --json output."""
@@ -95,4 +102,7 @@ def job_names(context: click.Context, _: click.Parameter, begun: str) -> list[st
 
 def who() -> str:
     """The person at this terminal, as decisions record them."""
-    return f"{os.environ.get('SUDO_USER') or os.environ.get('USER') or f'user {os.getuid()}'} (command line)"
+    from lastgood.logs import one_line
+
+    name = os.environ.get("SUDO_USER") or os.environ.get("USER") or f"user {os.getuid()}"
+    return f"{one_line(name)} (command line)"

@@ -77,7 +77,7 @@ def _show(app: App, verdict: "Verdict", wait: float | None) -> None:
         app.emit({key: value for key, value in record.items() if key != "spent"})
         return
     app.say(f"{verdict.kind} ({verdict.reason}): {verdict.message}")
-    app.say(f"Rule: {verdict.rule}")
+    app.line(f"Rule: {verdict.rule}")
     if verdict.retry_after:
         app.say(f"Stated wait: {show_duration(verdict.retry_after)}")
     if wait is None:

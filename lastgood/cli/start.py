@@ -51,8 +51,8 @@ def init(app: App, crontab: str | None) -> None:
     )  # a crontab is private, and may hold passwords
     app.file.write_text(text, encoding="utf-8")
     for remark in remarks:
-        app.say(remark)
-    app.say(f"Wrote {app.file} with: {', '.join(jobs)}.")
+        app.line(remark)
+    app.line(f"Wrote {app.file} with: {', '.join(jobs)}.")
     if crontab:
         app.say(
             "Next: `lastgood check`. Then switch the old lines off (`crontab -e`), or each job runs twice,"

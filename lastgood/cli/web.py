@@ -1,5 +1,6 @@
 """`web`, and the page's part of `serve --web`."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -38,9 +39,8 @@ def web(app: App, port: int | None, url: str | None, link: bool, new_token: bool
     if new_token:
         renew_token(state)
     if link or new_token:
-        return _announce(
-            app, (port is None and url is None and served_at(state)) or Address(port or PORT, url)
-        )
+        served = served_at(state) if port is None and url is None else None
+        return _give_link(app, served or Address(port or PORT, url))
     address = _address(app, port, url)
     with address.listen() as listener:
         from lastgood.web.server import serve
@@ -85,6 +85,16 @@ def _address(app: App, port: int | None, url: str | None) -> "Address":
 
 
 def _announce(app: App, address: "Address") -> None:
+    """A service's output goes to a log, which others may read and which outlasts the day."""
+    if app.json or sys.stdout.isatty():
+        return _give_link(app, address)
+    from lastgood.web.address import token
+
+    token(app.config.state)  # a damaged one stops it here, with the cause
+    app.say(f"The morning page is at {address.origin}. For a link that signs you in: lastgood web --link")
+
+
+def _give_link(app: App, address: "Address") -> None:
     link = address.link(app.config.state)
     if app.json:
         return app.emit({"url": link, "port": address.port})

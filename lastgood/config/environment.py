@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
+from lastgood.config import credentials
 from lastgood.errors import UsageError
 
 # Shell text, SQL, prompts and patterns are left as they were typed.
 _VERBATIM = {"command", "wait_for", "stdin", "sql", "prompt", "system", "ask", "summary", "errors"}
 _VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains"}
+_SHELL_TEXT = {"command", "wait_for", "skip_if"}
 _FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse"}
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # $${ stands for a plain ${
 _SECRET_NAME = re.compile(
@@ -71,11 +73,12 @@ def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> 
 def find_secrets(
     settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str], shown: str = ""
 ) -> frozenset[str]:
-    """Values under a secret's name, passwords in URLs, and all in the env file that is not plainly safe.
+    """Values under a secret's name, passwords in URLs and commands, and most of the env file.
 
     `shown` is what anyone sees anyway, and needs to: the names of jobs and outputs.
     """
     found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file))}
+    found.update(_in_commands(settings, {**environ, **env_file}))
     for name, value in env_file.items():
         if len(value) >= 8 and not (
             _PLAIN_NAME.search(name) or re.match(_PLAIN_VALUE, value) or value in shown
@@ -85,9 +88,25 @@ def find_secrets(
     lines = {line.strip().removeprefix("Bearer ") for value in found for line in value.splitlines()}
     forms = lines | {form for line in lines for form in (quote(line, safe=""), quote_plus(line))}
     forms |= {form[1:-1] for line in lines for form in (repr(line), json.dumps(line))}
+    forms |= {line.replace("'", "'\\''") for line in lines}  # as `set -x` prints it
+    forms |= {" ".join(line.split()) for line in lines}  # as a message has it
     return frozenset(
         form for form in forms if len(form) >= 4 and form.lower() not in ("true", "false", "none")
     )
+
+
+def _in_commands(value: Any, variables: Mapping[str, str]) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _in_commands(item, variables)
+    elif isinstance(value, dict):
+        if isinstance(own := value.get("env"), dict):
+            variables = {**variables, **{name: str(item) for name, item in own.items()}}
+        for key, item in value.items():
+            if key in _SHELL_TEXT and isinstance(item, str):
+                yield from credentials.in_shell(item, variables)
+            else:
+                yield from _in_commands(item, variables)
 
 
 def _named(value: Any, name: str = "") -> Iterator[str]:

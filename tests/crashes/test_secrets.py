@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from lastgood.config.environment import find_secrets
 from lastgood.logs import Masker
+from lastgood.resilience.errors.classify import classify
 from lastgood.runner.process.capture import AttemptLog
 
 SECRETS = {
@@ -122,3 +124,98 @@ def test_dates_and_job_names_in_the_env_file_stay_readable_and_no_field_spoils_a
     site.configure('[jobs.production-db]\nschedule = "@daily"\ncall = "jobs:job"').run("production-db")
     shown = site.cli("logs", "production-db").stdout
     assert "lastgood run production-db --date 2027-03-02" in shown and "time_=3" in shown
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tool --password=Inl1neS3cret",
+        "tool '--password=Inl1neS3cret'",
+        "tool --db-password \\\n  'Inl1neS3cret'",
+        "tool --token Inl1neS3cret",
+        "tool -api-key Inl1neS3cret",
+        "java -Ddb.password=Inl1neS3cret",
+        "# the shop's dump\n/usr/bin/mysqldump -u me -p'Inl1neS3cret' shop|gzip",
+        "PGPASSWORD=Inl1neS3cret pg_dump shop",
+        'export RESTIC_PASSWORD="Inl1neS3cret"; restic backup',
+        'P=Inl1neS3cret; mysql -p"$P"',
+        'tool --password "${UNSET:-Inl1neS3cret}"',
+        "ssh box 'PGPASSWORD=Inl1neS3cret pg_dump shop'",
+        "ssh box \"sh -c 'mariadb-dump -pInl1neS3cret shop'\"",
+        'echo "$(curl -fsSu me:Inl1neS3cret host)"',
+        "curl --user me:Inl1neS3cret host",
+        "curl -H 'Authorization: Bearer Inl1neS3cret' host",
+        'curl -H "X-Api-Key: Inl1neS3cret" host',
+        "curl -d 'password=Inl1neS3cret&user=me' host",
+        """curl -d '{"password": "Inl1neS3cret"}' host""",
+        'psql "host=db password=Inl1neS3cret dbname=shop"',
+        "docker run -e MYSQL_PWD=Inl1neS3cret -p 3306:3306 image",
+        "docker login -u me -p Inl1neS3cret",
+        "sshpass -p Inl1neS3cret ssh -p 2222 box",
+        "redis-cli -a Inl1neS3cret save",
+        "openssl enc -pass pass:Inl1neS3cret",
+    ],
+)
+def test_a_credential_in_a_command_is_known_wherever_it_shows(command):
+    mask = Masker(find_secrets([{"command": command}], {}, {}))
+    assert mask("no Inl1neS3cret on 2222 for shop") == "no *** on 2222 for shop"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir -p backups; cp -pr shop backups; ssh -p2222 box; rsync -u host:shop .",
+        "mysqldump -p shop; mysqldump --password shop; pg_dump --no-password shop; tool --no-password shop",
+        "tool --password-file secrets --token-ttl 3600 --max-tokens 4096 --key name --bypass cache",
+        'tool --password="$(cat file)" --token "$UNSET" --secret `cat file`',
+        "PWD=/srv/shop sort_key=name tool; echo Password: missing",
+    ],
+)
+def test_the_other_words_of_a_command_stay_readable(command):
+    assert find_secrets([{"command": command}], {}, {}) == set()
+
+
+def test_a_short_password_is_known_by_its_option():
+    mask = Masker(find_secrets([{"command": "mysql -pab; curl -u me:cd host"}], {}, {}))
+    assert mask("+ mysql -pab; curl -u me:cd host, about cd") == "+ mysql ***; curl *** host, about cd"
+
+
+def test_no_password_of_a_command_a_probe_or_a_check_is_recorded(site):
+    site.write("kept", "Fr0mAF1le")
+    site.configure("""
+        [defaults]
+        retries = 0
+        env.P = "Var1ableS3cret"
+        [jobs.command]
+        command = '''set -x; false --password="$(cat kept)" --token "Qu0ted'S3cret" --pass $P'''
+        [jobs.probe]
+        command = "true"
+        wait_for = "set -x; false curl -u me:Pr0beS3cret"
+        wait_for_timeout = 0
+        [jobs.check]
+        command = 'echo text > "$LASTGOOD_OUTPUT"'
+        output = "a.txt"
+        validate.command = "set -x; false mysql -pCh3ckS3cret"
+    """)
+    said = [site.run(job).error.message for job in ("command", "probe", "check")]
+    assert all("***" in message for message in said)
+    everything = json.dumps([said, site.events])
+    assert "S3cret" not in everything and "Fr0mAF1le" not in everything
+
+
+@pytest.mark.parametrize("secret", ["Zq81LmvT0aXw55KdrP", "Zq81Lmv"])
+def test_a_cut_leaves_no_part_of_a_secret(secret):
+    mask = Masker([secret])
+    for size in range(1, len(secret)):
+        cut = classify("x" * (499 - size) + secret + "y" * 20).message
+        assert mask.excerpt(cut) == "x" * (499 - size) + "***…"
+    for size in range(4, len(secret)):
+        assert mask(f"value='{secret[:size]}...{secret[-size:]}'") == "value='***...***'"
+        assert mask.excerpt(f"it starts with '{'x' * 20}{secret[:size]}'").endswith("x***'")
+        assert mask.excerpt(f"{'x' * 20}{secret[:size]}").endswith("x***")
+    assert mask(f"…{secret[1:6]}…") == "…***…"
+
+
+def test_words_that_only_begin_like_a_secret_stay():
+    said = 'the database "shop" is in the shop, stopping...'
+    assert Masker(["shop2024!", "g00dPassw"]).excerpt(said) == said

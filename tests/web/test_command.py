@@ -1,10 +1,12 @@
+import os
 import socket
+import subprocess
 
 import httpx
 import psutil
 import pytest
 
-from tests.support.site import until
+from tests.support.site import LASTGOOD, until
 
 JOB = '[jobs.first]\ncommand = "true"\n'
 
@@ -55,3 +57,23 @@ def test_the_page_keeps_its_ledger_when_state_dir_is_edited(site, visit):
     site.write("lastgood.toml", 'state_dir = "elsewhere"\n' + site.read("lastgood.toml"))
     assert "needs a restart" in page.read("/") and "first" in page.read("/runs/1")
     assert not (site / "elsewhere").exists()
+
+
+@pytest.mark.parametrize("command", [["web"], ["serve", "--web"]])
+def test_a_services_log_gets_no_token_but_the_way_to_it(site, command):
+    process = site.configure(JOB).start(*command, "--port", "0")
+    until(lambda: "lastgood web --link" in process.log.read_text())
+    token = site.read(".lastgood/web-token").strip()
+    assert token not in process.log.read_text()
+    assert token in site.cli("web", "--link").stdout
+
+
+def test_a_terminal_gets_the_link(site):
+    site.configure(JOB)
+    screen, terminal = os.openpty()
+    with os.fdopen(screen) as shown, os.fdopen(terminal, "w") as output:
+        command = [LASTGOOD, "web", "--port", "0"]
+        with subprocess.Popen(command, cwd=site.root, env=site.env, stdout=output) as process:
+            line = shown.readline()
+            process.terminate()
+    assert site.read(".lastgood/web-token").strip() in line

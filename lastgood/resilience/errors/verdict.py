@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from lastgood.logs import one_line
+
 Kind = Literal["transient", "fatal"]
 
 # The rule behind a failure that lastgood raises itself, by its reason: the setting to look at, if any.
@@ -31,12 +33,17 @@ class Verdict:
     rule: str = ""  # which rule decided
     spent: bool = False  # a request has used up the retries, so nothing around it may try again
 
+    def __post_init__(self) -> None:
+        # It quotes jobs, files and servers, and is shown inside our own lines.
+        object.__setattr__(self, "message", one_line(self.message))
+
 
 class Failure(Exception):
     """An error whose verdict is already known."""
 
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.message)
+    def __init__(self, verdict: Verdict, text: str = "") -> None:
+        """`text` is the message as it was written, with its line breaks."""
+        super().__init__(text or verdict.message)
         self.verdict = verdict
         if verdict.retry_after:  # so that the wait is still there when only the traceback is
             self.add_note(f"  Retry after {verdict.retry_after:.3f} seconds.")
@@ -53,14 +60,16 @@ class Transient(Failure):
         self, message: str = "", retry_after: float | str | None = None, *, reason: str = "declared"
     ) -> None:
         wait = None if retry_after is None else float(retry_after)  # it often comes straight from a header
-        super().__init__(Verdict("transient", reason, str(message), wait, _rule("Transient", reason)))
+        super().__init__(
+            Verdict("transient", reason, str(message), wait, _rule("Transient", reason)), str(message)
+        )
 
 
 class Fatal(Failure):
     """Raise this from a job when another try cannot help."""
 
     def __init__(self, message: str = "", *, reason: str = "declared") -> None:
-        super().__init__(Verdict("fatal", reason, str(message), None, _rule("Fatal", reason)))
+        super().__init__(Verdict("fatal", reason, str(message), None, _rule("Fatal", reason)), str(message))
 
 
 def _rule(raised: str, reason: str) -> str:

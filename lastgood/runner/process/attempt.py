@@ -12,8 +12,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from lastgood.jobs import guest, kinds
 from lastgood.jobs.context import Run
+from lastgood.logs import one_line
 from lastgood.resilience.errors.classify import classify_exit
 from lastgood.resilience.errors.verdict import Failure, Fatal
 from lastgood.runner.claim import Claim
@@ -54,7 +57,7 @@ def produce(claim: Claim, run: Run) -> Notes:
     if ended.notes.doubts and not job.output:
         text = f"run.hold({ended.notes.doubts[0]!r}) has no output to hold. For an action, use run.propose"
         raise Fatal(text, reason="config")
-    return ended.notes
+    return structs.replace(ended.notes, doubts=tuple(map(one_line, ended.notes.doubts)))
 
 
 class Attempt:
