@@ -152,3 +152,12 @@ def test_names_are_read_as_people_type_them(typed, plain):
     start, zone = datetime(2027, 1, 1, tzinfo=UTC), ZoneInfo("UTC")
     found, wanted = (list(islice(Schedule(line, zone).after(start), 12)) for line in (typed, plain))
     assert found == wanted
+
+
+@pytest.mark.parametrize(
+    ("line", "days"),
+    [("0 4 2 * mon", [1, 2, 8]), ("0 4 */2 * mon", [1, 15, 29]), ("0 4 1-7 * */7", [7, 4, 2])],
+)
+def test_either_day_field_may_match_unless_one_begins_with_a_star(line, days):
+    slots = Schedule(line, ZoneInfo("UTC")).after(datetime(2027, 3, 1, tzinfo=UTC))
+    assert [next(slots).day for _ in days] == days

@@ -38,7 +38,7 @@ def init(app: App, crontab: str | None) -> None:
         raise UsageError(f"{app.file} exists already, and was left alone. Name another file with --config.")
     text, jobs, remarks = _STARTER, ["disk"], list[str]()
     if crontab:
-        from lastgood.crontab import convert
+        from lastgood.crontab.convert import convert
 
         path = Path(crontab).expanduser().absolute()
         converted = convert(

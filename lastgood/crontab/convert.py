@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from lastgood.cron import Schedule
+from lastgood.crontab import host, names
 from lastgood.errors import UsageError
 from lastgood.logs import one_line
 
-_CRON_PATH = "/usr/bin:/bin:/usr/local/bin:/usr/sbin:/sbin"  # cron's own, then what some systems add
 _VARIABLE = re.compile(r"""["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
 _ENTRY = re.compile(r"-?(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
 _REDIRECT = re.compile(r"""(?<![>\d&<=-])(?:1|&)?>(?![>&(])\s*((?:"[^"]*"|\$\([^)]*\)|`[^`]*`|[^\s;&|)])+)""")
 _DATE = re.compile(r"""(?:\$\(|`)date ["']?\+["']?([^)`"']+)["']?[)`]""")
-_WRAPPERS = re.compile(r"(cd|test|\[|sleep|source|\.|export|set|umask)\s.*|\s*")
-_PREFIXES = re.compile(
-    r"nice|ionice|nohup|env|exec|timeout|flock|chronic|sudo|(ba|z)?sh|python[\d.]*|perl|php|node|ruby"
+_USER_COLUMN = re.compile(r"(?i)#.*(?:dow|week|\*)\s+user(?:-?name)?\s+command.*")
+_WORKERS = range(4, 257)  # from the default to the most that is allowed
+_OTHER_HOUR = (
+    "Debian's and Ubuntu's cron ignore CRON_TZ. If that is your cron, the lines below ran by the host's "
+    "clock, and their hour will change. To keep it, delete `timezone` from those jobs."
 )
 _NOT_CARRIED = {
     "MAILTO": "mail is not carried over. Output goes to the logs; for failure notices, add [notify]",
@@ -28,26 +30,30 @@ _NOT_CARRIED = {
 _HEAD = """\
 # Converted from a crontab. Each job keeps cron's behaviour: no retries, no timeout, no catch-up.
 # Delete a job's `retries`, `timeout` and `catch_up` lines once it is safe to repeat, to stop and to run late.
+
+# Cron starts each line on time, whatever else is running. With a worker for each job, so does lastgood.
+workers = {workers}
 """
 
 
 @dataclass
 class Converted:
-    blocks: list[str] = field(default_factory=lambda: [_HEAD])
+    blocks: list[str] = field(default_factory=list)
     jobs: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     @property
     def toml(self) -> str:
-        return "\n".join(self.blocks)
+        workers = min(max(len(self.jobs), _WORKERS[0]), _WORKERS[-1])
+        return "\n".join([_HEAD.format(workers=workers), *self.blocks])
 
 
 def convert(text: str, system: bool = False) -> Converted:
     """`system`: each line names a user before its command, as in /etc/crontab."""
     lines = [line.strip() for line in text.split("\n")]
-    entries = filter(None, (_ENTRY.fullmatch(line) for line in lines if not line.startswith("#")))
-    system = system or any(entry[2].split()[0] in ("root", "www-data") for entry in entries)
-    result, variables, comments = Converted(), dict[str, str](), list[str]()
+    variables = {"PATH": host.cron_path()}
+    system = system or _is_system(lines, variables["PATH"])
+    result, comments = Converted(), list[str]()
     for number, line in enumerate(lines, 1):
         if not line or line.startswith("#"):
             comments = [*comments, _comment(line)] if line else []
@@ -55,6 +61,8 @@ def convert(text: str, system: bool = False) -> Converted:
         try:
             if variable := _VARIABLE.fullmatch(line):
                 _set(variables, *variable.groups())
+                if variable[1] == "CRON_TZ" and variables["CRON_TZ"]:
+                    result.remarks.append(f"Line {number}: {_OTHER_HOUR}")
             else:
                 _job(result, line, number, variables, comments, system)
         except ValueError as error:
@@ -63,7 +71,17 @@ def convert(text: str, system: bool = False) -> Converted:
         comments = []
     if not result.jobs:
         raise UsageError("\n".join(["The crontab has no line that can become a job.", *result.remarks[:10]]))
+    if len(result.jobs) > _WORKERS[-1]:
+        result.remarks.append(f"At most {_WORKERS[-1]} jobs run at a time (`workers`). The others wait.")
     return result
+
+
+def _is_system(lines: list[str], path: str) -> bool:
+    """Whether the lines name users. An unknown one alone is no proof: it may be a program that is missing."""
+    headed = any(_USER_COLUMN.fullmatch(line) for line in lines)
+    entries = filter(None, (_ENTRY.fullmatch(line) for line in lines if not line.startswith("#")))
+    users = [entry[2].split()[0] for entry in entries if host.names_a_user(entry[2], path, headed)]
+    return any(headed or user == "www-data" or host.is_account(user) for user in users)
 
 
 def _set(variables: dict[str, str], name: str, value: str) -> None:
@@ -81,16 +99,21 @@ def _job(
     if not (entry := _ENTRY.fullmatch(line)):
         raise ValueError("this is neither NAME=value nor five time fields and a command.")
     schedule, rest = one_line(entry[1]), entry[2]
-    env = {"PATH": _CRON_PATH} | variables
+    env = dict(variables)
     if schedule.lower() == "@reboot":
         raise ValueError("@reboot is not a schedule. Leave it in cron, or make it a service.")
     Schedule(schedule, ZoneInfo("UTC")).check()
     zone = _zone(env.pop("CRON_TZ", ""))
     if system:
         rest = _without_user(rest)
+    elif host.names_a_user(rest, env["PATH"], headed=False):
+        raise ValueError(
+            f"{rest.split()[0]} is no program on this host, and looks like a system crontab's user. "
+            "Delete it if it is a user, or give its full path if it is a program."
+        )
     # An unescaped % ends the command. What follows is its input, in which each further % ends a line.
     command, *given = (part.replace("\\%", "%") for part in re.split(r"(?<!\\)%", rest))
-    name = _name(command, result.jobs)
+    name = names.name(command, set(result.jobs))
     hints = _hints(command, given)
     result.remarks += [f"Line {number} ({name}): {hint}" for hint in hints]
     if _backgrounds(command):  # under cron, it would be left to finish
@@ -156,19 +179,6 @@ def _date_field(call: re.Match[str]) -> str:
     """`$(date +FORMAT)` as an output writes it, which is without the time of day."""
     form = re.sub(r"[-_T:. ]?%[HIMSTRNs]h?", "", call[1])
     return "{date}" if form in ("", "%F", "%Y-%m-%d") else f"{{date:{form}}}"
-
-
-def _name(command: str, taken: list[str]) -> str:
-    """After the script or the program that does the work."""
-    step = next((one for one in re.split(r"&&|\|\||;", command) if not _WRAPPERS.fullmatch(one.strip())), "")
-    words = (word.strip("'\"({").rpartition("/")[2] for word in step.split() if "=" not in word)
-    word = next((w for w in words if w[:1].isalpha() and not _PREFIXES.fullmatch(w) and ".lock" not in w), "")
-    stem = re.sub(r"[^a-z0-9_]+", "-", re.sub(r"\.\w+$", "", word).lower())[:40].strip("-")
-    stem = stem if stem and not stem.isdigit() else "job"
-    known = set(taken)
-    return next(
-        name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(known) + 3))) if name not in known
-    )
 
 
 def _plain(value: str) -> str:

@@ -1,0 +1,1 @@
+"""`init --crontab`: a crontab as a lastgood.toml."""
