@@ -199,7 +199,9 @@ def test_no_password_of_a_command_a_probe_or_a_check_is_recorded(site):
     """)
     said = [site.run(job).error.message for job in ("command", "probe", "check")]
     assert all("***" in message for message in said)
-    everything = json.dumps([said, site.events])
+    logs = [file.read_text() for file in site.root.glob(".lastgood/logs/*/*")]
+    everything = json.dumps([said, logs, site.events])
+    assert len(logs) == 3
     assert "S3cret" not in everything and "Fr0mAF1le" not in everything
 
 

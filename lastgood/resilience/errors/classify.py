@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from lastgood.errors import UsageError
+from lastgood.resilience.errors import lines, quotes
 from lastgood.resilience.errors.messages import by_chain, by_clickhouse_code, by_message
 from lastgood.resilience.errors.printed import classify_text
 from lastgood.resilience.errors.reasons import decided
@@ -38,9 +39,16 @@ def classify(error: BaseException | str, rules: Sequence[UserRule] = ()) -> Verd
     return by_chain((_one(link, rules), stated) for link, stated in _chain(error))
 
 
-def classify_exit(returncode: int, stderr_tail: str, rules: Sequence[UserRule] = ()) -> Verdict:
-    """The verdict on a command that failed. A negative code is a signal."""
+def classify_exit(
+    returncode: int, stderr_tail: str, rules: Sequence[UserRule] = (), *, stdout: str = "", staged: str = ""
+) -> Verdict:
+    """The verdict on a command that failed. A negative code is a signal.
+
+    `stdout` and `staged`, the text of its output, are quoted where stderr gives no cause.
+    """
     last = classify_text(stderr_tail, rules)
+    if last.reason == "unknown" and not overruled(last, rules):
+        last = _quoting(last, stdout, staged, rules)
     number = -returncode if returncode < 0 else returncode - 128  # as a shell reports its child's signal
     killer = next((one.name for one in signal.Signals if one == number), None)
     ending = f"killed by {killer}" if killer else f"exit status {returncode}"
@@ -56,6 +64,18 @@ def classify_exit(returncode: int, stderr_tail: str, rules: Sequence[UserRule] =
     if returncode in _EXITS:
         return decided(_EXITS[returncode], message, ending)
     return replace(last, message=message)
+
+
+def _quoting(last: Verdict, stdout: str, staged: str, rules: Sequence[UserRule]) -> Verdict:
+    """Ordinary output can mention any error, so only a rule of the user's own may decide by it."""
+    said = "" if lines.noise(last.message) else last.message
+    if lines.alarming(said) and not lines.closing(said):
+        return last
+    if error := quotes.error_in(stdout) or quotes.error_in(staged):
+        return overrule(decided("unknown", f"{error} ({said})" if said else error, last.rule), rules)
+    if not said and (words := quotes.last_words(stdout)):
+        return decided("unknown", f'its last line was "{words}"', last.rule)
+    return last
 
 
 def rule_fault(rule: UserRule, rules: Sequence[UserRule] = ()) -> str | None:

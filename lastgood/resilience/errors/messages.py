@@ -15,7 +15,14 @@ from lastgood.resilience.errors.responses import (
     read_answer,
     weigh,
 )
-from lastgood.resilience.errors.system_rules import CLASSES, CLICKHOUSE_CODES, ERRNOS, PHRASES, REPLY_CODES
+from lastgood.resilience.errors.system_rules import (
+    CLASSES,
+    CLICKHOUSE_CODES,
+    ERRNOS,
+    PHRASES,
+    QUERY_MEMORY,
+    REPLY_CODES,
+)
 from lastgood.resilience.errors.verdict import Verdict
 from lastgood.resilience.errors.waits import stated_wait
 
@@ -23,10 +30,12 @@ from lastgood.resilience.errors.waits import stated_wait
 _STATUS = (
     r"(?i)(?:error code:|(?:client|server) error '|http(?:/[\d.]+| error| status)?:?|(?:returned|api) error:"
     r"|status(?:[ _]code)?[:=]?|\berror(?= \d+: )|too many|error occurred \() ?([45]\d\d)\b(?![.,]\d)"
-    r"|(?:^|: )([45]\d\d(?= client error|, message=)"
+    r"|(?:^|: )([45]\d\d(?= client error|, message=| +$)"
     r"|(?:40[0-489]|413|42[29]|5\d\d)(?= server error| (?-i:[A-Z]\w)))"  # any other may as well be a count
 )
 _CLICKHOUSE = r"\bcode: (\d{1,4})(?:\.? db::|, server response)"
+# As Python, mysqldump and Node write it.
+_ERRNO = r"""(?:\[Errno|\S+: Got errno) (\d{1,4})\b|[^'"]{0,40}?\b(E[A-Z]{4,12})\b(?<!ERROR)"""
 _LOCAL = ("bug", "permission", "missing_file", "sql")
 _CODE = r"\b[a-z]{2,20}(?:_[a-z]{2,20}){1,4}\b|(?<=occurred \()\w{1,60}(?=\) when calling)"
 # Python's words, then Node's.
@@ -90,6 +99,8 @@ def _by_class(known: str) -> Finding | None:
 
 
 def by_clickhouse_code(code: int, message: str) -> Verdict:
+    if code == 241 and re.search(QUERY_MEMORY, message[:MAX_MESSAGE]):
+        return decided("too_costly", message, "the query's own memory limit")
     return decided(CLICKHOUSE_CODES.get(str(code), "unknown"), message, f"ClickHouse code {code}")
 
 
@@ -101,14 +112,20 @@ def _retold_answer(message: str) -> Verdict | None:
     if before.reason == "malformed_reply":  # whatever follows is the model's text
         return replace(before, message=decided(before.reason, message, before.rule).message)
     if status and (code := status[1] or status[2]) in own_words(lead.replace("error '", "error ")):
-        return classify_http(int(code), None, message[status.end() :].lstrip(" :-.)"))
+        body = message[status.end() :].lstrip(" :-.)")
+        if body.startswith((",", ";")):  # one field of several, and the cause may come before it
+            body = message
+        verdict = classify_http(int(code), None, body)
+        if not body and lead[: status.start()].strip():
+            return replace(verdict, message=decided(verdict.reason, message, verdict.rule).message)
+        return verdict
     if any(wrapped(message)) and (verdict := classify_http(None, None, message)).reason != "unknown":
         return verdict
     return None
 
 
 def _by_errno(message: str) -> Finding | None:
-    found = re.match(r"\[Errno (\d{1,4})\]|[^'\"]{0,40}?\b(E[A-Z]{4,12})\b(?<!ERROR)", message)
+    found = re.match(_ERRNO, message)
     if not found:
         return None
     name = found[2] or errno.errorcode.get(int(found[1]))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lastgood.resilience.errors.bodies import wrapped
+from lastgood.resilience.errors.lines import alarming, closing, noise, plain
 from lastgood.resilience.errors.messages import by_chain, by_message
 from lastgood.resilience.errors.reasons import decided
 from lastgood.resilience.errors.responses import classify_http
@@ -16,25 +17,14 @@ _LAST_LINES = 6  # an error further up than this was survived
 
 _HEADER = r"([A-Za-z_][\w.<>]*)(?:: (.*))?"
 _CLASS = r"((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Timeout))(?:: (.*))?"
-_ALARM = (
-    r"(?i)error|fatal|fail|exception|cannot|can't|could not|unable|denied|refused|abort|^curl: \("
-    r"|closed|terminated|killed|interrupted|time(?:d )?out|giving up"
-)
 _OWN_LINE = r"\w\S*(?: \S+){0,2}: "  # "tool: message", unlike the further lines of an exception's message
-# Warnings, quoted source, and tools that only sum up the error before.
-_NOISE = (
-    r"(?i)^\W*(?:[\d:.,TZ/+ -]{8,40}\W*)?(?:warn|info|debug|notice|hint|detail|line \d+:)|warning:"
-    r"|^make(?:\[\d+\])?: |^rsync(?: error: (?:unexplained|error starting)|: connection unexpectedly)"
-    r"|^fatal: could not read from remote|^curl failed to verify|^commandexception: \d+ file"
-    r"|^\w+: (?:detail: (?!error)|hint: )|^could not (?:chdir|change directory) to"
-)
+_AGENT_FAULT = r"signing failed.*: (?:agent refused operation|communication with agent failed)"
 _CAUSED = "The above exception was the direct cause"
 
 
 def classify_text(text: str, rules: Sequence[UserRule] = ()) -> Verdict:
     """The verdict on the last error in a text. Earlier ones were survived, so they do not count."""
-    text = re.sub(r"\x1b\[[0-9;]{0,40}m", "", text[-MAX_TEXT:]).lstrip("\ufeff").strip()
-    text = text.replace("\xa0", " ")  # as copied from a page or a chat
+    text = plain(text[-MAX_TEXT:])
     if pasted := _pasted_response(text, rules):
         return pasted
     if "+ Exception Group Traceback" in text:
@@ -51,18 +41,40 @@ def classify_text(text: str, rules: Sequence[UserRule] = ()) -> Verdict:
 
 def _by_last_lines(lines: list[str], raised: Verdict | None, rules: Sequence[UserRule]) -> Verdict | None:
     """The last error that a tool printed. `raised` is the verdict on a traceback just above these lines."""
-    unindented = [n for n, line in enumerate(lines) if not line[0].isspace()]
-    for n in reversed(unindented[-_LAST_LINES:]):
-        line = lines[n][:1000]
-        if re.search(_NOISE, line[:200]) or (raised and not re.match(_OWN_LINE, line)):
-            continue
-        block = _block(lines, n)
-        verdict = overrule(_by_block(block, _CLASS), rules, block)
-        if verdict.reason != "unknown" or overruled(verdict, rules):
+    unindented = [n for n, line in enumerate(lines) if not line[0].isspace()][-_LAST_LINES:]
+    spoken = [n for n in unindented if not noise(lines[n]) and (not raised or re.match(_OWN_LINE, lines[n]))]
+    blocks = [_block(lines, n) for n in spoken]
+    for at in reversed(range(len(blocks))):
+        verdict, line = _by_printed(blocks[at], rules), lines[spoken[at]]
+        if overruled(verdict, rules):
             return verdict
-        if re.search(_ALARM, line):
-            return raised if raised and raised.kind == "transient" else verdict
+        if verdict.reason == "unknown" and not alarming(line):
+            continue
+        if verdict.reason == "unknown" and raised and raised.kind == "transient":
+            return raised
+        return _with_cause(verdict, blocks[: at + 1], rules)
     return None
+
+
+def _with_cause(last: Verdict, blocks: list[str], rules: Sequence[UserRule]) -> Verdict:
+    """`last` is the verdict on the last block, and may only be the result of what came before it."""
+    *earlier, final = blocks
+    if "Permission denied" in final and (faults := [one for one in earlier if re.search(_AGENT_FAULT, one)]):
+        return overrule(decided("network", f"{faults[-1]} ({final})", "the ssh agent failed"), rules)
+    causes = [block for block in earlier if not closing(block)]
+    if not causes or (last.reason != "unknown" and not closing(final)):
+        return last
+    cause = _by_printed(causes[-1], rules)
+    both = decided(last.reason, f"{cause.message} ({last.message})", last.rule).message
+    if closing(final) and (cause.reason != "unknown" or overruled(cause, rules)):
+        return replace(cause, message=both)
+    if closing(final) or cause.reason != "unknown" or alarming(causes[-1]):
+        return replace(last, message=both)  # the earlier error may have been survived, so it is only quoted
+    return last
+
+
+def _by_printed(block: str, rules: Sequence[UserRule]) -> Verdict:
+    return overrule(_by_block(block, _CLASS), rules, block)
 
 
 def _by_traceback(lines: list[str], chain: list[tuple[int, bool]], rules: Sequence[UserRule]) -> Verdict:

@@ -13,6 +13,7 @@ REASONS: dict[str, tuple[Kind, str]] = {
     "locked": ("transient", "locked by something else"),
     "resources": ("transient", "the host is short of resources"),
     "missing_file": ("transient", "a file is missing"),
+    "clock": ("transient", "this host's clock and the service's differ"),
     "killed": ("transient", "killed"),
     "unknown": ("transient", "failed"),
     "auth": ("fatal", "access was refused"),

@@ -11,6 +11,7 @@ EXACT_CODES = (
     ("malformed_reply", r"invalid_tool_generation|^model_error$"),
     ("context_length", r"context_(length|window|size)|above_max_length|(request|payload)_too_large"),
     ("context_length", r"(prompt|input)_too_l|tokens_limit_reached"),
+    ("clock", r"time_too_skewed"),
     ("rate_limit", r"in_flight|concurren"),
     ("quota", r"insufficient_(\w+_)?(quota|credit|balance|fund)|(credit|balance)s?_(exhausted|depleted)"),
     (
@@ -54,6 +55,9 @@ ALLOWANCE = (
     r"|out of .{0,20}quota|used (?:up|all) .{0,30}(?:usage|allocation|quota)|been paused"
 )
 
+# AWS says so with a 403. A clock that is off after a sleep or a boot is soon set right.
+SKEW = r"between the request time and the|signature expired: \w+ is now earlier"
+
 _CALL = r"(?:tool|function)[ _-]?(?:call|use)"
 _SAMPLE = rf"(?:{_CALL}|(?:tool|function) arguments|model(?:'s)? (?:output|response)|generated \w+)"
 _BROKEN = r"(?:malformed|incomplete|truncated|unparse?able|invalid|empty|cut off|corrupt)"
@@ -81,6 +85,7 @@ PHRASES = (
         r"|no valid (?:tool call|response)|unexpected tokens? (?:remaining|\d+ while)"
         r"|unknown (?:channel|recipient)",
     ),
+    ("clock skew", "clock", SKEW),
     ("requests in flight", "rate_limit", r"in-flight requests|concurren\w+ (?:\w+ )?(?:limit|requests)"),
     ("peak load", "overloaded", r"high (?:demand|traffic|load)|peak load"),
     (
@@ -153,7 +158,7 @@ PHRASES = (
         r"|jinja (?:exception|template)|at row \d+, column|input validation error"
         r"|(?:system|assistant|user|tool) (?:messages?|outputs?|role) (?:must|at the)|found tool (?:out|res)"
         r"|roles must alternate|must be one of|extra inputs are not"
-        r"|missing required (?:parameter|field)"
+        r"|missing required (?:parameter|field)|parameter\s+is not allowed"
         r"|max_(?:completion_)?tokens.{0,30}(?:exceeds|too large|must be|>)",
     ),
     (

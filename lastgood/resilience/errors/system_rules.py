@@ -1,6 +1,7 @@
 """What exceptions, the system, shells and databases mean by their errors. A new rule is one entry here."""
 
 from lastgood.resilience.errors.reasons import index
+from lastgood.resilience.errors.service_rules import SKEW
 
 # By class name, so that no client library is imported. The nearest class in an error's ancestry decides.
 CLASSES = index(
@@ -36,6 +37,8 @@ ERRNOS = index(
 )
 
 # 159 (timeout) and 241 (memory) are either load or the query, and doubt means another try.
+# This is 241 with no doubt: the limit is the query's own, and not the user's or the server's.
+QUERY_MEMORY = r"Memory limit \(for query\) exceeded|Query memory limit exceeded"
 CLICKHOUSE_CODES = index(
     overloaded="202 203 241 252 439 745",
     timeout="159 209",
@@ -62,6 +65,7 @@ REPLY_CODES = (("server", r"4"), ("auth", r"53[045]"), ("bad_request", r"55\d\D+
 
 # (name, reason, pattern) on a message in lower case. The first match decides.
 PHRASES = (
+    ("clock skew", "clock", SKEW),
     (
         "certificate",
         "tls",

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,16 +18,19 @@ from msgspec import structs
 from lastgood.jobs import guest, kinds
 from lastgood.jobs.context import Run
 from lastgood.logs import one_line
+from lastgood.resilience.errors import tar
 from lastgood.resilience.errors.classify import classify_exit
-from lastgood.resilience.errors.verdict import Failure, Fatal
+from lastgood.resilience.errors.verdict import Failure, Fatal, overruled
 from lastgood.runner.claim import Claim
 from lastgood.runner.process import child, processes
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.process.listener import Ended
 from lastgood.runner.process.supervise import Pipes, Start, Supervisor
 from lastgood.storage.ledger.rows import Notes
+from lastgood.units import count
 
 _FOR_A_GUEST = "id attempt job slot date output previous inputs params complaint wants_result"
+_ONLY_A_MESSAGE = 16_384  # bytes; a larger output is data, and is not quoted
 
 
 def context(claim: Claim, output: Path) -> Run:
@@ -49,7 +53,7 @@ def produce(claim: Claim, run: Run) -> Notes:
     """Have the job fill `run.output`. Returns what it said about that."""
     job, attempt = claim.job, Attempt(claim, run)
     if job.command:
-        ended = attempt.require(attempt.shell(job.command, stdin=job.stdin))
+        ended = attempt.command(job.command)
     elif job.call and job.venv:
         ended = attempt.guest(job.call)
     else:
@@ -72,6 +76,33 @@ class Attempt:
     ) -> Ended:
         command = [*shlex.split(self._job.shell), "-c", text, *arguments]
         return self._watch(partial(self._spawn, command, (stdin or "").encode(), False), timeout)
+
+    def command(self, text: str) -> Ended:
+        """Run the job's own command. Raises its failure."""
+        ended = self.shell(text, stdin=self._job.stdin)
+        if not ended.status:
+            return ended
+        stderr, rules = self.log.tail("stderr"), self._config.errors
+        verdict = classify_exit(
+            ended.status, stderr, rules, stdout=self.log.tail("stdout"), staged=self._staged_text()
+        )
+        changed = tar.changed_files(ended.status, stderr)
+        if not changed or not self._made_output() or overruled(verdict, rules):
+            raise Failure(verdict)
+        doubt = f"{count(len(changed), 'file')} changed while tar read, and the command ended with status 1"
+        return structs.replace(ended, notes=Notes(doubts=(f"{doubt}: {changed[0][:300]}",)))
+
+    def _made_output(self) -> bool:
+        output = self.run.output
+        return bool(self._job.output) and (output.is_file() or any(output.glob("*")))
+
+    def _staged_text(self) -> str:
+        """A tool that prints its error on stdout may have written it there. It is masked before it is cut."""
+        output = self.run.output
+        with suppress(OSError):
+            if not self._job.in_place and output.is_file() and output.stat().st_size <= _ONLY_A_MESSAGE:
+                return self._claim.project.mask(output.read_text("utf-8", "replace"))
+        return ""
 
     def guest(self, function: str) -> Ended:
         """Call a function in the job's own venv. Raises its failure."""
@@ -102,7 +133,8 @@ class Attempt:
         if ended.failure:
             raise Failure(ended.failure)
         if ended.status:
-            raise Failure(classify_exit(ended.status, self.log.tail("stderr"), self._config.errors))
+            stderr, stdout = self.log.tail("stderr"), self.log.tail("stdout")
+            raise Failure(classify_exit(ended.status, stderr, self._config.errors, stdout=stdout))
         return ended
 
     def _spawn(self, command: list[str], stdin: bytes, talks: bool, pipes: Pipes) -> int:
@@ -160,7 +192,8 @@ class Attempt:
         for name, value in run.params.items():
             if not isinstance(value, dict | list):
                 given[f"PARAM_{name}"] = value
-        env = self._config.environment(self._job)
+        # Into a pipe, Python holds its output back: the log would not be live, and a timeout would lose it.
+        env = {"PYTHONUNBUFFERED": "1"} | self._config.environment(self._job)
         for name, value in given.items():
             env["LASTGOOD_" + re.sub(r"\W", "_", name).upper()] = str(value).replace("\0", "")
         return env | {processes.MARKER: self._claim.lease.token}

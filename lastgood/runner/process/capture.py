@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lastgood.logs import Event, Masker, stamp
+from lastgood.runner.process.progress import Progress
 
 LINE = 16_384  # a longer line is kept as several events
 _UNBROKEN = 1_000_000  # how much of a line is gathered before it is masked
@@ -26,6 +27,7 @@ class AttemptLog:
         self._room, self._tail_room = cap * 9 // 10, cap // 10
         self._partial = {"stdout": b"", "stderr": b""}  # a secret may be split across reads
         self._tails = {"stdout": b"", "stderr": b""}
+        self._progress = {"stdout": Progress(), "stderr": Progress()}
         self._unlogged = {"stdout": 0, "stderr": 0}
         self._late: deque[Event] = deque(maxlen=_TAIL_LINES)
         self._margin = max((len(secret.encode()) for secret in mask.secrets), default=0) + 1024
@@ -57,7 +59,7 @@ class AttemptLog:
             self._partial[stream] = b""
             self._unlogged[stream] += len(pending)
             return
-        *lines, rest = pending.split(b"\n")
+        *lines, rest = self._progress[stream].as_lines(pending).split(b"\n")
         if len(rest) > _UNBROKEN:
             # Masked first, and the end is held back, since a secret may begin there.
             masked = self._mask(rest.decode(errors="surrogateescape")).encode(errors="surrogateescape")
@@ -72,7 +74,7 @@ class AttemptLog:
         self._flush()
 
     def _events(self, stream: str, line: bytes) -> list[Event]:
-        text = self._mask(line.decode(errors="replace").removesuffix("\r"))
+        text = self._mask(line.decode(errors="replace"))
         parts = [text[start : start + LINE] for start in range(0, len(text) or 1, LINE)]
         return [{"time": stamp(), "level": "info", "event": part, "stream": stream} for part in parts]
 

@@ -1,6 +1,7 @@
 """What happens inside an attempt's own Python process."""
 
 import atexit
+import io
 import os
 import pickle
 import sys
@@ -31,9 +32,11 @@ def perform(task: Task, messages: int) -> None:
     """Do the task, report its result or its failure, and end the process."""
     send, status = call.sender(messages), 0
     sys.stdout, sys.stderr = (
-        open(number, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+        io.TextIOWrapper(
+            io.FileIO(number, "w", closefd=False), "utf-8", "backslashreplace", write_through=True
+        )
         for number in (1, 2)
-    )
+    )  # unbuffered, since a timeout or a cancel gives no chance to flush
     sys.argv[1:] = []
     atexit._clear()
     try:
@@ -68,7 +71,6 @@ def perform(task: Task, messages: int) -> None:
 def _flush_open_files() -> None:
     """A job may leave a file open, and count on Python to flush it at exit."""
     import gc
-    import io
     from contextlib import suppress
 
     files = [one for one in gc.get_objects() if issubclass(type(one), io.TextIOWrapper | io.BufferedWriter)]

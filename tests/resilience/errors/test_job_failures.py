@@ -11,7 +11,7 @@ from lastgood.resilience.errors.verdict import Fatal, Transient
 from tests.support.replay_server import load_cases
 
 CASES = load_cases(Path(__file__).with_name("job_failures.jsonl"))
-MISJUDGED = {"pg_dump-4", "pip-2", "rsync-b1"}
+MISJUDGED = {"pg_dump-4", "pip-2"}
 
 
 def test_only_the_known_cases_are_misjudged():
