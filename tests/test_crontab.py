@@ -154,3 +154,10 @@ def test_a_job_is_named_after_its_work(command, name):
 def test_lines_of_one_program_are_told_apart_by_their_first_argument():
     crontab = "@daily ./dump.sh shop\n@daily ./dump.sh blog\n@daily ./dump.sh -p hidden"
     assert convert(crontab).jobs == ["dump", "dump-blog", "dump-2"]
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"), [("a > rows.csv", True), ("a | gzip", True), ("a >/dev/null 2>&1 || b", False)]
+)
+def test_a_line_that_prints_data_keeps_pythons_buffer(site, command, kept):
+    assert (jobs(site, f"@daily {command}")["a"].env.get("PYTHONUNBUFFERED") == "") == kept

@@ -114,6 +114,8 @@ def _job(
     # An unescaped % ends the command. What follows is its input, in which each further % ends a line.
     command, *given = (part.replace("\\%", "%") for part in re.split(r"(?<!\\)%", rest))
     name = names.name(command, set(result.jobs))
+    if re.search(r"\||(?<![2>])>(?![>&]|\s*/dev/null)", command.replace("||", "")):
+        env.setdefault("PYTHONUNBUFFERED", "")  # what it prints may be data, which needs Python's buffer
     hints = _hints(command, given)
     result.remarks += [f"Line {number} ({name}): {hint}" for hint in hints]
     if _backgrounds(command):  # under cron, it would be left to finish

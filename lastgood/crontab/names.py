@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, count
 from pathlib import PurePosixPath
 
+_READ = 1000  # characters of a command
 _WORD = r"""(?:'[^']*'|"[^"]*"|\$\(\(.*?\)\)|\$\([^)]*\)|`[^`]*`|\$\{[^}]*\}|[^\s;&|()<>])+"""
 _TOKEN = rf"#.*|\d?[<>]+&?\s*{_WORD}|({_WORD})|([;&|()])"
 # Steps that only prepare the work, or ask whether to do it.
@@ -28,7 +29,7 @@ _PLAIN = r"[a-z][a-z_:-]+"
 
 
 def name(command: str, taken: Collection[str]) -> str:
-    program, *arguments = _work(command) or [""]
+    program, *arguments = _work(command[:_READ]) or [""]
     stem = _stem(program)
     if re.fullmatch(_DISPATCHERS, stem):
         task = next((word for word in arguments if not word.startswith("-")), "")

@@ -30,6 +30,7 @@ from lastgood.storage.ledger.rows import Notes
 from lastgood.units import count
 
 _FOR_A_GUEST = "id attempt job slot date output previous inputs params complaint wants_result"
+_PYTHON_PRINTS_DATA = r"(?:python|\.py\b)(?:\\\n|[^;&\n]){0,1000}?>\W{0,5}LASTGOOD_OUTPUT"
 _ONLY_A_MESSAGE = 16_384  # bytes; a larger output is data, and is not quoted
 
 
@@ -192,8 +193,11 @@ class Attempt:
         for name, value in run.params.items():
             if not isinstance(value, dict | list):
                 given[f"PARAM_{name}"] = value
+        env = self._config.environment(self._job)
         # Into a pipe, Python holds its output back: the log would not be live, and a timeout would lose it.
-        env = {"PYTHONUNBUFFERED": "1"} | self._config.environment(self._job)
+        # Data keeps its buffer: without one, rows are slow and a single write is cut at 2 GiB.
+        if not re.search(_PYTHON_PRINTS_DATA, self._job.command or ""):
+            env.setdefault("PYTHONUNBUFFERED", "1")
         for name, value in given.items():
             env["LASTGOOD_" + re.sub(r"\W", "_", name).upper()] = str(value).replace("\0", "")
         return env | {processes.MARKER: self._claim.lease.token}

@@ -76,6 +76,13 @@ def test_a_job_can_have_pythons_buffer_back(site):
     assert printed(site) == ["[]"]
 
 
+def test_python_keeps_its_buffer_for_the_output(site):
+    site.write("rows.py", "import sys; print(sys.stdout.write_through)")
+    command = f'{sys.executable} rows.py | cat > "$LASTGOOD_OUTPUT"'
+    site.configure(f"[jobs.a]\noutput = 'a.txt'\ncommand = '{command}'").run("a")
+    assert site.read("a.txt") == "False\n"
+
+
 def logged(tmp_path, chunks, end=True):
     log = AttemptLog(tmp_path / "log", 1_000_000, Masker([]), lambda event: None)
     for chunk in chunks:
