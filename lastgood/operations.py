@@ -5,13 +5,14 @@ What only one operation needs is imported there, so that `lastgood run` starts q
 """
 
 from collections.abc import Iterator
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from lastgood.errors import Refused
 from lastgood.review.runs import find_run
-from lastgood.runner import holds, proposals
+from lastgood.runner import edits, holds, proposals
 from lastgood.runner.project import Project
 from lastgood.runner.queue import cancel as cancelling
 from lastgood.runner.queue import enqueue, foreground
@@ -19,7 +20,7 @@ from lastgood.runner.queue.enqueue import Check, Queued, Request
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
 from lastgood.series import Series
-from lastgood.storage.ledger import jobs, runs
+from lastgood.storage.ledger import gaps, jobs, runs, standing
 from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ _FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
 
 
 def run(project: Project, wanted: Request, owner: str | None = None, check: Check | None = None) -> Queued:
+    if owner:  # else the daemon looks for edits by itself
+        upstreams = {name for job in wanted.jobs for name in project.config.upstreams.get(job, ())}
+        edits.take_in(project, upstreams - set(wanted.jobs), owner)
     return enqueue.request(project, wanted, owner, check)
 
 
@@ -42,12 +46,35 @@ def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | Non
 
 
 def failures(project: Project) -> Request:
-    """What `run --failed` asks for."""
-    from lastgood.review import health
+    """What `run --failed` asks for: each gap that is owed, and of the others each job's newest."""
+    holds.expire(project)
+    unmade = [gap for gap in gaps.everywhere(project.ledger) if gap.kind in gaps.UNMADE]
+    unmade = [gap for gap in unmade if gap.job in project.config.jobs]
+    newest = {gap.series: gap.slot for gap in unmade}
+    wanted = [gap for gap in unmade if gap.owed or gap.slot == newest[gap.series]]
+    return Request([gap.job for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
 
-    latest = [status.latest for status in health.status(project) if status.latest]
-    failed = [run for run in latest if run.status == "failed" and run.stands_for_slot]
-    return Request([run.job for run in failed], slots=[run.slot for run in failed], named=False)
+
+def dismiss(project: Project, job: str, day: date | None = None) -> int:
+    """Accept a job's gaps, or those of one date, and that its output was taken away. Returns how many."""
+    project.config.job(job)
+    series = Series(job)
+    with project.ledger.write() as db:
+        own = [gap for gap in gaps.of(db, series) if day in (None, gap.date)]
+        slots = {gap.slot for gap in own}
+        for dependant in project.config.dependants[job]:  # they lack those nights for the same reason
+            behind = gaps.of(db, Series(dependant))
+            gaps.close(db, [gap for gap in behind if gap.slot in slots and gap.kind in ("skipped", "missed")])
+        gaps.close(db, own)
+        gone = [
+            stands
+            for stands in standing.of(db, series)
+            if day in (None, project.config.date_of(job, stands.slot))
+            and project.destination(stands.output).size() is None
+        ]
+        for stands in gone:
+            standing.vacate(db, series, stands.output)
+    return len(slots) + bool(gone)
 
 
 def run_queued(project: Project, owner: str, due: bool) -> list[int]:
@@ -55,6 +82,7 @@ def run_queued(project: Project, owner: str, due: bool) -> list[int]:
     from lastgood.scheduler import reconcile
 
     holds.expire(project)
+    edits.take_in(project, project.config.jobs)
     if due:
         reconcile(project)
     return foreground.reserve_all(project, owner)
@@ -122,12 +150,17 @@ def propose(
 
 
 def restore(
-    project: Project, job: str, version: int | None = None, by: str = "", patience: float = 0
+    project: Project,
+    job: str,
+    version: int | None = None,
+    by: str = "",
+    patience: float = 0,
+    owner: str | None = None,
 ) -> "Restored":
     """`patience` is how many seconds to wait if the job is running."""
     from lastgood.runner.restore import restore
 
-    return restore(project, Series(job), version, by, patience)
+    return restore(project, Series(job), version, by, patience, owner)
 
 
 def verify(project: Project, job: str) -> Iterator["Finding"]:

@@ -9,10 +9,11 @@ from msgspec import Struct, structs
 
 from lastgood.cron import Schedule
 from lastgood.runner import moves, outbox
+from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import new_run
 from lastgood.series import Series
-from lastgood.storage.ledger import jobs, runs
+from lastgood.storage.ledger import gaps, jobs, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.rows import JobRow, RunRow, Status
 from lastgood.storage.ledger.runs import NewRun
@@ -102,6 +103,10 @@ class _Step:
 
     def write(self) -> None:
         runs.add_all(self._db, self._runs)
+        missed = [run for run in self._runs if run.status == "missed"]
+        gaps.open_all(
+            self._db, [gap_of_run(self._project.config, run, "missed", run.note or "") for run in missed]
+        )
         jobs.put(self._db, self._jobs)
 
     def advance(self, job: JobRow) -> None:

@@ -17,7 +17,7 @@ _MODULES = {
     "logs": "logs",
     "archive": "versions restore verify",
     "diff": "diff",
-    "control": "cancel pause resume",
+    "control": "cancel dismiss pause resume",
     "decisions": "decisions approve reject propose",
     "check": "check schema",
     "explain": "explain",

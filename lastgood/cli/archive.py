@@ -7,6 +7,7 @@ import click
 from lastgood.cli.base import App, command, job_names, who
 
 if TYPE_CHECKING:
+    from lastgood.runner.restore import Restored
     from lastgood.storage.ledger.rows import ListedVersion
 
 _ORIGINS = {
@@ -83,15 +84,24 @@ def _row(app: App, version: "ListedVersion") -> list[object]:
 @command("restore")
 @click.argument("job", shell_complete=job_names)
 @click.argument("version", type=int, required=False)
-def restore(app: App, job: str, version: int | None) -> None:
+def restore(app: App, job: str, version: int | None) -> int:
     """Put a version back [the one before]."""
     from lastgood import operations
-    from lastgood.runner import archives
+    from lastgood.cli.attend import attend
+    from lastgood.runner.queue import foreground
 
     app.config.job(job)
-    app.project.mute()  # its events are in its log, and the outcome is said below
     patience = 10 + (app.config.cluster.dead_after if app.config.cluster else 0)  # the job's host may be dead
-    done = operations.restore(app.project, job, version, by=who(), patience=patience)
+    app.project.mute()  # its events are in its log, and the outcome is said below
+    with app.project.lease() as owner:
+        _report(app, job, operations.restore(app.project, job, version, who(), patience, owner.token))
+        rebuilds = foreground.reserved(app.project, owner.token)
+        return attend(app, owner.token, rebuilds) if rebuilds else 0
+
+
+def _report(app: App, job: str, done: "Restored") -> None:
+    from lastgood.runner import archives
+
     if app.json:
         facts = {
             "path": archives.path(app.project, done.version),
@@ -111,6 +121,8 @@ def restore(app: App, job: str, version: int | None) -> None:
         )
     undo = f" To undo: lastgood restore {job} {done.replaced}" if done.replaced else ""
     app.say(f"{done.output} now holds version {done.version.id}.{undo}")
+    if done.outdated:
+        app.say(done.outdated)
 
 
 @command("verify")

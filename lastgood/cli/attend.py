@@ -36,9 +36,12 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
 
         for text in awaited(project, owner):
             project.log("no_worker", "warning", message=text)
+    known = runs.last_id(project.ledger)
+    run_ids = sorted({*run_ids, *foreground.reserved(project, owner)})
     foreground.drive(project, owner, progress)
     sys.stderr.write("\r\x1b[K" * terminal)
-    ended = runs.several(project.ledger, run_ids)
+    rebuilt = runs.owned(project.ledger, owner, since=known + 1)  # dependants of an output that changed
+    ended = runs.several(project.ledger, run_ids) + rebuilt
     _report(app, ended)
     retention.apply_if_due(project)
     return int(not all(_is_fine(run, named) for run in ended))

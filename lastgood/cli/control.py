@@ -1,4 +1,4 @@
-"""`cancel`, `pause` and `resume`."""
+"""`cancel`, `dismiss`, `pause` and `resume`."""
 
 import time
 
@@ -31,6 +31,27 @@ def cancel(app: App, run: str) -> None:
         app.say(f"Run {found.id} has been told to stop.")
     else:
         app.say(show.outcome(project, found))
+
+
+@command("dismiss")
+@click.argument("job", shell_complete=job_names)
+@click.option("--date", "day", metavar="DAY", help="Only the gap of this date [all].")
+def dismiss(app: App, job: str, day: str | None) -> None:
+    """Accept a gap, so that the job is green without it."""
+    from lastgood import operations
+    from lastgood.days import parse_day
+    from lastgood.errors import Refused
+    from lastgood.units import count
+
+    app.config.job(job)
+    wanted = parse_day(day, app.project.now().astimezone(app.config.zone(job)).date()) if day else None
+    dismissed = operations.dismiss(app.project, job, wanted)
+    if not dismissed:
+        when = f" on {wanted}" if wanted else ""
+        raise Refused(f"{job} has no gap{when}. `lastgood status {job}` shows how it stands.")
+    if app.json:
+        return app.emit({"job": job, "dismissed": dismissed})
+    app.say(f"{job}: {count(dismissed, 'gap')} dismissed.")
 
 
 @command("pause")

@@ -33,6 +33,7 @@ def _path(app: App, decision: "DecisionRow") -> Path | None:
 def list_decisions(app: App, everything: bool) -> None:
     """List what waits for a person."""
     from lastgood.cli import show
+    from lastgood.logs import one_line
     from lastgood.runner import holds
     from lastgood.storage.ledger import decisions
 
@@ -42,7 +43,7 @@ def list_decisions(app: App, everything: bool) -> None:
         if app.json:
             _emit(app, one)
             continue
-        app.say(f"{one.id}  {one.job}, {show.ago(one.created_at, project.now())}: {one.why}")
+        app.say(f"{one.id}  {one.job}, {show.ago(one.created_at, project.now())}: {one_line(one.why)}")
         if one.decided_at:
             app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
         elif path := _path(app, one):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("jobs", nargs=-1, shell_complete=job_names)
 @click.option("--all", "everything", is_flag=True, help="Every job that is not paused.")
 @click.option("--due", is_flag=True, help="One pass of the schedule, for cron or a timer.")
-@click.option("--failed", is_flag=True, help="Every job whose latest run failed.")
+@click.option("--failed", is_flag=True, help="What failed or was missed, and is still lacking.")
 @click.option("--queued", is_flag=True, help="The runs that are waiting for a daemon.")
 @click.option("--date", "day", metavar="DAY", help="For this date: 2027-03-02, today or yesterday.")
 @click.option("--from", "first", metavar="DAY", help="Fill the gaps from this date...")
@@ -111,6 +111,7 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
     from lastgood.daemon.loop import Daemon
     from lastgood.daemon.sidecars import Sidecar
     from lastgood.notify.sidecars import sidecars as channels
+    from lastgood.runner import edits
 
     kind: type[Daemon] = Daemon
     if app.config.cluster is not None:
@@ -118,8 +119,20 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
 
         kind = Scheduler
     sidecars = [Sidecar("preflight", _preflight, once=True), *channels()]
+    sidecars.append(
+        Sidecar("edits", _take_in_edits, lambda project: bool(edits.touched(project, project.config.jobs)))
+    )
     sidecars += [web.sidecar(app, port, url)] if with_page else []
     kind(app.project, sidecars).serve()
+
+
+def _take_in_edits(project: "Project") -> None:
+    import time
+
+    from lastgood.runner import edits
+
+    time.sleep(1)  # whoever is writing may not have finished
+    edits.take_in(project, project.config.jobs)
 
 
 def _preflight(project: "Project") -> None:

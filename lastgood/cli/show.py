@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lastgood.cli.base import App
-from lastgood.logs import printable
+from lastgood.logs import one_line, printable
 from lastgood.units import count, show_duration
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ _COLOURS = {
     "waiting": "yellow",
     "missed": "yellow",
 }
-_COLOURS |= dict.fromkeys(("failed", "overdue", "stalled", "missing", "changed"), "red")
+_COLOURS |= dict.fromkeys(
+    ("failed", "overdue", "stalled", "missing", "changed", "gap", "outdated", "blocked"), "red"
+)
 
 
 def table(app: App, heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -79,4 +81,4 @@ def outcome(project: "Project", run: "RunRow") -> str:
         return f"{head}."
     if run.error:
         return f"{head}: {run.error.message.rstrip('.')}.\n{run.note or ''}".rstrip()
-    return f"{head}: {run.note}." if run.note else f"{head}."
+    return f"{head}: {one_line(run.note)}." if run.note else f"{head}."

@@ -57,6 +57,7 @@ def _emit(app: App, found: Sequence["JobStatus"]) -> None:
                 "status": job.state(now),
                 "ok": not job.needs_attention,
                 "cause": job.cause,
+                "gaps": sorted({gap.date for gap in job.gaps}),
                 "overdue": bool(job.overdue),
                 "paused": job.paused,
                 "next": job.next_at,
@@ -69,6 +70,7 @@ def _emit(app: App, found: Sequence["JobStatus"]) -> None:
 
 def _table(app: App, found: Sequence["JobStatus"]) -> None:
     from lastgood.cli import show
+    from lastgood.logs import one_line
 
     now, ordered = app.project.now(), sorted(found, key=lambda job: not job.needs_attention)
     explained = [job for job in ordered[:_EXPLAINED] if job.needs_attention]
@@ -76,9 +78,9 @@ def _table(app: App, found: Sequence["JobStatus"]) -> None:
     show.table(app, ["JOB", "RESULT", "DATE", "OUTPUT", "NEXT", "NOTE"], rows)
     app.say()
     for job in explained:
-        app.say(f"{job.job}: {job.state(now)}: {(job.cause or '')[:500]}")
-        if job.latest and job.latest.status == "failed" and job.latest.note and not job.overdue:
-            app.say(f"  {job.latest.note}")
+        app.say(f"{job.job}: {job.state(now)}: {one_line(job.cause or '')[:500]}")
+        if job.problem and job.problem.advice:
+            app.say(f"  {one_line(job.problem.advice)}")
 
 
 def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[object]:
@@ -87,7 +89,9 @@ def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[obj
     run, age, note = job.latest, None, job.cause
     if job.standing:
         age = (
-            show.ago(job.standing.since, now) if app.config.path(job.standing.output).exists() else "missing"
+            show.ago(job.standing.since, now)
+            if app.project.destination(job.standing.output).size() is not None
+            else "missing"
         )
     if not note and run and run.status == "succeeded" and run.attempts > 1:
         note = f"after {run.attempts} attempts"

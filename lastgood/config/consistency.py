@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo, available_timezones
 from lastgood.config.config import Config
 from lastgood.config.judge import JUDGE_OUTPUTS
 from lastgood.config.report import report_faults
-from lastgood.config.settings import KIND_OF_KEY, Job
+from lastgood.config.settings import KIND_OF_KEY, Job, Validate
 from lastgood.cron import Schedule
 from lastgood.errors import suggest
 from lastgood.resilience.suffixes import meaning
 
 _YEAR = 366 * 86400
 _TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
+_SCHEME = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
 _SAMPLE_DAY = date(2027, 11, 23)
 
 Rule = tuple[str, object, str]  # a key, whether the rule is broken, and what to say then
@@ -29,6 +30,8 @@ class Mistake(Exception):
 
 def check(config: Config) -> None:
     _zone("timezone", config.top.timezone)
+    if _SCHEME.match(config.top.state_dir):
+        raise Mistake("state_dir", "it must be a folder on this host.")
     _home("state_dir", config.top.state_dir)
     _cron("notify.digest", config.notify.digest)
     database = config.top.database or ""
@@ -138,6 +141,8 @@ def _output_rules(job: Job) -> list[Rule]:
     return [
         ("output", not output and not job.own_code, f"a {job.kind} job needs an output."),
         ("output", job.folder_output and not job.own_code, "only a command or a call can fill a folder."),
+        ("output", _SCHEME.match(output), "it must be a path. To reach a service, upload in a dependant."),
+        ("validate", job.validate != Validate() and not output, "there is no output to validate."),
         ("output", job.output == "", "it is empty."),
         ("output", _TIME_OF_DAY.search(output), "{date} has no time of day. Leave the time out."),
         (

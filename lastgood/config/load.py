@@ -5,6 +5,8 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,6 +49,8 @@ def load(file: Path) -> Config:
         if len(content) > MAX_BYTES:
             raise UsageError(f"{file} is over the limit of 10 MB.")
         raw = tomllib.loads(content.decode("utf-8-sig"))
+        if not raw:  # an editor or a full disk has cut it short
+            raise UsageError(f"{file} is empty. Put its content back, or start anew with `lastgood init`.")
         config = _Reader(file, raw).read(hashlib.sha256(content).hexdigest())
         check(config)
     except FileNotFoundError:
@@ -84,7 +88,7 @@ class _Reader:
         return Config(
             file=self.file,
             top=_convert(top, Top, ""),
-            jobs={name: self.job(name, defaults, table) for name, table in self.tables("jobs").items()},
+            jobs=self.jobs(defaults),
             models=self.named("llm", Model),
             databases=self.named("clickhouse", Database),
             dbs=self.named("db", Db),
@@ -130,6 +134,21 @@ class _Reader:
         # An unusable job keeps its schedule, so that each slot fails aloud.
         return _convert(usable, kind, key)
 
+    def jobs(self, defaults: Mapping[str, Any]) -> dict[str, Job]:
+        tables = self.tables("jobs")
+        jobs = {name: self.job(name, defaults, table) for name, table in tables.items()}
+        # A dependant works on its upstream's data, and so on the same date, unless it says otherwise.
+        heirs = {
+            name: job.after[:1]
+            for name, job in jobs.items()
+            if job.after and "date_offset" not in tables[name]
+        }
+        with suppress(CycleError):  # check() names it
+            for name in TopologicalSorter(heirs).static_order():
+                if name in heirs and (upstream := jobs.get(heirs[name][0])):
+                    jobs[name] = msgspec.structs.replace(jobs[name], date_offset=upstream.date_offset)
+        return jobs
+
     def job(self, name: str, defaults: Mapping[str, Any], table: dict[str, Any]) -> Job:
         merged = {**defaults, **table}
         for key in _MERGED:
@@ -142,6 +161,7 @@ class _Reader:
             ("venv", kinds & OWN_CODE),
             ("keep_outputs", "{date" in str(output)),
             ("approval", output or merged.get("approval") != "publish"),
+            ("validate", output),
             ("summary", "report" in kinds),
             ("template", "report" in kinds),
         ):

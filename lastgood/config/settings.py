@@ -139,6 +139,16 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
         return Policy(retries, self.retry_delay, self.retry_backoff, self.retry_jitter, self.max_wait)
 
     @property
+    def dated(self) -> bool:
+        return "{date" in (self.output or "")
+
+    @property
+    def mode(self) -> str:
+        if self.in_place:
+            return "in_place"
+        return "append" if self.append else "replace"
+
+    @property
     def folder_output(self) -> bool:
         return bool(self.output and self.output.endswith("/"))
 

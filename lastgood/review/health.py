@@ -1,116 +1,185 @@
-"""The morning's first question: how did each job do?"""
+"""The morning's first question: how did each job do? This gathers the facts, and problems.py judges them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from msgspec import Struct
+
 from lastgood.cron import Schedule
+from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import runs
-from lastgood.runner import holds
+from lastgood.review.problems import Damage, Facts, Problem, problem
+from lastgood.runner import archives, edits, holds
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.series import Series
-from lastgood.storage.ledger import jobs, latest
-from lastgood.storage.ledger.rows import JobRow, RunRow, StandingRow
+from lastgood.storage.ledger import gaps, jobs, latest
+from lastgood.storage.ledger.gaps import Gap
+from lastgood.storage.ledger.rows import RunRow, Stands
 
 LATE = timedelta(minutes=5)
 _next = lru_cache(maxsize=4096)(Schedule.next)
 
 
-@dataclass(frozen=True)
-class JobStatus:
+class JobStatus(Struct, frozen=True):
     job: str
-    latest: RunRow | None  # of its newest slot, unless that is queued behind one that is under way
-    standing: StandingRow | None  # what is at its newest destination
+    problem: Problem | None
+    latest: RunRow | None  # the run that says most: a held one, one under way, or that of the newest slot
+    standing: Stands | None  # what is at its newest destination
+    gaps: Sequence[Gap]
     next_at: datetime | None
     paused: bool
     overdue: datetime | None  # the slot that should have run by now
-    stalled: str | None  # why a crashed run cannot be put in order yet
-
-    def state(self, now: datetime) -> str:
-        if self.stalled:
-            return "stalled"
-        if self.overdue:
-            return "overdue"
-        return runs.shown_status(self.latest, now) if self.latest else "never run"
 
     @property
     def needs_attention(self) -> bool:
-        if self.stalled or self.overdue:
-            return True
-        return self.latest is not None and self.latest.status in ("failed", "held", "missed")
+        return self.problem is not None
+
+    def state(self, now: datetime) -> str:
+        if self.problem:
+            return self.problem.state
+        return runs.shown_status(self.latest, now) if self.latest else "never run"
 
     @property
     def cause(self) -> str | None:
-        if self.stalled:
-            return self.stalled
-        if self.overdue:
-            return f"the slot of {self.overdue:%Y-%m-%d %H:%M} has not run"
+        if self.problem:
+            return self.problem.cause
+        if self.latest and self.latest.status in ("failed", "missed"):
+            return "dismissed"
         return runs.cause(self.latest) if self.latest else None
 
 
 def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
-    stalled, config, now = recover(project), project.config, project.now()
-    holds.expire(project)
     for name in names:
-        config.job(name)
-    among = [Series(name) for name in names or config.jobs]
-    known, daemon = jobs.by_name(project.ledger), bool(project.daemons())
-    newest, stands = _latest_runs(project, among, now), latest.standing_of(project.ledger, among)
-    proposed = latest.proposed(project.ledger)
-    found = []
-    for series in among:
-        name, run = series.job, newest.get(series)
-        schedule, zone = config.schedule(name), config.zone(name)
-        overdue = _overdue(project, name, run, known, daemon, now)
-        if run is None or run.status == "succeeded":  # a proposal never hides a failure
-            run = proposed.get(series, run)
-        next_at = _next(schedule, now) if schedule else None
-        found.append(
-            JobStatus(
-                name,
-                latest=run,
-                standing=stands.get(series),
-                next_at=next_at and next_at.astimezone(zone),
-                paused=name in known and known[name].paused,
-                overdue=overdue and overdue.astimezone(zone),
-                stalled=stalled.get(series),
-            )
+        project.config.job(name)
+    among = [Series(name) for name in names or project.config.jobs]
+    survey = _Survey(project, among)
+    return [survey.status(series) for series in among]
+
+
+class _Survey:
+    """All that the ledger says of these series, in a fixed number of queries."""
+
+    def __init__(self, project: Project, among: Sequence[Series]) -> None:
+        self._stalled = recover(project)
+        holds.expire(project)
+        ledger = project.ledger
+        self._project, self._config, self._now = project, project.config, project.now()
+        self._jobs, self._daemon = jobs.by_name(ledger), bool(project.daemons())
+        self._newest, self._under_way = self._newest_runs(among), latest.under_way(ledger)
+        self._held, self._stands = latest.held(ledger), latest.standing_of(ledger, among)
+        self._gaps: defaultdict[Series, list[Gap]] = defaultdict(list)
+        for gap in gaps.everywhere(ledger):
+            self._gaps[gap.series].append(gap)
+        upstreams = {name for series in among for name in self._config.jobs[series.job].after}
+        self._edited = {stands.job for stands in edits.touched(project, upstreams) if self._is_edited(stands)}
+
+    def status(self, series: Series) -> JobStatus:
+        name, run = series.job, self._newest.get(series)
+        zone, schedule = self._config.zone(name), self._config.schedule(name)
+        overdue = self._overdue(series, run)
+        if run and run.status == "queued":
+            run = self._under_way.get(series, run)
+        output, damage = self._damage(series, run)
+        facts = Facts(
+            series,
+            latest=run,
+            held=self._held.get(series),
+            gaps=self._gaps[series],
+            stalled=self._stalled.get(series),
+            overdue=overdue and overdue.astimezone(zone),
+            output=output,
+            damage=damage,
+            paused_upstream=self._paused_upstream(name, run),
+            edited_upstream=next(
+                (job for job in self._config.jobs[name].after if run and job in self._edited), None
+            ),
         )
-    return found
+        found = problem(facts)
+        next_at = _next(schedule, self._now) if schedule else None
+        return JobStatus(
+            str(series),
+            problem=found,
+            latest=facts.held if found and found.state == "held" else run,
+            standing=self._stands.get(series),
+            gaps=facts.gaps,
+            next_at=next_at and next_at.astimezone(zone),
+            paused=self._is_paused(name),
+            overdue=facts.overdue,
+        )
 
+    def _newest_runs(self, among: Sequence[Series]) -> dict[Series, RunRow]:
+        ledger, until = self._project.ledger, self._now + LATE  # later slots come from a clock that was wrong
+        found = latest.run_of(ledger, among, until)
+        # A proposal has parameters of its own, so it says nothing of how the schedule's night went.
+        proposed = [run.series for run in found.values() if run.trigger == "proposal"]
+        hiding = [series for series in proposed if self._config.schedule(series.job)]
+        for series, night in latest.night_of(ledger, hiding, until).items():
+            if found[series].status == "succeeded" or night.status != "succeeded":
+                found[series] = night
+        return found
 
-def _latest_runs(project: Project, among: Sequence[Series], now: datetime) -> dict[Series, RunRow]:
-    until = now + LATE  # slots beyond now come from a clock that was wrong
-    found = latest.run_of(project.ledger, among, until)
-    # A proposal has parameters of its own, so it says nothing of how the schedule's night went.
-    hiding = [
-        run.series for run in found.values() if run.trigger == "proposal" and project.config.schedule(run.job)
-    ]
-    for series, night in latest.night_of(project.ledger, hiding, until).items():
-        if found[series].status == "succeeded" or night.status != "succeeded":
-            found[series] = night
-    for series, run in latest.under_way(project.ledger).items():
-        if series in found and found[series].status == "queued":
-            found[series] = run
-    return found
+    def _is_paused(self, name: str) -> bool:
+        return name in self._jobs and self._jobs[name].paused
 
+    def _is_edited(self, stands: Stands) -> bool:
+        with suppress(OSError, Failure):
+            return not archives.untouched(self._project, stands)
+        return False
 
-def _overdue(
-    project: Project, name: str, run: RunRow | None, known: Mapping[str, JobRow], daemon: bool, now: datetime
-) -> datetime | None:
-    chain = [known[job] for job in (name, *project.config.upstreams[name]) if job in known]
-    if any(job.paused for job in chain) or (run and run.status == "running"):
-        return None
-    if run and not daemon and _is_abandoned(run, now):
-        return run.slot
-    marks = [job.cursor for job in chain if job.cursor] + ([run.slot] if run else [])
-    schedule = project.config.schedule(name)
-    slot = _next(schedule, max(marks)) if schedule and marks else None
-    return slot if slot and slot < now - LATE else None
+    def _paused_upstream(self, name: str, run: RunRow | None) -> str | None:
+        """Once it has cost the job a slot."""
+        paused = sorted(filter(self._is_paused, self._config.upstreams[name]))
+        if not paused or self._is_paused(name) or run is None:
+            return None
+        schedule = self._config.schedule(name)
+        lost = run.status == "skipped" or (
+            schedule and (_next(schedule, run.slot) or self._now) < self._now - LATE
+        )
+        return paused[0] if lost else None
 
+    def _damage(self, series: Series, run: RunRow | None) -> tuple[str | None, Damage | None]:
+        """The destination that should hold the job's newest result, and what is wrong with it."""
+        stands, config = self._stands.get(series), self._config
+        if stands is None or (run and run.dirty):  # a job that writes in place may be half way through
+            return None, None
+        output = config.destination(series.job, config.date_of(series.job, stands.slot))
+        if output is None:
+            return None, None
+        try:
+            size = self._project.destination(output).size()
+            if size is None and output != stands.output and config.jobs[series.job].dated:
+                output, size = stands.output, self._project.destination(stands.output).size()
+        except (OSError, Failure):
+            size = None
+        if size is None:
+            return output, "gone" if output == stands.output else "moved"
+        if size == 0 and (stands.size or not stands.valid):
+            return output, "emptied"
+        if stands.valid is False and output == stands.output and not self._is_edited(stands):
+            return output, "invalid"
+        return output, None
 
-def _is_abandoned(run: RunRow, now: datetime) -> bool:
-    waits = run.status in ("queued", "waiting") and not run.owner
-    return waits and (run.not_before or run.created_at) < now - LATE
+    def _overdue(self, series: Series, run: RunRow | None) -> datetime | None:
+        name, late = series.job, self._now - LATE
+        chain = [self._jobs[job] for job in (name, *self._config.upstreams[name]) if job in self._jobs]
+        if any(job.paused for job in chain):
+            return None
+        if run and run.status in ("queued", "waiting") and self._is_stuck(run):
+            return run.slot
+        marks = [job.cursor for job in chain if job.cursor] + ([run.slot] if run else [])
+        schedule = self._config.schedule(name)
+        slot = _next(schedule, max(marks)) if schedule and marks else None
+        return slot if slot and slot < late else None
+
+    def _is_stuck(self, run: RunRow) -> bool:
+        """Nobody will pick it up, or an attempt that began before its slot is still in the way."""
+        if (run.not_before or run.created_at) >= self._now - LATE:
+            return False
+        ahead = self._under_way.get(run.series)
+        if ahead and ahead.status == "running" and ahead.started_at:
+            return run.trigger == "schedule" and ahead.started_at < run.slot
+        return not self._daemon and not run.owner

@@ -10,13 +10,16 @@ from msgspec import structs
 from lastgood.errors import UsageError
 from lastgood.logs import Masker
 from lastgood.resilience.errors.verdict import Fatal
+from lastgood.resilience.suffixes import meaning
+from lastgood.runner import origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.project import Project
 from lastgood.runner.validation import Checked
 from lastgood.series import Series
 from lastgood.storage import content
 from lastgood.storage.archive import Stored, parse_name
-from lastgood.storage.ledger import runs, standing, versions
+from lastgood.storage.journal import Accepted, Archived
+from lastgood.storage.ledger import history, runs, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
@@ -45,14 +48,16 @@ def add(claim: Claim, staged: Path, checked: Checked) -> VersionRow:
         return version
 
     version = claim.transact(change)
+    origins.note_archived(project, version)
     claim.log.event("archived", version=version.id, size=stored.size)
     return version
 
 
 def _masked(notes: Notes, mask: Masker) -> Notes:
     """Memos are left whole: they are a job's own data, and are shown nowhere as they are."""
-    shown = {name: mask.deep(value) for name, value in msgspec.to_builtins(notes).items()}
-    return structs.replace(msgspec.convert(shown, Notes), memos=notes.memos)
+    words = msgspec.to_builtins(structs.replace(notes, memos=(), layout=None))
+    shown = {name: mask.deep(value) for name, value in words.items()}
+    return structs.replace(msgspec.convert(shown, Notes), memos=notes.memos, layout=notes.layout)
 
 
 def named(project: Project, series: Series, version: int) -> VersionRow:
@@ -69,6 +74,14 @@ def path(project: Project, version: Version) -> Path:
 def results_path(project: Project, version: Version) -> Path:
     """Where a report's query results are kept, whatever it rendered them to."""
     return project.archive(version.series).results(version.name)
+
+
+def suits(version: Version, output: str) -> bool:
+    """Whether the version has the format that this destination's name promises."""
+    if output.endswith("/") or (version.output or "").endswith("/"):
+        return version.output is None or output.endswith("/") == version.output.endswith("/")
+    had, wanted = meaning(version.name), meaning(output)
+    return (had.format, had.compression) == (wanted.format, wanted.compression)
 
 
 def seems_intact(project: Project, version: Version) -> bool:
@@ -122,13 +135,37 @@ def adopt(
         if runs.claim_on(db, series) != claim:
             return False  # they may be that run's
         present = set(archive.names()) - {version.name for version in versions.listing(db, series)}
-        for name in sorted(present & strays.keys()):
-            archived_at, promised = parse_name(name)
-            sha256, size = strays[name]
-            if not sha256.startswith(promised):
-                sha256 = promised  # so that `verify` tells
-            adopted = NewVersion(series, "adopted", valid=False, slot=archived_at, created_at=archived_at)
-            versions.add(db, Stored(name, sha256, size), adopted)
+        _record_strays(project, db, series, {name: strays[name] for name in sorted(present & strays.keys())})
         return True
 
     return bool(strays) and project.ledger.transact(change)
+
+
+def _record_strays(
+    project: Project, db: Transaction, series: Series, strays: dict[str, tuple[str, int]]
+) -> None:
+    """As the folder's journal explains them, with their history. Of any other, only the time is known."""
+    entries = origins.journal(project, series).entries()
+    explained = {entry.version: entry for entry in entries if isinstance(entry, Archived)}
+    added = {}
+    for name, (sha256, size) in strays.items():
+        archived_at, promised = parse_name(name)
+        stored = Stored(
+            name, sha256 if sha256.startswith(promised) else promised, size
+        )  # so that `verify` tells
+        new = NewVersion(series, "adopted", valid=False, slot=archived_at, created_at=archived_at)
+        if about := explained.get(name):
+            facts = {"records": about.records, "notes": Notes(layout=about.layout)}
+            new = structs.replace(
+                new, origin=about.origin, valid=about.valid, slot=about.slot, output=about.output, **facts
+            )
+        added[name] = versions.add(db, stored, new)
+    for entry in entries:
+        if isinstance(entry, Accepted) and (version := added.get(entry.version)):
+            history.accept(db, version, entry.event, entry.output, entry.slot)
+            stands = standing.at(db, series, entry.output)
+            if entry.event != "shelved" and (
+                stands is None or stands.since <= version.created_at or entry.event == "restored"
+            ):
+                slot = max(entry.slot, stands.slot) if stands else entry.slot
+                standing.place(db, version, entry.output, slot, None, version.created_at)

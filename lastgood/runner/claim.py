@@ -152,7 +152,7 @@ def claimed(
         lock = job.lock if takes_lock else None
         if not _is_free(project, db, run, lock):
             return None
-        if job.once and (spent := once.bars(db, project.config, run)):
+        if job.once and (spent := once.bars(project, db, run)):
             moves.move(project, db, run, "skipped", note=spent)
             return None
         output = run.output if run.version else project.config.destination(run.job, run.date)

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from lastgood.storage.ledger.troubles import Kind, Trouble
 
@@ -17,6 +17,8 @@ _QUIET: dict[Kind, timedelta] = {
     "config": timedelta(minutes=10),
 }
 _VARIETY = 5  # ways in which one job can fail aloud in that time
+_SETTLED = timedelta(hours=1)  # a job that recovers more often than _RECOVERIES in this time is flapping
+_RECOVERIES = 2
 
 
 class Occurrence(Struct, frozen=True):
@@ -52,6 +54,12 @@ def fold(before: Trouble | None, new: Occurrence, now: datetime) -> Folded:
         told=told,
     )
     return Folded(trouble, quiet)
+
+
+def count_recovery(before: Trouble | None, job: str, now: datetime) -> Folded:
+    if before is None or abs(now - before.since) >= _SETTLED:
+        return Folded(Trouble(job, "recovered", 1, 0, now, now, {}), quiet=False)
+    return Folded(structs.replace(before, times=before.times + 1), quiet=before.times >= _RECOVERIES)
 
 
 def _told_lately(trouble: Trouble, now: datetime) -> dict[str, float]:

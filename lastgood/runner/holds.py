@@ -7,10 +7,11 @@ from msgspec import structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.runner import moves, outbox
+from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once, slots
 from lastgood.series import Series
-from lastgood.storage.ledger import decisions, runs
+from lastgood.storage.ledger import decisions, gaps, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.rows import DecisionRow, Question, RunRow
 
@@ -71,7 +72,10 @@ def expire(project: Project) -> None:
         for late in decisions.past_their_time(db, project.now()):
             asked, run = _open(db, late.id)
             moves.answer(project, db, asked, "expired", "approval_timeout")
-            moves.move(project, db, run, "rejected", note=f"nobody decided in time: {asked.why}")
+            why = f"nobody decided in time: {asked.why}"
+            moves.move(project, db, run, "rejected", note=why)
+            if run.stands_for_slot:
+                gaps.open_all(db, [gap_of_run(project.config, run, "expired", why)])
 
     if decisions.past_their_time(project.ledger, project.now()):
         project.ledger.transact(change)
@@ -92,7 +96,7 @@ def _move_to_latest_slot(project: Project, db: Transaction, run: RunRow) -> None
     """A proposal runs for the time at which it is approved."""
     config = project.config
     slot = slots.default_slot(project, db, run.series, project.now())
-    if config.jobs[run.job].once and (refusal := once.refusal(db, config, run.series, slot)):
+    if config.jobs[run.job].once and (refusal := once.refusal(project, db, run.series, slot)):
         raise Refused(refusal)
     runs.change(db, run.id, slot=slot, date=config.date_of(run.job, slot))
 

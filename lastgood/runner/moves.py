@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from lastgood.runner import outbox
+from lastgood.runner import gaps, outbox
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import attempts, decisions, moves
 from lastgood.storage.ledger.attempts import Ending
@@ -22,7 +22,7 @@ def move(
     ending: Ending = _NOTHING_TO_ADD,
     **changes: Unpack[Changes],
 ) -> RunRow:
-    """Check the move, close the run's attempt or its open decision, and post the notice.
+    """Check the move, close the run's attempt or its open decision, note a gap, and post the notice.
 
     Dependants follow in the next survey, which also knows of their other upstreams and of a pending rerun.
     """
@@ -34,6 +34,7 @@ def move(
         for asked in decisions.waiting_on(db, run.id):
             answer(project, db, asked, "withdrawn", by=moved.note or to)
     if moved.trigger != "restore":  # whoever asked for a restore is waiting for its outcome
+        gaps.follow(project.config, db, moved)
         _tell(project, db, moved)
     return moved
 

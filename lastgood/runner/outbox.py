@@ -91,10 +91,10 @@ def _for_recipients(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
     settings = config.jobs.get(run.job)
     if not (settings and settings.deliver) or kind not in ("succeeded", "shelved"):
         return []
-    current = kind == "succeeded" and run.trigger != "backfill"
-    if current or settings.deliver.backfills:
-        return [_Draft("recipients", "report")]
-    return []
+    wanted = run.options.deliver
+    if wanted is None:
+        wanted = settings.deliver.backfills or (kind == "succeeded" and run.trigger != "backfill")
+    return [_Draft("recipients", "report")] if wanted and run.counts else []
 
 
 def _for_people(
@@ -137,13 +137,21 @@ def _good_news(project: Project, db: Transaction, run: RunRow | None) -> list[_D
     if run.published:
         text += f", published {run.output}"
     trouble = troubles.get(db, run.job, "failed")
-    if trouble and run.slot >= trouble.slot and not _beside_schedule(project.config, run):
+    mended = trouble and run.slot >= trouble.slot and run.counts and not _beside_schedule(project.config, run)
+    if trouble and mended and not _is_flapping(project, db, run):
         troubles.clear(db, run.job, "failed")
         failures, since = count(trouble.times, "failure"), _moment(project, trouble.since)
         return [_Draft("people", "recovered", f"{text}. It has recovered, after {failures} since {since}.")]
     if run.options.tell:
         return [_Draft("people", "succeeded", f"{text}.")]
     return []
+
+
+def _is_flapping(project: Project, db: Transaction, run: RunRow) -> bool:
+    """If so, it goes on counting as failed, and so its next failures are folded as repeats."""
+    counted = folding.count_recovery(troubles.get(db, run.job, "recovered"), run.job, project.now())
+    troubles.put(db, counted.trouble)
+    return counted.quiet
 
 
 def _bad_news(

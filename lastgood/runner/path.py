@@ -1,12 +1,12 @@
 """The path of a run. Scheduled, manual, backfilled and remote runs all come through `follow`."""
 
-from lastgood.runner import archives, modes, publishing, settle, staging, start
+from lastgood.runner import archives, modes, origins, publishing, settle, staging, start
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.modes.mode import Candidate, Mode
 from lastgood.runner.process import attempt
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
-from lastgood.runner.validation import validate
+from lastgood.runner.validation import keeping_rejected, validate
 from lastgood.storage.ledger.rows import VersionRow
 
 
@@ -29,13 +29,17 @@ def follow(claim: Claim, mode: Mode | None) -> None:
         return resume(claim, mode)
     if not start.may_start(claim):
         return None
+    if claim.job.once:
+        origins.note_started(claim.project, claim.run)
     if mode is None:
         attempt.produce(claim, staging.without_output(claim))
         return settle.succeed(claim)
 
+    archives.adopt(claim.project, claim.run.series, claim.lease.token)
     mode.safeguard()
     workspace = mode.begin()
-    notes = attempt.produce(claim, workspace.run)
+    with keeping_rejected(claim, workspace.staged):
+        notes = attempt.produce(claim, workspace.run)
     candidate = mode.collect(workspace, notes)
     version = validate_and_archive(claim, mode, candidate)
     return publish_or_hold(claim, mode, version)
@@ -49,6 +53,7 @@ def resume(claim: Claim, mode: Mode) -> None:
 
 
 def validate_and_archive(claim: Claim, mode: Mode, candidate: Candidate) -> VersionRow:
+    mode.target.lend_modes(candidate.run.output)
     checked = validate(claim, candidate.run, candidate.notes, candidate.made)
     version = archives.add(claim, candidate.run.output, checked)
     if candidate.stamp:
@@ -65,8 +70,9 @@ def publish_or_hold(claim: Claim, mode: Mode, version: VersionRow) -> None:
                 return settle.hold_output(claim, why, lacks)
             case publishing.ArchiveOnly():
                 mode.undo()
-                note = mode.left_out(version, published=False)
-                return settle.shelve(claim, version, prune(claim, mode), note)
+                return settle.shelve(
+                    claim, version, prune(claim, mode), mode.left_out(version, published=False)
+                )
             case publishing.Publish() if mode.target.put(version):
                 note = mode.left_out(version, published=True)
                 return settle.publish(claim, version, mode.target.safe, prune(claim, mode), note)

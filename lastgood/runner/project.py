@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 from lastgood.config.config import Config
 from lastgood.errors import UsageError
 from lastgood.logs import Event, Masker, stamp, to_stderr
+from lastgood.runner import ownership
 from lastgood.series import Series
 from lastgood.storage.archive import Archive
 from lastgood.storage.destinations import Destination
@@ -30,6 +31,7 @@ class Project:
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
         sink: Callable[[Event], None] = to_stderr,
     ) -> None:
+        ownership.take_folder(config)
         self.now, self.sink = now, sink
         self.ledger = Ledger(config.state, config.top.database, self.other_schemas)
         self.work = config.state / "work"  # the leases of attempts and of foreground commands

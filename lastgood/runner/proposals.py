@@ -34,7 +34,11 @@ def propose(
         )
     # The parameters come first, so that no reason, however long or however worded, can hide them.
     what = f" with {shown}" if params else ""
-    if settings.append and project.config.schedule(job):
+    params = json.loads(shown)
+    aside = any(name in settings.params and not _same(settings.params[name], params[name]) for name in params)
+    if aside and settings.output:
+        what += ", which are not its own, so the output is only archived"
+    elif settings.append and project.config.schedule(job):
         what += ", to replace the latest night's part"
     text = project.mask(f"{by} proposes to run {job}{what}: {why[:10_000]}")
 
@@ -45,10 +49,15 @@ def propose(
         if len(others) >= MAX_PROPOSALS:
             raise Refused(f"{MAX_PROPOSALS} proposals for {job} are waiting already.")
         slot = slots.default_slot(project, db, series, project.now())
-        new = enqueue.new_run(project, series, slot, "proposal", Options(json.loads(shown), retries))
+        new = enqueue.new_run(project, series, slot, "proposal", Options(params, retries, aside=aside))
         run = runs.add(db, structs.replace(new, status="held", note=text))
         return holds.ask(project, db, run, "proposal")
 
     asked = project.ledger.transact(change)
     project.wake()
     return asked
+
+
+def _same(own: Any, given: Any) -> bool:
+    """--param gives text, also for a number."""
+    return bool(own == given or str(own) == given)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from lastgood.resilience.errors.verdict import Failure
-from lastgood.runner import archives
+from lastgood.runner import archives, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Mode
 from lastgood.runner.project import Project
@@ -23,7 +23,7 @@ _PRUNED = "pruned"  # the scratch folder in which files wait for the commit
 
 class Kept(Struct, frozen=True):
     id: int
-    group: str  # "run" for the regular ones; else backfill, found, rolled_back, adopted or unaccepted
+    group: str  # "run" for the regular ones; else the version's origin, or unaccepted
     sha256: str
     size: int
 
@@ -33,8 +33,6 @@ def surplus(newest_first: Sequence[Kept], protected: Collection[int], keep: int,
     groups: defaultdict[str, list[Kept]] = defaultdict(list, run=[])
     for version in newest_first:
         groups[version.group].append(version)
-    if len(groups["run"]) < keep:  # what a lost ledger left stays until there is as much history again
-        groups.pop("adopted", None)
     gone: list[int] = []
     sizes: dict[str, int] = {}  # of all that stays, by hash: equal versions share their space
     for group, members in groups.items():
@@ -90,19 +88,29 @@ def is_leaving(project: Project, name: str) -> bool:
 def _old_versions(claim: Claim, mode: Mode) -> list[int]:
     project, run, job = claim.project, claim.run, claim.job
     known = versions.listing(project.ledger, run.series)
-    if archives.adopt(project, run.series, claim.lease.token, known):
-        known = versions.listing(project.ledger, run.series)
+    origins.tidy(project, run.series, len(known), claim.lease.folder())
+    project.archive(run.series).drop_spare_results()
     # Not by time: versions from a clock that ran ahead would push out all that come after them.
     newest_first = sorted(known, key=lambda version: version.id, reverse=True)
-    kept = [Kept(one.id, _group(one, run.version), one.sha256, one.size) for one in newest_first]
+    kept = [
+        Kept(one.id, _group(one, run.version), one.sha256, one.size)
+        for one in newest_first
+        if not _is_irreplaceable(project, one)
+    ]
     if not surplus(kept, (), job.keep, job.keep_size):  # then nobody need ask what is protected
         return []
     names, removed = {version.id: version.name for version in known}, []
-    for number in surplus(kept, _protected(claim, mode, known), job.keep, job.keep_size):
+    for number in surplus(kept, _protected(claim, mode), job.keep, job.keep_size):
         with suppress(OSError):  # it stays recorded, and goes next time
             project.archive(run.series).withdraw(names[number], claim.lease.folder(_PRUNED))
             removed.append(number)
     return removed
+
+
+def _is_irreplaceable(project: Project, version: ListedVersion) -> bool:
+    """lastgood did not make it, or cannot tell, so this may be the only copy. Only a person deletes that."""
+    theirs = version.origin in ("found", "adopted") or (version.origin == "rolled_back" and not version.run)
+    return theirs and version.size > 0 and archives.path(project, version).exists()
 
 
 def _group(version: ListedVersion, own: int | None) -> str:
@@ -111,12 +119,12 @@ def _group(version: ListedVersion, own: int | None) -> str:
     return version.origin
 
 
-def _protected(claim: Claim, mode: Mode, known: Sequence[ListedVersion]) -> set[int]:
+def _protected(claim: Claim, mode: Mode) -> set[int]:
     ledger, run = claim.project.ledger, claim.run
     dependants = [Series(job) for job in claim.project.config.dependants[run.job]]
     protected = versions.needed(ledger, run.series, dependants)
     for previous in history.before(ledger, run.series, run.slot)[:1]:
-        protected |= mode.builds_on(previous, known)
+        protected.add(previous.id)
     # What this run replaces may be old, if it was restored.
     for stands in (mode.target.standing(), standing.newest(ledger, run.series)):
         if stands:
@@ -130,17 +138,27 @@ def _old_outputs(claim: Claim) -> list[str]:
     if not keep:
         return []
     others = [
-        stands for stands in standing.of(claim.project.ledger, run.series) if stands.output != run.output
+        stands
+        for stands in standing.of(claim.project.ledger, run.series)
+        if stands.output != run.output and _is_current(claim, stands)
     ]
     return [old.output for old in others[keep - 1 :] if old.slot <= run.slot and _remove(claim, old)]
 
 
+def _is_current(claim: Claim, stands: StandingRow) -> bool:
+    """Whether the job, as it is configured now, would write that path."""
+    config = claim.project.config
+    return stands.output == config.destination(stands.job, config.date_of(stands.job, stands.slot))
+
+
 def _remove(claim: Claim, old: StandingRow) -> bool:
-    """Never a file that someone else made or has changed. True if nothing is there now."""
+    """Never a file or a link that someone else made or has changed. True if nothing is there now."""
     version = versions.get(claim.project.ledger, old.version)
     if version and version.origin == "found":
         return False
     destination = claim.project.destination(old.output)
+    if destination.is_link():
+        return False
     with suppress(OSError, Failure):
         destination.make_whole()
         stamp = destination.stamp()

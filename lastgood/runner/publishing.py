@@ -36,6 +36,8 @@ class Hold(Struct, frozen=True):
 
 def decide(now: Situation) -> Publish | ArchiveOnly | Hold:
     run, reasons = now.run, list[str]()
+    if not run.counts:
+        return ArchiveOnly()
     if not run.options.may_publish:
         reasons += now.doubts
         if now.needs_approval and not reasons:
@@ -67,7 +69,7 @@ def situation(claim: Claim, mode: Mode, version: VersionRow) -> Situation:
         run,
         doubts,
         needs_approval=claim.job.approval == "publish",
-        overtaken=archives.is_newer(project, target.standing(), run.slot),
+        overtaken=not mode.adds_to_what_stands and archives.is_newer(project, target.standing(), run.slot),
         edit=edit,
         lacks=mode.lacks(version),
     )

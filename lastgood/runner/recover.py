@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 
+from lastgood.runner import ownership
 from lastgood.runner.process import processes
 from lastgood.runner.project import Project
 from lastgood.series import Series
@@ -16,6 +17,7 @@ _SLACK = timedelta(seconds=30)
 
 def recover(project: Project) -> dict[Series, str]:
     """Returns the series that could not be put in order yet, each with the cause."""
+    ownership.take_database(project.config, project.ledger)
     leases, attended = lease.tokens(project.work), runs.attended(project.ledger)
     named = {token for run in attended for token in (run.claim, run.owner) if token}
     dead = project.dead({*leases, *named})

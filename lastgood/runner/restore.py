@@ -1,13 +1,15 @@
 """Put an archived version back. It has a row among the runs, so it holds the lock and survives a crash."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from msgspec import Struct, structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Verdict
-from lastgood.runner import archives, holds, moves, settle
+from lastgood.runner import archives, downstream, holds, origins, settle
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.process.listener import fault
 from lastgood.runner.project import Project
@@ -15,6 +17,7 @@ from lastgood.runner.prune import abandon
 from lastgood.runner.queue import enqueue, slots
 from lastgood.runner.recover import recover
 from lastgood.runner.target import Target
+from lastgood.runner.undone import after_restore
 from lastgood.runner.validation import examine
 from lastgood.series import Series
 from lastgood.storage import content
@@ -27,26 +30,64 @@ class Restored(Struct, frozen=True):
     version: VersionRow
     output: str
     replaced: int | None  # the version that stood there: restoring it undoes this
+    outdated: str | None = None  # what is to be said of dependants
 
 
-def restore(project: Project, series: Series, version: int | None, by: str, patience: float) -> Restored:
-    """With no version, step back through those that stood at the destination."""
+def restore(
+    project: Project, series: Series, version: int | None, by: str, patience: float, owner: str | None
+) -> Restored:
+    """With no version, step back through those that stood at the destination.
+
+    Dependants that are rebuilt are reserved for `owner`, or else left to the daemon.
+    """
     if not project.config.job(series.job).output:
         raise UsageError(f"{series} has no output, so there is nothing to restore.")
     recover(project)
     archives.adopt(project, series)
     if version is not None:
         archives.named(project, series, version)
-    with project.lease() as owner:
+    with _reserved(project, series, by, owner) as run:
+        return _when_free(project, run, version, time.monotonic() + patience)
+
+
+def take_in_edit(project: Project, series: Series, output: str, owner: str | None) -> None:
+    """Archive a hand edit now, so that dependants are rebuilt from it. A job that is running does that."""
+    with _reserved(project, series, "", owner) as run, claimed(project, run, takes_lock=False) as claim:
+        if claim is None:
+            return
+        target = Target(claim, output)
+
+        def finish(db: Transaction) -> None:
+            if (stands := standing.at(db, series, output)) and target.safe:
+                standing.restamp(db, stands, target.safe)
+            runs.drop(db, run)
+
+        try:
+            target.safeguard()
+            claim.transact(finish)
+        except Exception as error:
+            fail(claim, error)
+
+
+@contextmanager
+def _reserved(project: Project, series: Series, by: str, owner: str | None) -> Iterator[int]:
+    """A row among the runs, which goes if it is never claimed."""
+    with project.lease() as own:
         with project.ledger.write() as db:
             slot = slots.default_slot(
                 project, db, series, project.now()
             )  # a file that it finds gets this one
-            run = runs.add(db, enqueue.new_run(project, series, slot, "restore", Options(by=by), owner.token))
+            run = runs.add(
+                db, enqueue.new_run(project, series, slot, "restore", Options(by=by), owner or own.token)
+            )
         try:
-            return _when_free(project, run.id, version, time.monotonic() + patience)
+            yield run.id
         finally:
-            _cancel_if_unstarted(project, run.id)
+            with project.ledger.write() as db:
+                if (left := runs.get(db, run.id)) and left.status == "queued":
+                    runs.drop(db, run.id)
+                runs.disown(db, own.token)
+            project.wake()
 
 
 def _when_free(project: Project, run: int, version: int | None, deadline: float) -> Restored:
@@ -61,16 +102,6 @@ def _when_free(project: Project, run: int, version: int | None, deadline: float)
         recover(project)
 
 
-def _cancel_if_unstarted(project: Project, run_id: int) -> None:
-    def change(db: Transaction) -> None:
-        run = runs.get(db, run_id)
-        if run and run.status == "queued":
-            moves.move(project, db, run, "cancelled")
-
-    if project.run(run_id).status == "queued":
-        project.ledger.transact(change)
-
-
 def _restore(claim: Claim, wanted: int | None) -> Restored:
     restored = None
     try:
@@ -81,7 +112,7 @@ def _restore(claim: Claim, wanted: int | None) -> Restored:
         if claim.run.status != "succeeded":
             raise
     assert restored
-    return restored
+    return structs.replace(restored, outdated=claim.run.note)
 
 
 def _choose(claim: Claim, wanted: int | None) -> tuple[Target, Restored]:
@@ -115,11 +146,14 @@ def _put(claim: Claim, target: Target, version: VersionRow) -> None:
     run = claim.run
 
     def change(db: Transaction) -> None:
-        history.accept(db, version, "restored", target.output, run.slot, run.options.back_to)
-        standing.place(db, version, target.output, run.slot, target.safe, claim.project.now())
-        claim.release(db, "succeeded", published=True, error=None)
+        project = claim.project
+        after_restore(project, db, run, version)
+        outdated = downstream.accept(project, db, run, version, "restored", target.output, run.slot)
+        standing.place(db, version, target.output, run.slot, target.safe, project.now())
+        claim.release(db, "succeeded", published=True, error=None, note=" ".join(outdated) or None)
 
     claim.transact(change)
+    origins.note_accepted(claim.project, version, "restored", run.slot, target.output)
     claim.log.event("succeeded", published=target.output, message=None)
 
 
@@ -138,20 +172,17 @@ def fail(claim: Claim, error: Exception) -> None:
 
 
 def _output(claim: Claim, version: VersionRow | None) -> str:
-    """A dated job's version goes back to its own path."""
+    """Where the job, as it is configured now, has its output for the version's date."""
     project, run = claim.project, claim.run
-    assert run.output
-    if "{date" not in (claim.job.output or ""):
-        return run.output
-    if version is None:
-        newest = standing.newest(project.ledger, run.series)
-        return newest.output if newest else run.output
-    if version.output is None:
+    dated_by: VersionRow | StandingRow | None = version or standing.newest(project.ledger, run.series)
+    if version and version.output is None and claim.job.dated:
         where = archives.path(project, version)
         raise Refused(
             f"The ledger does not know which date version {version.id} is for. Copy it by hand: {where}"
         )
-    return version.output
+    output = project.config.destination(run.job, project.config.date_of(run.job, (dated_by or run).slot))
+    assert output
+    return output
 
 
 def _last_slot(project: Project, target: Target, version: VersionRow) -> datetime:
@@ -181,6 +212,10 @@ def _require_sound(claim: Claim, target: Target, version: VersionRow) -> None:
         raise Refused(f"{name} ({source}) is missing or has been changed, so it was not restored.")
     if source.is_dir() != target.output.endswith("/"):
         raise Refused(f"{name} is not the same kind of thing as {target.output}: one is a folder.")
+    if not archives.suits(version, target.output):
+        raise Refused(
+            f"{name} is not in the format of {target.output}, so it was not restored. It is at {source}"
+        )
     if not version.valid:
         copy = content.copy(source, claim.lease.folder("restored") / target.destination.name)
         if isinstance(verdict := examine(claim, copy), Verdict):

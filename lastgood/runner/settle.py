@@ -9,14 +9,14 @@ from msgspec import structs
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.resilience.retry import Policy
-from lastgood.runner import advice, holds, moves
+from lastgood.runner import advice, downstream, holds, moves, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.listener import fault
 from lastgood.runner.prune import Pruned
 from lastgood.runner.superseded import close_superseded
 from lastgood.runner.validation import Rejected
 from lastgood.storage.destinations import Stamp
-from lastgood.storage.ledger import attempts, history, memos, standing
+from lastgood.storage.ledger import attempts, memos, standing
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Acceptance, Fault, Options, Question, VersionRow
 
@@ -29,37 +29,53 @@ def succeed(claim: Claim) -> None:
 
 def publish(claim: Claim, version: VersionRow, stamp: Stamp | None, pruned: Pruned, note: str | None) -> None:
     """The version is at the destination."""
-    run, output = claim.run, claim.run.output
+    project, run, output = claim.project, claim.run, claim.run.output
     assert output
 
+    # A night that is added among later ones leaves the file as new as it was.
+    nights = [part.slot for part in version.notes.layout.parts] if version.notes.layout else []
+    slot = max([run.slot, *(night for night in nights if night <= project.now())])
+
     def change(db: Transaction) -> None:
-        _accept(claim, db, version, "published", output)
-        standing.place(db, version, output, run.slot, stamp, claim.project.now())
+        outdated = _accept(claim, db, version, "published", output)
+        standing.place(db, version, output, slot, stamp, project.now())
         pruned.forget(db)
-        _succeed(claim, db, published=True, note=note or version.notes.fallback)
+        _succeed(
+            claim,
+            db,
+            published=True,
+            note=_sentences(note, version.notes.fallback, version.notes.remark, *outdated),
+        )
 
     claim.transact(change)
+    origins.note_accepted(project, version, "published", run.slot, output)
     claim.log.event("succeeded", published=output, message=note)
 
 
 def shelve(claim: Claim, version: VersionRow, pruned: Pruned, note: str | None) -> None:
-    """The version is good, but a newer slot's file stays at the destination."""
-    output = claim.run.output
+    """The version is good, but the destination is left alone."""
+    run, output = claim.run, claim.run.output
     assert output
 
     def change(db: Transaction) -> None:
-        _accept(claim, db, version, "shelved", output)
+        outdated = _accept(claim, db, version, "shelved", output) if run.counts else []
         pruned.forget(db)
-        _succeed(claim, db, published=False, note=note)
+        _succeed(claim, db, published=False, note=_sentences(note, *outdated))
 
     claim.transact(change)
+    if run.counts:
+        origins.note_accepted(claim.project, version, "shelved", run.slot, output)
     claim.log.event("succeeded", published=None, message=note)
 
 
-def _accept(claim: Claim, db: Transaction, version: VersionRow, event: Acceptance, output: str) -> None:
-    history.accept(db, version, event, output, claim.run.slot)
+def _sentences(*said: str | None) -> str | None:
+    return " ".join(filter(None, said)) or None
+
+
+def _accept(claim: Claim, db: Transaction, version: VersionRow, event: Acceptance, output: str) -> list[str]:
     for topic, key, value in version.notes.memos:
         memos.put(db, str(version.series), topic, {key: value})
+    return downstream.accept(claim.project, db, claim.run, version, event, output, claim.run.slot)
 
 
 def _succeed(claim: Claim, db: Transaction, published: bool, note: str | None) -> None:

@@ -1,7 +1,6 @@
 """What an attempt starts from: a place to write, and private copies of the versions that it may read."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +8,14 @@ from msgspec import Struct
 
 from lastgood.jobs import kinds
 from lastgood.jobs.context import Run
-from lastgood.resilience.errors.verdict import Failure, Fatal
+from lastgood.resilience.errors.verdict import Fatal
 from lastgood.runner import archives
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.attempt import context
 from lastgood.runner.target import Target
 from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger import attempts, history, standing
+from lastgood.storage.ledger import attempts, history
 from lastgood.storage.ledger.rows import Usage, Version, VersionRow
 
 
@@ -61,6 +60,8 @@ def previous(claim: Claim) -> Previous:
         candidates = history.before(project.ledger, run.series, run.slot)
     damaged: list[int] = []
     for version in candidates:
+        if not archives.suits(version, run.output or ""):
+            break  # `output` has changed its format
         if archives.seems_intact(project, version):
             return Previous(version, damaged)
         claim.log.event("version_damaged", "warning", version=version.id)
@@ -91,17 +92,4 @@ def _inputs(claim: Claim) -> dict[str, Path]:
             text = f"the archive has no whole version of {upstream} for {day}; run that first"
             raise Fatal(text, reason="upstream")
         found[upstream] = private_copy(claim, version, "inputs", upstream)
-        if _edited(claim, version):
-            text = f"{version.output} was edited by hand. This run gets the version without the edit"
-            claim.log.event("input_edited", "warning", message=text)
     return found
-
-
-def _edited(claim: Claim, version: Version) -> bool:
-    stands = standing.at(claim.project.ledger, version.series, version.output or "")
-    if stands is None or stands.version != version.id:
-        return False
-    with suppress(OSError, Failure):
-        there = claim.project.destination(stands.output).stamp()
-        return bool(there) and not archives.untouched(claim.project, stands)
-    return False

@@ -1,7 +1,7 @@
 """A success makes some of its series' other open runs pointless."""
 
 from lastgood.config.config import Config
-from lastgood.runner import moves
+from lastgood.runner import gaps, moves
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import Transaction
@@ -9,6 +9,8 @@ from lastgood.storage.ledger.rows import RunRow
 
 
 def close_superseded(project: Project, db: Transaction, run: RunRow) -> None:
+    if not run.counts:
+        return
     for other in runs.alongside(db, run):
         if not _supersedes(project.config, run, other):
             continue
@@ -21,13 +23,27 @@ def close_superseded(project: Project, db: Transaction, run: RunRow) -> None:
 def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
     same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
     if other.status == "held":
-        if other.version:
-            return other.output == run.output and other.slot <= run.slot
-        return same_slot
+        return same_slot or _replaces_output(config, run, other)
     abandoned = not other.owner
     if same_slot and (other.trigger == "schedule" or (other.attempts and abandoned)):
         return True
     return abandoned and _is_rerun_of(config, run, other)
+
+
+def _replaces_output(config: Config, run: RunRow, held: RunRow) -> bool:
+    """A later night does not stand in for one that is appended or delivered."""
+    job = config.jobs.get(run.job)
+    if (
+        job is None
+        or not held.version
+        or not held.counts
+        or held.output != run.output
+        or held.slot > run.slot
+    ):
+        return False
+    if held.date == run.date and gaps.same_night(config, run.job, run.slot, run.date):
+        return True
+    return not job.append and not (job.deliver and config.schedule(run.job))
 
 
 def _is_rerun_of(config: Config, run: RunRow, other: RunRow) -> bool:

@@ -1,27 +1,32 @@
 """A run's destination: keeping what is there safe, and putting a version in its place."""
 
 from datetime import datetime
+from pathlib import Path
 
-from lastgood.runner import archives
+from msgspec import structs
+
+from lastgood.runner import archives, downstream, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.validation import Checked, examine
-from lastgood.storage import content
+from lastgood.storage import content, parts
 from lastgood.storage.archive import Stored
 from lastgood.storage.destinations import Stamp
-from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger import gaps, history, standing, versions
 from lastgood.storage.ledger.connection import Transaction
-from lastgood.storage.ledger.rows import Origin, StandingRow, Version, VersionRow
+from lastgood.storage.ledger.gaps import Gap
+from lastgood.storage.ledger.rows import Notes, Origin, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
 from lastgood.storage.safeguard import Safeguard
 
 
 class Target(Safeguard):
-    def __init__(self, claim: Claim, output: str) -> None:
+    def __init__(self, claim: Claim, output: str, slot: datetime | None = None) -> None:
+        """`slot` is that of a file which is found there with no history, if it is not the run's."""
         project = claim.project
         super().__init__(
             project.destination(output), project.archive(claim.run.series), claim.lease, project.now
         )
-        self.output = output
+        self.output, self._slot = output, slot
         self._claim, self._project = claim, project
         self._there: int | None = None  # the run's own version, if that is what `safe` stands for
 
@@ -33,7 +38,26 @@ class Target(Safeguard):
         if self._there == version.id:
             self.destination.flush()
             return True
-        return self.replace(archives.path(self._project, version))
+        source = archives.path(self._project, version)
+        model = None if self._safe else self._last_there()
+        if model and model.exists() and model.stat().st_mode != source.stat().st_mode:
+            source = content.copy(source, self._lease.folder("with-modes") / source.name)
+            content.copy_modes(model, source)
+        return self.replace(source)
+
+    def lend_modes(self, staged: Path) -> None:
+        """A file that was private stays so, even if it has been deleted meanwhile."""
+        if self._safe:
+            self.destination.lend_modes(staged)
+        elif model := self._last_there():
+            content.copy_modes(model, staged)
+
+    def _last_there(self) -> Path | None:
+        ledger, series = self._project.ledger, self._claim.run.series
+        last = versions.get(
+            ledger, max((entry.version for entry in history.at(ledger, series, self.output)), default=None)
+        )
+        return archives.path(self._project, last) if last else None
 
     def note_there(self, version: Version, stamp: Stamp) -> None:
         """The job wrote this version straight to the destination."""
@@ -55,6 +79,7 @@ class Target(Safeguard):
             stored = self.archive.add(self.snapshot(), self._now())
             new = self._new("rolled_back", valid=False, run=self._claim.run.id)
             kept = self._claim.transact(lambda db: versions.add(db, stored, new))
+            origins.note_archived(self._project, kept)
         self._safe, self._there = stamp, None
         return kept
 
@@ -63,7 +88,7 @@ class Target(Safeguard):
         stands = self.standing()
         if stamp is None:
             if stands:
-                self._claim.transact(lambda db: standing.vacate(db, stands.series, self.output))
+                self._claim.transact(lambda db: self._vacate(db, stands))
             return
         self.destination.require_kind()
         version = versions.get(self._project.ledger, stands.version) if stands else None
@@ -72,6 +97,27 @@ class Target(Safeguard):
         elif version is None or not archives.seems_intact(self._project, version):
             self._archive_again(stands, version, stamp)
 
+    def _vacate(self, db: Transaction, stands: StandingRow) -> None:
+        """The job's own destination is a gap until something as new is there again."""
+        run = self._claim.run
+        standing.vacate(db, stands.series, self.output)
+        if self.output == run.output and run.job in self._project.config.jobs:
+            day = self._project.config.date_of(run.job, stands.slot)
+            gaps.open_all(
+                db,
+                [
+                    Gap(
+                        run.series,
+                        stands.slot,
+                        "undone",
+                        day,
+                        self.output,
+                        False,
+                        f"{self.output} was deleted",
+                    )
+                ],
+            )
+
     def _is_as_left(self, stands: StandingRow, version: Version | None, stamp: Stamp) -> bool:
         if stamp == stands.signature and version and version.size > content.SMALL:
             return True
@@ -79,25 +125,30 @@ class Target(Safeguard):
 
     def _archive_found(self, stands: StandingRow | None, stamp: Stamp) -> None:
         """Someone else wrote it. It takes the slot of what it replaced."""
-        claim, copy = self._claim, self.snapshot()
+        claim, project, copy = self._claim, self._project, self.snapshot()
+        before = origins.precursor(project, claim.run.series, self.output, stands)
+        slot = min(before.slot, self._now()) if before else self._slot or claim.run.slot
+        new, fault, digests = self._new("found", valid=True, slot=slot), None, None
         examined = examine(claim, copy)
-        slot = min(stands.slot, self._now()) if stands else claim.run.slot
         if isinstance(examined, Checked):
-            stored, fault = self.archive.add(copy, self._now(), examined.digests), None
-            new = self._new("found", valid=True, slot=slot, records=examined.notes.records)
+            new, digests = structs.replace(new, records=examined.notes.records), examined.digests
         else:
-            stored, fault = self.archive.add(copy, self._now()), examined.message
-            new = self._new("found", valid=False, slot=slot)
+            new, fault = structs.replace(new, valid=False), examined.message
+        if before and before.layout and copy.is_file():
+            layout = parts.after_edit(before.layout, before.file if before.file.is_file() else None, copy)
+            new = structs.replace(new, notes=Notes(layout=layout))
+        stored = self.archive.add(copy, self._now(), digests)
 
         def change(db: Transaction) -> VersionRow:
             version = versions.add(db, stored, new)
-            history.accept(db, version, "found", self.output, slot)
+            downstream.accept(project, db, claim.run, version, "found", self.output, slot)
             standing.place(db, version, self.output, slot, stamp, new.created_at)
             return version
 
-        claim.log.event(
-            "found_archived", output=self.output, version=claim.transact(change).id, message=fault
-        )
+        version = claim.transact(change)
+        origins.note_archived(project, version)
+        origins.note_accepted(project, version, "found", slot, self.output)
+        claim.log.event("found_archived", output=self.output, version=version.id, message=fault)
 
     def _archive_again(self, stands: StandingRow, old: Version | None, stamp: Stamp) -> None:
         """Its archived copy was pruned, deleted or damaged."""
@@ -126,7 +177,6 @@ class Target(Safeguard):
         valid: bool,
         slot: datetime | None = None,
         run: int | None = None,
-        records: int | None = None,
     ) -> NewVersion:
         own = self._claim.run
-        return NewVersion(own.series, origin, valid, slot or own.slot, self._now(), self.output, run, records)
+        return NewVersion(own.series, origin, valid, slot or own.slot, self._now(), self.output, run)

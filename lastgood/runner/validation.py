@@ -85,13 +85,17 @@ def keeping_rejected(claim: Claim, made: Path | None) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        if made is None or failure.verdict.reason in _NOT_THE_OUTPUT:
+        if made is None or failure.verdict.reason in _NOT_THE_OUTPUT or not _has_content(made):
             raise
         try:
             kept = _keep(claim, made)
         except OSError:
             raise failure from None
         raise Rejected(failure.verdict, kept) from failure
+
+
+def _has_content(made: Path) -> bool:
+    return any(made.iterdir()) if made.is_dir() else made.exists()
 
 
 def _keep(claim: Claim, made: Path) -> str:

@@ -1,9 +1,7 @@
 """One job's versions: plain files or folders named `<time>-<start of SHA-256><suffix>`. Needs no ledger."""
 
 import filecmp
-import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -39,12 +37,16 @@ class Archive:
 
     def results(self, name: str) -> Path:
         """The data that a version was rendered from. Most versions have none."""
-        return self.folder / ".results" / f"{name}.jsonl"
+        return self.folder.parent / ".results" / self.folder.name / f"{name}.jsonl"
+
+    @property
+    def journal(self) -> Path:
+        """Beside the folder, as are the results, so that the folder holds only versions."""
+        return self.folder.parent / ".about" / f"{self.folder.name}.jsonl"
 
     def add(self, source: Path, now: datetime, digests: Digests | None = None) -> Stored:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""
-        for path in _files(source):
-            _unshare(path)
+        content.unshare(source)
         sha256, size = (digests and digests.get(content.signature(source) or "")) or content.digest(source)
         content.make_folder(self.folder)
         names = self.names()
@@ -65,7 +67,7 @@ class Archive:
     def _share(self, source: Path, versions: list[str]) -> None:
         """Swap each file that one of these versions has already for a hard link to it."""
         link = source.with_name(".link")
-        for path in _files(source):
+        for path in content.files(source):
             for name in versions:
                 twin = self.folder / name / path.relative_to(source)
                 with suppress(OSError):  # no such file, or no hard links here: it takes its own space
@@ -84,7 +86,7 @@ class Archive:
         """As intact(), but a large version is not read if its size and times show that nobody wrote to it."""
         path = self.folder / name
         if size > content.SMALL and path.exists():
-            facts, archived = [file.stat() for file in _files(path)], parse_name(name)[0].timestamp()
+            facts, archived = [file.stat() for file in content.files(path)], parse_name(name)[0].timestamp()
             if sum(one.st_size for one in facts) == size and all(
                 one.st_mtime <= archived + 0.01 for one in facts
             ):
@@ -100,6 +102,17 @@ class Archive:
         with suppress(FileNotFoundError):
             (self.folder / name).rename(scratch / name)
 
+    def keep_results(self, name: str, source: Path) -> None:
+        content.make_folder(self.results(name).parent)
+        content.sync(source)
+        source.rename(self.results(name))
+
+    def drop_spare_results(self) -> None:
+        """Those whose version has gone."""
+        for path in self.results("").parent.glob("*.jsonl"):
+            if not (self.folder / path.stem).exists():
+                path.unlink(missing_ok=True)
+
     def take_back(self, scratch: Path) -> None:
         """Undo withdraw(), for all that is in that folder."""
         if names := Archive(scratch).names():
@@ -107,15 +120,3 @@ class Archive:
                 with suppress(FileNotFoundError):  # another process was first
                     (scratch / name).rename(self.folder / name)
             content.sync(self.folder)
-
-
-def _files(source: Path) -> Iterator[Path]:
-    if not source.is_dir():
-        return iter([source])
-    return (path for path in content.walk(source) if path.is_file() and not path.is_symlink())
-
-
-def _unshare(path: Path) -> None:
-    """A job may have linked its output to a file that lives on, and changes later."""
-    if path.is_symlink() or path.stat().st_nlink > 1:
-        content.copy(path, path.with_name(f".{os.urandom(8).hex()}")).replace(path)

@@ -84,6 +84,39 @@ def copy(source: Path, target: Path) -> Path:
     return target
 
 
+def unshare(output: Path) -> None:
+    """A job may have linked its output, or a file in it, to something that lives on and changes later."""
+    if output.is_symlink() and output.exists():
+        _take_copy(output)
+    for path in files(output):
+        if path.stat().st_nlink > 1:
+            _take_copy(path)
+
+
+def _take_copy(link: Path) -> None:
+    own = copy(link, link.with_name(f".{os.urandom(8).hex()}"))
+    link.unlink()
+    own.rename(link)
+
+
+def files(output: Path) -> Iterator[Path]:
+    """The file itself, or the regular files in a folder."""
+    if not output.is_dir():
+        return iter([output])
+    return (path for path in walk(output) if path.is_file() and not path.is_symlink())
+
+
+def copy_modes(model: Path, output: Path) -> None:
+    """Give each file and folder of `output` the permissions of its namesake in `model`."""
+    for path in (output, *(walk(output) if output.is_dir() else ())):
+        twin = model / path.relative_to(output)
+        if path.is_symlink() or not twin.exists() or twin.is_dir() != path.is_dir():
+            continue
+        mode = stat.S_IMODE(twin.stat().st_mode) | (stat.S_IRWXU if path.is_dir() else stat.S_IRUSR)
+        if mode != stat.S_IMODE(path.stat().st_mode):
+            path.chmod(mode)
+
+
 def sync(path: Path) -> None:
     """Flush one file, or one folder's entries, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)

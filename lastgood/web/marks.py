@@ -23,6 +23,10 @@ MARKS = {
     "skipped": ("skipped", "skipped"),
     "overdue": ("late", "overdue"),
     "stalled": ("late", "stalled"),
+    "gap": ("missed", "has a gap"),
+    "missing": ("failed", "output missing"),
+    "outdated": ("late", "outdated"),
+    "blocked": ("late", "blocked"),
     "never run": ("none", "never run"),
 }
 

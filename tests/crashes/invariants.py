@@ -30,7 +30,7 @@ def disagreements(site):
     rows = {
         archive / job / name: sha for job, name, sha in ledger(site, "SELECT job, name, sha256 FROM versions")
     }
-    files = {path: digest(path)[0] for path in archive.glob("*/*")}
+    files = {path: digest(path)[0] for path in archive.glob("[!.]*/*")}
     found = [f"{path} is recorded but missing" for path in rows.keys() - files.keys()]
     found += [f"{path} is not recorded" for path in files.keys() - rows.keys()]
     found += [f"{path} has changed" for path in files.keys() & rows.keys() if files[path] != rows[path]]

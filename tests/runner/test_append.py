@@ -1,12 +1,14 @@
 """Jobs whose output carries earlier nights on: `append`, and `in_place`."""
 
-from pathlib import Path
+import gzip
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from lastgood import operations
+from lastgood.review import health
 from lastgood.runner import holds
-from lastgood.runner.modes.append import without_piece
 from tests.runner.test_outputs import COPY, NIGHTLY, night
 
 APPEND = COPY.replace("out.json", "out.md") + "append = true"
@@ -19,19 +21,25 @@ output = "a.txt"
 
 
 @pytest.mark.parametrize(
-    ("whole", "edited", "left"),
+    ("edited", "result"),
     [
-        ("120\n135\n|0\n", "120\n135\n", "120\n135\n"),
-        ("120\n135\n|0\n", "title\n120\n135\n", None),
-        ("120\n135\n|0\n", "title\n120\n135\n0\n", "title\n120\n135\n"),
-        ("0\n|0\n", "0\n0\nnote\n", "0\nnote\n"),
-        ("0\n|0\n", "title\n0\n", None),
-        ("1\n|14", "1\n141", None),
+        ("one\ntwo\nby hand\n", "one\nagain\nby hand\n"),
+        ("title\nONE\ntwo\n", "title\nONE\nagain\n"),
+        ("one\r\ntwo\r\n", None),
+        ("ONE\ntwo\nby hand\n", None),
+        ("one\nnot two\n", None),
+        ("one\n", None),
     ],
 )
-def test_only_the_nights_own_lines_are_taken_out_of_an_edited_file(whole, edited, left):
-    found = without_piece(edited.encode(), whole.replace("|", "").encode(), whole.index("|"))
-    assert found == (left and left.encode())
+def test_a_rerun_after_an_edit_replaces_its_part_only_if_that_is_certain(site, edited, result):
+    site.configure(APPEND)
+    night(site, "one\n"), night(site, "two\n")
+    (site / "out.md").write_bytes(edited.encode())
+    run = night(site, "again\n", "2027-03-04")
+    assert (run.status, (site / "out.md").read_bytes().decode()) == (
+        "succeeded" if result else "held",
+        result or edited,
+    )
 
 
 def test_reruns_after_an_edit_never_double_the_night_however_few_versions_are_kept(site):
@@ -47,14 +55,14 @@ def approve(site, run):
     return site.work().project.run(run.id)
 
 
-def test_an_edit_does_not_hide_that_a_held_night_lacks_an_approved_one(site):
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_held_nights_wait_and_are_added_once_each_in_any_order(site, order):
     site.configure(f'{JOB}append = true\napproval = "publish"')
-    first, second = site.run("a"), site.skip(days=1).run("a")
-    approve(site, first)
-    site.write("a.txt", "title\n2027-03-02\n")
-    site.skip(days=1).run("a")
-    assert approve(site, second).status == "held" and approve(site, second).published
-    assert site.read("a.txt") == "title\n2027-03-02\n2027-03-03\n"
+    held = [site.skip(days=1).run("a") for _ in range(3)]
+    assert approve(site, held[order[0]]).published
+    site.write("a.txt", "title\n" + site.read("a.txt"))
+    assert approve(site, held[order[1]]).published and approve(site, held[order[2]]).published
+    assert site.read("a.txt") == "title\n2027-03-03\n2027-03-04\n2027-03-05\n"
 
 
 def test_a_held_night_in_place_asks_again_before_it_drops_an_approved_one(site):
@@ -81,16 +89,6 @@ def test_append_grows_night_by_night_and_a_rerun_replaces_its_own_night(site):
     assert night(site, " \n").error.reason == "invalid_output"
 
 
-def test_append_keeps_a_hand_edit_through_reruns_without_doubling_the_night(site):
-    site.configure(APPEND)
-    night(site, "one\n")
-    night(site, "two\n")
-    site.write("out.md", "ONE\ntwo\nby hand\n")
-    for text in ("second try\n", "third try\n"):
-        night(site, text, "2027-03-04")
-        assert site.read("out.md") == f"ONE\nby hand\n{text}"
-
-
 @pytest.mark.parametrize(("found", "status"), [('{"n": 1}\n{"n":\n', "held"), ("\n", "succeeded")])
 def test_append_does_not_start_afresh_over_a_file_that_it_cannot_add_to(site, found, status):
     site.configure(APPEND.replace("out.md", "out.jsonl")).write("out.jsonl", found)
@@ -105,14 +103,79 @@ def test_append_drops_a_repeated_csv_header(site):
     assert site.read("out.csv") == "day,n\n3,1\n4,2\n"
 
 
-def test_a_renamed_append_job_does_not_add_tonight_again_unasked(site):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
-    site.configure(NIGHTLY.format(name="b", hour="0 4", more="append = true"))
-    assert site.run("b").status == "held"
-    assert site.skip(days=1).run("b").published and site.read("a.txt") == "2027-03-02\n2027-03-03\n"
+@pytest.mark.parametrize("change", ["name", "hour", "ledger"])
+def test_a_night_is_there_once_whatever_has_changed(site, change):
+    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).at("2027-03-02T04:00Z").tick()
+    name = "b" if change == "name" else "a"
+    site.configure(NIGHTLY.format(name=name, hour="0 6" if change == "hour" else "0 4", more="append = true"))
+    if change == "ledger":
+        (site / ".lastgood/ledger.db").unlink()
+    assert site.at("2027-03-02T06:00Z").tick().run(name).published
+    assert site.run(name, "2027-03-01").published and site.skip(days=1).run(name).published
+    assert site.read("a.txt") == "2027-03-01\n2027-03-02\n2027-03-03\n"
 
 
-def test_a_late_night_of_an_append_job_is_not_told_to_replace_the_later_ones(site):
-    site.configure(NIGHTLY.format(name="a", hour="0 4", more="append = true")).run("a")
-    note = site.run("a", "2027-03-01").note
-    assert "restore" not in note and Path(note.split()[-1]).read_text() == "2027-03-01\n"
+def test_a_rerun_after_a_restore_builds_on_what_was_restored(site):
+    site.configure(APPEND)
+    night(site, "one\n"), night(site, "wrong\n"), night(site, "three\n")
+    operations.restore(site.project, "a"), operations.restore(site.project, "a")
+    night(site, "three\n", "2027-03-05")
+    assert site.read("out.md") == "one\nthree\n"
+    assert [str(gap.date) for gap in health.status(site.project)[0].gaps] == ["2027-03-04"]
+
+
+def test_an_edit_with_a_bad_row_is_held_and_goes_in_once_it_is_mended(site):
+    site.configure(APPEND.replace("out.md", "out.csv"))
+    night(site, "day,n\na,1\n")
+    site.write("out.csv", "day,n\na,1\nhand,6,late refund\n")
+    held = night(site, "day,n\nb,2\n")
+    assert held.status == "held" and "late refund" in site.read("out.csv")
+    site.write("out.csv", "day,n\na,1\nhand,6")
+    assert approve(site, held).published and site.read("out.csv") == "day,n\na,1\nhand,6\nb,2\n"
+
+
+@pytest.mark.parametrize(
+    ("part", "added"),
+    [
+        ('"Day","n"\nb,2', "b,2\n"),
+        ("\ufeffday,n\nb,2\n", "b,2\n"),
+        ("b,2\n", "b,2\n"),
+        ("n,day\n2,b\n", "b,2\n"),
+        ("day;n\nb, c;2\n", '"b, c",2\n'),
+        ("day,total\nb,2\n", None),
+        ("day,n,more\nb,2,3\n", None),
+        ('{"error":"unauthorized","code":401}\n', None),
+    ],
+)
+def test_a_csv_part_must_have_the_files_columns(site, part, added):
+    site.configure(APPEND.replace("out.md", "out.csv"))
+    night(site, "day,n\na,1\n")
+    assert night(site, part).status == ("succeeded" if added else "failed")
+    assert site.read("out.csv") == "day,n\na,1\n" + (added or "")
+
+
+def test_a_compressed_csv_has_one_header_and_its_parts_can_be_replaced(site):
+    site.configure(APPEND.replace("out.md", "out.csv.gz").replace("cp next", "gzip < next >"))
+    night(site, "day,n\na,1\n"), night(site, "day,n\nb,2"), night(site, "day,n\na,3\n", "2027-03-03")
+    assert gzip.decompress((site / "out.csv.gz").read_bytes()) == b"day,n\na,3\nb,2\n"
+
+
+def test_a_path_that_spans_nights_starts_empty(site):
+    site.configure(f"{JOB}append = true".replace("a.txt", "{date:%m}.txt"))
+    for day in ("02-27", "02-28", "03-01", "02-26", "03-02"):
+        site.run("a", f"2027-{day}")
+    assert site.read("02.txt") == "2027-02-26\n2027-02-27\n2027-02-28\n"
+    assert site.read("03.txt") == "2027-03-01\n2027-03-02\n"
+
+
+def test_a_path_for_each_night_carries_on_and_picks_up_a_late_night(site):
+    site.configure(f"{JOB}append = true".replace("a.txt", "{date}.txt"))
+    site.run("a", "2027-02-28"), site.run("a"), site.run("a", "2027-03-01"), site.skip(days=1).run("a")
+    assert site.read("2027-03-03.txt") == "2027-02-28\n2027-03-01\n2027-03-02\n2027-03-03\n"
+
+
+def test_a_database_under_an_innocent_name_is_not_appended(site):
+    site.configure(APPEND.replace("out.md", "out.dat"))
+    with closing(sqlite3.connect(site / "next")) as db:
+        db.execute("CREATE TABLE t (n)")
+    assert "SQLite, which cannot be appended to" in site.run("a").error.message

@@ -169,7 +169,7 @@ def test_held_nights_of_an_append_job_that_are_approved_in_order_all_stay(site):
         before = (site / "a.csv").exists() and site.read("a.csv")
         operations.decide(site.project, first.id, True, "me")
         site.work()
-        assert site.read("a.csv") in (before, shown)
+        assert site.read("a.csv") == (before or "day,n\n") + shown.removeprefix("day,n\n")
     assert site.read("a.csv") == "day,n\n2027-03-03,1\n2027-03-04,1\n2027-03-05,1\n"
     assert site.read("ran") == "ran\n" * 3
 

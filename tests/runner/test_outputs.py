@@ -210,15 +210,12 @@ NIGHTLY = """
 """
 
 
-def test_a_dependant_gets_the_restored_version_and_is_told_of_an_edit(site):
+def test_a_dependant_gets_the_restored_version(site):
     more = """[jobs.b]\n    after = ["a"]\n    command = 'cp "$LASTGOOD_INPUT_A" "$LASTGOOD_OUTPUT"'"""
     site.configure(NIGHTLY.format(name="a", hour="0 4", more=more + '\n    output = "b.txt"')).run("a")
     site.skip(days=1).run("a")
     operations.restore(site.project, "a")
     assert site.run("b").published and site.read("b.txt") == "2027-03-02\n"
-    site.write("a.txt", "mended\n")
-    site.run("b")
-    assert [event["event"] for event in site.events].count("input_edited") == 1
 
 
 def test_an_error_object_in_place_of_a_list_is_held(site):

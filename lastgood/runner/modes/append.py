@@ -1,173 +1,211 @@
-"""`append`: the job makes one night's piece, which is added so that no night is lost or there twice."""
+"""`append`: the job makes one night's part, which takes its place among the others in the file."""
 
-import shutil
-from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from lastgood.resilience.checks.validate import Rules, validate
+from lastgood.jobs import kinds
+from lastgood.jobs.context import Run
+from lastgood.resilience.checks.validate import Invalid, Rules, validate
+from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
-from lastgood.runner import archives, staging
+from lastgood.runner import archives, gaps, staging
+from lastgood.runner.modes import joining
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.modes.replace import Replace
+from lastgood.runner.process.attempt import context
+from lastgood.runner.target import Target
 from lastgood.runner.validation import keeping_rejected
+from lastgood.storage import parts
 from lastgood.storage.ledger import history, standing, versions
-from lastgood.storage.ledger.rows import ListedVersion, Notes, Version, VersionRow
+from lastgood.storage.ledger.rows import Notes, VersionRow
+from lastgood.storage.parts import Layout, Part
+
+
+class _File(Struct, frozen=True):
+    """What the night's part is added to."""
+
+    version: int | None = None  # of what is at the destination, or else of what `path` was made from
+    path: Path | None = None
+    layout: Layout = Layout()
+    doubts: tuple[str, ...] = ()
 
 
 class Append(Replace):
+    adds_to_what_stands = True
+
     def begin(self) -> Workspace:
-        claim, previous = self.claim, self._previous()
-        run = staging.stage(claim, self._staged_path(), previous.version)
-        doubts = [
-            f"version {number} is missing from the archive or damaged, so this one lacks its text"
-            for number in previous.damaged
-        ]
-        if previous.version is None:
-            doubts += self._unjoinable()
-        else:
-            copy = run.previous or staging.private_copy(claim, previous.version, "previous")
-            run = replace(run, previous=copy)
-            if previous.version.origin == "found":
-                doubts += self._drop_own_piece(previous.version, copy)
-        return Workspace(run, Notes(doubts=tuple(doubts), base=self._base()))
+        run = staging.stage(self.claim, self._staged_path(), None)
+        file, before = self._file(), self._previous().version
+        if before:
+            run = replace(run, previous_notes=before.notes)
+        if file.path and kinds.of(self.claim.job).reads_previous:
+            run = replace(run, previous=self._earlier_nights(file, file.path))
+        return Workspace(run, Notes(), run.output)
 
     def collect(self, workspace: Workspace, notes: Notes) -> Candidate:
-        piece = super().collect(workspace, notes)
-        run = piece.run
-        if not self.claim.job.validate.allow_empty:
-            with keeping_rejected(self.claim, run.output):
-                validate(run.output, Rules(format="binary"))  # it is not blank
-        whole = self.claim.lease.folder("joined") / run.output.name
-        offset = _join(run.previous, run.output, whole)
-        notes = structs.replace(piece.notes, appended_at=offset, records=None)
-        return Candidate(replace(run, output=whole), notes, run.output)
+        made = super().collect(workspace, notes)
+        piece = made.run.output
+        with keeping_rejected(self.claim, piece):
+            _require_joinable(piece, self.claim.job.validate.allow_empty)
+            return structs.replace(self._join(made.run, piece, made.notes), made=piece)
 
     def rebuild(self, version: VersionRow) -> Candidate | None:
-        """Join the piece that the job made then to the file as it is now."""
-        claim, offset = self.claim, version.notes.appended_at
-        if offset is None or self._new_base(version) is None:
+        """Add the part that the job made then to the file as it is now."""
+        claim = self.claim
+        own = (version.notes.layout or Layout()).find(claim.run.slot, None)
+        self.safeguard()
+        file = self._file()
+        if own is None or own.span is None or file.version == version.notes.base:
             return None
-        workspace = self.begin()
-        # An approval was for other bytes, so it lapses.
-        claim.set(options=structs.replace(claim.run.options, may_publish=False))
-        with (
-            archives.path(claim.project, version).open("rb") as old,
-            workspace.run.output.open("wb") as piece,
-        ):
-            old.seek(offset)
-            shutil.copyfileobj(old, piece)
-        why = (
-            f"an earlier night was published meanwhile, so the part for {claim.run.date} now follows that one"
-        )
-        return self.collect(
-            workspace, structs.replace(version.notes, doubts=(why,), base=workspace.notes.base)
-        )
+        claim.watch_for_edits()  # those so far are in `file`
+        source, piece = archives.path(claim.project, version), self._staged_path()
+        base = parts.without(source, version.notes.layout or Layout(), lambda _: True, self._scratch("base"))
+        joining.with_header_of(base, parts.extract(source, own.span, self._scratch("part")), piece)
+        notes = structs.replace(version.notes, doubts=version.notes.part_doubts)
+        candidate = self._join(context(claim, piece), piece, notes)
+        if set(candidate.notes.doubts) - set(version.notes.doubts):  # the person has not seen these
+            claim.set(options=structs.replace(claim.run.options, may_publish=False))
+        return candidate
 
     def left_out(self, version: VersionRow, published: bool) -> str | None:
-        project, run = self.claim.project, self.claim.run
-        # Restoring it would drop every later night.
-        advice = (
-            f"If this night is missing there, copy it in from the end of {archives.path(project, version)}"
-        )
         if not published:
-            return f"{run.output} holds a newer slot's file and was left alone. {advice}"
-        newest = standing.newest(project.ledger, run.series)
-        if newest and archives.is_newer(project, newest, run.slot):
-            return f"{newest.output} was made before it. {advice}"
-        return None
-
-    def builds_on(self, previous: VersionRow, known: Sequence[ListedVersion]) -> set[int]:
-        return {previous.id, _before_edit(known, previous) or previous.id}
-
-    def _unjoinable(self) -> list[str]:
-        """A doubt, if what stands at the destination failed validation and is more than a blank file."""
-        project, stands = self.claim.project, self.target.standing()
-        lost = versions.get(project.ledger, stands.version) if stands else None
-        if lost is None or lost.valid:
-            return []
-        with archives.path(project, lost).open("rb") as file:
-            if not file.read(4096).strip():
-                return []
-        return [
-            f"{self.target.output} is not valid, so nothing can be added to it, and this output would "
-            f"replace it. It is kept as version {lost.id}: mend the file and rerun"
-        ]
-
-    def _drop_own_piece(self, edited: VersionRow, copy: Path) -> list[str]:
-        """A rerun after a hand edit: the text holds this night's first piece, which must not stay twice."""
+            return super().left_out(version, published)
         project, run = self.claim.project, self.claim.run
-        own = history.made_for(project.ledger, run.series, run.slot)
-        if own is None and (other := history.publisher(project.ledger, self.target.output, run.slot)):
-            return [f"the job {other} has added this night already, so it may now be in the file twice"]
-        if own is None or edited.slot != own.slot:
-            return []
-        source = versions.get(
-            project.ledger, _before_edit(versions.listing(project.ledger, run.series), edited)
-        )
-        if source is None:
-            return []
-        text = None
-        if archives.seems_intact(project, source):
-            whole = archives.path(project, source).read_bytes()
-            text = without_piece(copy.read_bytes(), whole, source.notes.appended_at or 0)
-        if text is None:
-            return [
-                "the file was edited after this night was added to it, so the night may now be in it twice"
-            ]
-        copy.write_bytes(text)
-        return []
-
-
-def _before_edit(listing: Sequence[ListedVersion], edited: Version) -> int | None:
-    """The version that someone edited, if it is of the same slot."""
-    made = (one for one in listing if one.slot == edited.slot and one.accepted and one.origin != "found")
-    return next((one.id for one in made if one.id < edited.id), None)
-
-
-def _join(previous: Path | None, piece: Path, target: Path) -> int:
-    """Write the previous version and then the piece. Returns where the piece starts."""
-    form, header = meaning(target), b""
-    with target.open("w+b") as whole:
-        if previous:
-            with previous.open("rb") as old:
-                header = old.readline(1_000_000)
-                whole.write(header)
-                shutil.copyfileobj(old, whole)
-        if whole.tell() and form.newline:
-            whole.seek(-1, 2)
-            whole.write(b"" if whole.read(1) == b"\n" else b"\n")
-        offset = whole.tell()
-        with piece.open("rb") as new:
-            if not (form.header and _bare(new.readline(1_000_000)) == _bare(header)):
-                new.seek(0)
-            shutil.copyfileobj(new, whole)
-    return offset
-
-
-def _bare(line: bytes) -> bytes:
-    return line.removeprefix(b"\xef\xbb\xbf").strip()
-
-
-def without_piece(edited: bytes, whole: bytes, start: int) -> bytes | None:
-    """`edited` less the lines that `whole` has from `start` on. None unless it is clear which those are."""
-    if edited == whole[:start] or not whole[start:]:
-        return edited
-    lines = whole[start:].removesuffix(b"\n")
-    if not edited.startswith(whole[:start]):
-        if len(_places(lines, whole)) > 1:  # an earlier night has the same lines
-            return None
-        start = 0
-    if len(places := _places(lines, edited[start:])) != 1:
+        newest = standing.newest(project.ledger, run.series)
+        if newest and newest.output != run.output and newest.slot > run.slot and self._carries_on():
+            return f"{newest.output} was made before it. The next night's file will have it."
         return None
-    at = start + places[0]
-    return edited[:at] + edited[at + len(lines) + 1 :]
+
+    def _join(self, run: Run, piece: Path, notes: Notes) -> Candidate:
+        own, file, folder = self.claim.run, self._file(), self.claim.lease.folder("fitted")
+        fitted = joining.fit(piece, file.path, folder)
+        path, layout = fitted.lead, file.layout
+        if file.path and not fitted.lead:
+            path = joining.ended(file.path, folder)
+            layout = parts.grown(layout, file.path.stat().st_size, path.stat().st_size)
+        doubts, night = file.doubts, self._night()
+        if layout.may_hide(own.slot, night):
+            doubts += (
+                f"{self.target.output} has this night already, and after an edit it is not clear where. "
+                "Approving adds it again; take the old lines out first if it should be there once",
+            )
+        whole = self.claim.lease.folder("joined") / piece.name
+        new = Part(own.slot, own.date, None)
+        layout = parts.put(path, layout, new, fitted.body, whole, replaces=layout.find(own.slot, night))
+        notes = structs.replace(
+            notes, doubts=notes.doubts + doubts, part_doubts=notes.doubts, base=file.version, layout=layout
+        )
+        return Candidate(replace(run, output=whole), structs.replace(notes, records=None), news=fitted.alone)
+
+    def _night(self) -> date | None:
+        run = self.claim.run
+        return gaps.same_night(self.claim.project.config, run.job, run.slot, run.date)
+
+    def _earlier_nights(self, file: _File, path: Path) -> Path:
+        """`previous`: a rerun does not read its own part, nor a backfill the future."""
+        slot = self.claim.run.slot
+        own = file.layout.find(slot, self._night())
+        copy = self.claim.lease.folder("previous") / self.target.destination.name
+        return parts.without(path, file.layout, lambda part: part == own or part.slot > slot, copy)
+
+    def _scratch(self, name: str) -> Path:
+        return self.claim.lease.folder(name) / self.target.destination.name
+
+    def _file(self) -> _File:
+        project, stands = self.claim.project, self.target.standing()
+        there = versions.get(project.ledger, stands.version) if stands else None
+        if there and there.valid and not (self._carries_on() and self._is_own(there)):
+            return _File(there.id, archives.path(project, there), there.notes.layout or Layout())
+        file = self._last_good()
+        if there and not there.valid and not _is_blank(archives.path(project, there)):
+            doubt = (
+                f"{self.target.output} is not valid, so nothing can be added to it. Mend it and approve, or "
+                f"approve as it is to go on without what is there, which is kept as version {there.id}"
+            )
+            return _File(there.id, file.path, file.layout, (*file.doubts, doubt))
+        return file
+
+    def _is_own(self, version: VersionRow) -> bool:
+        return version.origin in ("run", "backfill") and version.slot == self.claim.run.slot
+
+    def _last_good(self) -> _File:
+        """With nothing usable at the destination: what stood there, or what a new path starts from."""
+        project, run = self.claim.project, self.claim.run
+        if self._carries_on():
+            return self._carried_on()
+        entries = [entry for entry in history.of(project.ledger, run.series) if entry.event != "shelved"]
+        if self.claim.job.dated:
+            entries = [entry for entry in entries if entry.output == run.output]
+        doubts: tuple[str, ...] = ()
+        for entry in reversed(entries):
+            version = versions.get(project.ledger, entry.version)
+            if version is None or not version.valid or not archives.suits(version, self.target.output):
+                continue
+            if archives.seems_intact(project, version):
+                return _File(
+                    version.id, archives.path(project, version), version.notes.layout or Layout(), doubts
+                )
+            doubts += (_damaged(version.id),)
+        return _File(doubts=doubts)
+
+    def _carries_on(self) -> bool:
+        """With a path for each slot, each file is the one before plus a part. A longer span starts empty."""
+        config, run = self.claim.project.config, self.claim.run
+        if not self.claim.job.dated or (config.schedule(run.job) and not self._night()):
+            return False
+        neighbours = (config.destination(run.job, run.date + timedelta(step)) for step in (-1, 1))
+        return run.output not in neighbours
+
+    def _carried_on(self) -> _File:
+        """The previous night's file, with any earlier night that was published after it was made."""
+        project, run = self.claim.project, self.claim.run
+        self._take_in_last_file()
+        previous = staging.previous(self.claim)
+        doubts = tuple(map(_damaged, previous.damaged))
+        if previous.version is None:
+            return _File(doubts=doubts)
+        base = previous.version
+        path, layout, newest = archives.path(project, base), base.notes.layout or Layout(), base.id
+        for late in history.published_after(project.ledger, base, before=run.slot):
+            part = (late.notes.layout or Layout()).find(late.slot, None)
+            if part is None or part.span is None or not archives.seems_intact(project, late):
+                continue
+            body = parts.extract(archives.path(project, late), part.span, self._scratch("late"))
+            merged = self._scratch(f"with-{late.id}")
+            layout = parts.put(path, layout, part, body, merged, replaces=layout.find(part.slot, None))
+            path, newest = merged, max(newest, late.id)
+        return _File(newest, path, layout, doubts)
+
+    def _take_in_last_file(self) -> None:
+        """A job with no history, as after a change of name, goes on from the file of the night before."""
+        project, run = self.claim.project, self.claim.run
+        schedule = project.config.schedule(run.job)
+        if schedule is None or history.before(project.ledger, run.series, run.slot):
+            return
+        for slot in schedule.newest(1, run.slot - timedelta(seconds=1)):
+            output = project.config.destination(run.job, project.config.date_of(run.job, slot))
+            if output and output != run.output:
+                Target(self.claim, output, slot).safeguard()
 
 
-def _places(lines: bytes, text: bytes) -> list[int]:
-    """The first two places where they stand as whole lines. Not by a pattern: a piece can be large."""
-    lines, text = b"\n%s\n" % lines, b"\n%s\n" % text
-    first = text.find(lines)
-    return [at for at in (first, text.find(lines, first + len(lines) - 1)) if at >= 0]
+def _require_joinable(piece: Path, may_be_empty: bool) -> None:
+    from lastgood.resilience.checks.signatures import recognise
+
+    if not may_be_empty and _is_blank(piece):
+        raise Invalid("the output is empty")
+    if meaning(piece).compression:
+        validate(piece, Rules(allow_empty=True))
+    if (found := recognise(piece)) and not found.joinable:
+        raise Fatal(f"the job wrote {found.title}, which cannot be appended to", reason="config")
+
+
+def _is_blank(path: Path) -> bool:
+    with path.open("rb") as file:
+        return not any(block.strip() for block in iter(lambda: file.read(4096), b""))
+
+
+def _damaged(version: int) -> str:
+    return f"version {version} is missing from the archive or damaged, so this one lacks its text"

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from msgspec import UNSET
+
 from lastgood.runner import archives, staging
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.modes.replace import Replace
 from lastgood.storage import content
+from lastgood.storage.ledger import history
 from lastgood.storage.ledger.rows import Notes, VersionRow
 
 
@@ -32,10 +35,16 @@ class InPlace(Replace):
         destination.flush()  # before its version is recorded, or a power cut would pass for an edit
         stamp = destination.stamp()
         copy = destination.copy_out(self.claim.lease.folder("output"))
+        stands = self.target.standing()
+        if stands and stands.sha256 == content.digest(copy)[0]:
+            notes |= Notes(remark=f"The job wrote nothing new to {self.target.output}.")
         return Candidate(replace(workspace.run, output=copy), workspace.notes | notes, stamp=stamp)
 
     def lacks(self, version: VersionRow) -> int | None:
-        return self._new_base(version)
+        """An earlier night that was published since the version was made, and that nobody was told of."""
+        base = self._base()
+        told = (version.notes.base, self.claim.run.options.base)
+        return base if version.notes.base is not UNSET and base not in told else None
 
     def undo(self) -> str | None:
         if not self.claim.run.dirty:
@@ -43,6 +52,11 @@ class InPlace(Replace):
         kept = self._roll_back()
         self.claim.set(dirty=False)
         return kept
+
+    def _base(self) -> int | None:
+        run = self.claim.run
+        base = history.published_before(self.claim.project.ledger, run.series, run.slot)
+        return base.id if base else None
 
     def _roll_back(self) -> str | None:
         claim, target, kept = self.claim, self.target, None

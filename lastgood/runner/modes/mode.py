@@ -1,6 +1,5 @@
 """What the path of a run asks of a mode, in the order in which it asks."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,12 +8,13 @@ from msgspec import Struct
 from lastgood.jobs.context import Run
 from lastgood.runner.target import Target
 from lastgood.storage.destinations import Stamp
-from lastgood.storage.ledger.rows import ListedVersion, Notes, VersionRow
+from lastgood.storage.ledger.rows import Notes, VersionRow
 
 
 class Workspace(Struct, frozen=True):
     run: Run  # what the job is given
     notes: Notes
+    staged: Path | None = None  # where the job writes, unless that is the destination
 
 
 class Candidate(Struct, frozen=True):
@@ -23,10 +23,13 @@ class Candidate(Struct, frozen=True):
     run: Run  # its `output` is the file that would be published
     notes: Notes
     made: Path | None = None  # what the job itself wrote, unless it wrote to the destination
+    news: Path | None = None  # what is new tonight, if that is not the whole output
     stamp: Stamp | None = None  # of the destination, if the output is there already
 
 
 class Mode(Protocol):
+    adds_to_what_stands: bool  # so an older slot takes nothing away from a newer one
+
     @property
     def target(self) -> Target: ...
 
@@ -49,6 +52,3 @@ class Mode(Protocol):
 
     def left_out(self, version: VersionRow, published: bool) -> str | None:
         """What to tell the person, if later slots came first."""
-
-    def builds_on(self, previous: VersionRow, known: Sequence[ListedVersion]) -> set[int]:
-        """The versions that a rerun of this slot would need."""

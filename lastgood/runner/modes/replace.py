@@ -1,19 +1,19 @@
 """The usual mode: the job writes to a staged path, and that replaces the destination whole."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from lastgood.resilience.errors.verdict import Fatal, Transient
-from lastgood.runner import staging
+from lastgood.runner import archives, staging
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.target import Target
 from lastgood.storage import content, databases
-from lastgood.storage.ledger import history
-from lastgood.storage.ledger.rows import ListedVersion, Notes, VersionRow
+from lastgood.storage.ledger.rows import Notes, VersionRow
 
 
 class Replace:
+    adds_to_what_stands = False
+
     def __init__(self, claim: Claim, target: Target) -> None:
         self.claim, self.target = claim, target
 
@@ -22,7 +22,7 @@ class Replace:
 
     def begin(self) -> Workspace:
         run = staging.stage(self.claim, self._staged_path(), self._previous().version)
-        return Workspace(run, Notes())
+        return Workspace(run, Notes(), run.output)
 
     def collect(self, workspace: Workspace, notes: Notes) -> Candidate:
         made = workspace.run.output
@@ -30,6 +30,7 @@ class Replace:
         if not made.exists() or (made.is_dir() and not any(made.iterdir())):
             self._refuse_straight_write()
         self._require_made(made, "$LASTGOOD_OUTPUT" if self.claim.job.command else "run.output")
+        content.unshare(made)
         return Candidate(workspace.run, workspace.notes | notes, made)
 
     def rebuild(self, version: VersionRow) -> Candidate | None:
@@ -44,13 +45,13 @@ class Replace:
     def left_out(self, version: VersionRow, published: bool) -> str | None:
         if published:
             return None
+        if not self.claim.run.counts:
+            where = archives.path(self.claim.project, version)
+            return f"It had other parameters, so {self.target.output} was left alone. It made: {where}"
         return (
             f"{self.target.output} holds a newer slot's file and was left alone. "
             f"To publish this one: lastgood restore {version.series} {version.id}"
         )
-
-    def builds_on(self, previous: VersionRow, known: Sequence[ListedVersion]) -> set[int]:
-        return {previous.id}
 
     # The rest serves the other modes too.
 
@@ -84,16 +85,3 @@ class Replace:
         if made.is_dir() != self.claim.job.folder_output:
             what = "folder" if made.is_dir() else "file"
             raise Fatal(f"the job made a {what}, unlike {self.target.output}", reason="config")
-
-    def _base(self) -> int | None:
-        """For an output that carries earlier nights on: the last one that was published."""
-        run = self.claim.run
-        base = history.published_before(self.claim.project.ledger, run.series, run.slot)
-        return base.id if base else None
-
-    def _new_base(self, version: VersionRow) -> int | None:
-        """An earlier night that was published since the version was made, and that nobody was told of."""
-        if not isinstance(version.notes.base, int | None):
-            return None
-        base = self._base()
-        return None if base in (version.notes.base, self.claim.run.options.base) else base

@@ -1,7 +1,7 @@
 """Requests by hand become runs, and carry on down the chain."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from lastgood.runner.project import Project
 from lastgood.runner.queue import once
 from lastgood.runner.queue.slots import default_slot, slot_on
 from lastgood.series import Series
-from lastgood.storage.ledger import runs
+from lastgood.storage.ledger import gaps, runs
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import OPEN, Options, RunRow, Trigger
 from lastgood.storage.ledger.runs import NewRun
@@ -28,6 +28,7 @@ class Request(Struct, frozen=True):
     gaps_only: bool = False
     failed_only: bool = False
     force: bool = False
+    no_deliver: bool = False
     chat_user: str = ""  # who asked, if that was in a chat: it then hears of a success too
 
 
@@ -118,14 +119,34 @@ class _Queueing:
                     yield series, slot, "manual" if current else "backfill"
 
     def _has_failed(self, series: Series, slot: datetime) -> bool:
+        if any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)):
+            return True
         return any(run.status == "failed" for run in runs.at(self._db, series, slot))
+
+    def _has_result(self, series: Series, slot: datetime, earlier: Sequence[RunRow]) -> bool:
+        if self._wanted.gaps_only and any(gap.kind == "undone" for gap in gaps.at(self._db, series, slot)):
+            return False
+        if any(run.status == "succeeded" for run in earlier):
+            return True
+        return self._wanted.ranged and not self._wanted.force and self._was_made_by_others(series, slot)
+
+    def _was_made_by_others(self, series: Series, slot: datetime) -> bool:
+        """A file that is already at a date's own path is that date's result, whoever put it there."""
+        config = self._project.config
+        day = config.date_of(series.job, slot)
+        output = config.destination(series.job, day)
+        if output is None or output in (
+            config.destination(series.job, day + timedelta(step)) for step in (-1, 1)
+        ):
+            return False
+        return bool(self._project.destination(output).size())
 
     def _put(self, series: Series, slot: datetime, trigger: Trigger, asked: bool) -> None:
         """`asked` is False for a dependant that only comes along."""
         if (series, slot) in self._done:
             return
         earlier = runs.at(self._db, series, slot)
-        if (not asked or self._wanted.gaps_only) and any(run.status == "succeeded" for run in earlier):
+        if (not asked or self._wanted.gaps_only) and self._has_result(series, slot, earlier):
             return
         self._done.add((series, slot))
         unstarted = [run for run in earlier if run.status in OPEN and not run.attempts]
@@ -149,10 +170,20 @@ class _Queueing:
             self._left_out.append(refusal)
             return
         by = wanted.chat_user if named else ""
-        options = Options(force=force, pausable=not named, by=by, tell=bool(by))
+        options = Options(
+            force=force, pausable=not named, by=by, tell=bool(by), deliver=self._delivers(series, slot)
+        )
         self._runs.append(
             runs.add(self._db, new_run(self._project, series, slot, trigger, options, self._owner)).id
         )
+
+    def _delivers(self, series: Series, slot: datetime) -> bool | None:
+        """Recipients are still waiting for a night that failed. A whole range is a backfill, though."""
+        if self._wanted.no_deliver:
+            return False
+        if self._wanted.ranged and not self._wanted.failed_only:
+            return None
+        return any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)) or None
 
     def _spent(self, series: Series, slot: datetime) -> str | None:
         config = self._project.config
@@ -160,4 +191,4 @@ class _Queueing:
             return None
         # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
         whole_day = not self._wanted.named and not config.schedule(series.job)
-        return once.refusal(self._db, config, series, slot, whole_day)
+        return once.refusal(self._project, self._db, series, slot, whole_day)

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from lastgood.config.config import Config
+from lastgood.runner import origins
+from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import Reader
@@ -10,20 +11,22 @@ from lastgood.storage.ledger.rows import RunRow
 
 
 def refusal(
-    db: Reader, config: Config, series: Series, slot: datetime, whole_day: bool = False
+    project: Project, db: Reader, series: Series, slot: datetime, whole_day: bool = False
 ) -> str | None:
     """Why the slot may not run. With `whole_day`, any other slot of its day counts as the same."""
+    config = project.config
     day, schedule = config.date_of(series.job, slot), config.schedule(series.job)
     if schedule and schedule.alone(slot):  # it is the same slot after its hour or its zone has changed
         whole_day = True
-    if not runs.ever_started(db, series, slot, day if whole_day else None):
+    when = slot, day if whole_day else None
+    if not runs.ever_started(db, series, *when) and not origins.ever_started(project, series, *when):
         return None
     again = f"lastgood run {series} --date {day} --force"
     return f"{series} runs only once, and its slot of {day} has already started. To repeat it: {again}"
 
 
-def bars(db: Reader, config: Config, run: RunRow) -> str | None:
+def bars(project: Project, db: Reader, run: RunRow) -> str | None:
     """Why this run may not start."""
     if run.options.force or not run.runs_the_job:
         return None
-    return refusal(db, config, run.series, run.slot)
+    return refusal(project, db, run.series, run.slot)

@@ -42,6 +42,15 @@ class Destination(Protocol):
 
     def copy_out(self, folder: Path) -> Path: ...
 
+    def lend_modes(self, staged: Path) -> None:
+        """Give a new version the permissions that it would get there, so that the archive remembers them."""
+
+    def is_link(self) -> bool:
+        """Whether someone has made it lead elsewhere."""
+
+    def size(self) -> int | None:
+        """Only 0, for empty, and None, for absent, need be exact."""
+
     def flush(self) -> None:
         """For content that a job wrote, or a process that died before it could flush it."""
 

@@ -43,6 +43,18 @@ class Local(Struct, frozen=True):
         content.remove(folder / self.name)
         return content.copy(self.path, folder / self.name)
 
+    def lend_modes(self, staged: Path) -> None:
+        content.copy_modes(self.path, staged)
+
+    def is_link(self) -> bool:
+        return self.path.is_symlink()
+
+    def size(self) -> int | None:
+        try:
+            return int(any(self.path.iterdir())) if self.path.is_dir() else self.path.stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def flush(self) -> None:
         if self.path.exists():
             content.sync_all(self.path)

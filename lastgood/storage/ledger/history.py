@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from sqlalchemy import and_, bindparam, insert, or_, select
+from sqlalchemy import and_, bindparam, func, insert, or_, select
 
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader, Transaction
-from lastgood.storage.ledger.reading import columns, every, first, select_rows, value
+from lastgood.storage.ledger.reading import columns, every, first, select_rows
 from lastgood.storage.ledger.rows import Acceptance, HistoryRow, Version, VersionRow
 from lastgood.storage.ledger.schema import history, versions
 
@@ -22,7 +22,6 @@ _MADE_FOR_SLOT = and_(versions.c.slot == _SLOT, versions.c.origin.in_(("run", "b
 _REPLACED_SLOT = and_(history.c.slot == _SLOT, history.c.event.in_(("found", "restored")))
 _BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT), ~_MADE_FOR_SLOT).limit(3)
 _PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
-_OWN = _GOOD.where(history.c.slot == _SLOT, _MADE_FOR_SLOT).limit(1)
 _HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
 _RECENT = _GOOD.with_only_columns(*columns(Version, versions)).where(history.c.event != "restored").limit(7)
 
@@ -48,10 +47,6 @@ def published_before(db: Reader, series: Series, slot: datetime) -> VersionRow |
     return first(db, VersionRow, _PUBLISHED, series=series, slot=slot)
 
 
-def made_for(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
-    return first(db, VersionRow, _OWN, series=series, slot=slot)
-
-
 def handed_on(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
     """For a dependant: the slot's own version, or the restored or edited one that took its place."""
     return first(db, VersionRow, _HANDED_ON, series=series, slot=slot)
@@ -62,11 +57,18 @@ def recent(db: Reader, series: Series) -> list[Version]:
     return every(db, Version, _RECENT, series=series)
 
 
-def publisher(db: Reader, output: str, slot: datetime) -> Series | None:
-    """Who published this slot at this path, under the name that it had then."""
-    there = select(history.c.job).where(history.c.output == output, history.c.slot == slot)
-    series: Series | None = value(db, there.where(history.c.event == "published"))
-    return series
+def published_after(db: Reader, version: Version, before: datetime) -> list[VersionRow]:
+    """Versions of earlier slots than `before` that were published after this one was made, in that order."""
+    first_entry = select(func.min(history.c.id)).where(history.c.version == version.id).scalar_subquery()
+    query = _GOOD.where(history.c.id > first_entry.correlate(None), history.c.event == "published")
+    query = query.where(history.c.slot < before).order_by(None).order_by(history.c.id)
+    return every(db, VersionRow, query, series=version.series)
+
+
+def of(db: Reader, series: Series) -> list[HistoryRow]:
+    """Oldest first."""
+    query = select_rows(HistoryRow, history).where(history.c.job == series)
+    return every(db, HistoryRow, query.order_by(history.c.id))
 
 
 def at(db: Reader, series: Series, output: str) -> list[HistoryRow]:

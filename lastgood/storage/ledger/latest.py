@@ -10,12 +10,15 @@ from lastgood.series import Series
 from lastgood.storage.ledger import standing
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, pages
-from lastgood.storage.ledger.rows import RunRow, StandingRow, Status
+from lastgood.storage.ledger.rows import RunRow, Stands, Status
 from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE, OF_A_SLOT
-from lastgood.storage.ledger.schema import destinations, runs
+from lastgood.storage.ledger.schema import destinations, runs, versions
 
 # A proposal that nobody has approved yet says nothing of how a job is doing.
 _TELLING = NOT_A_RESTORE & ((runs.c.trigger != "proposal") | (runs.c.attempts > 0))
+_STANDS = standing.ALL.add_columns(versions.c.size, versions.c.valid).outerjoin(
+    versions, versions.c.id == destinations.c.version
+)
 _OTHER = destinations.alias()
 
 
@@ -56,16 +59,17 @@ def under_way(db: Reader) -> dict[Series, RunRow]:
     return {run.series: run for run in every(db, RunRow, query)}
 
 
-def proposed(db: Reader) -> dict[Series, RunRow]:
-    query = ALL.where(runs.c.status == "held", runs.c.trigger == "proposal")
-    return {run.series: run for run in every(db, RunRow, query)}
+def held(db: Reader) -> dict[Series, RunRow]:
+    """For each series, the held run of the newest slot. A night comes before a proposal."""
+    found = every(db, RunRow, ALL.where(runs.c.status == "held").order_by(runs.c.slot, runs.c.id))
+    return {run.series: run for run in sorted(found, key=lambda run: run.stands_for_slot)}
 
 
-def standing_of(db: Reader, among: Sequence[Series]) -> dict[Series, StandingRow]:
-    found: list[StandingRow] = []
+def standing_of(db: Reader, among: Sequence[Series]) -> dict[Series, Stands]:
+    found: list[Stands] = []
     for page in pages(among):
         wanted = _table_of(tuple(page))
         top = select(func.max(_OTHER.c.slot)).where(_OTHER.c.job == wanted.c.job).correlate(wanted)
         there = and_(destinations.c.job == wanted.c.job, destinations.c.slot == top.scalar_subquery())
-        found += every(db, StandingRow, standing.ALL.join(wanted, there).order_by(destinations.c.since))
+        found += every(db, Stands, _STANDS.join(wanted, there).order_by(destinations.c.since))
     return {row.series: row for row in found}

@@ -53,7 +53,7 @@ def includes(db: Reader, key: str) -> bool:
 def add(db: Transaction, key: str, facts: Facts) -> None:
     """Safe to repeat."""
     remove(db, key)
-    row = {"key": key, "worker": 0, "facts": to_builtins(facts), "steady_since": _NOW, "steady_until": _NOW}
+    row = {"key": key, "facts": to_builtins(facts), "steady_since": _NOW, "steady_until": _NOW}
     db.execute(insert(members).values(row))
 
 

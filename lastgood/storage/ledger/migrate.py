@@ -57,7 +57,7 @@ def _create(db: Connection, state: Path | None) -> None:
     metadata.create_all(db, checkfirst=False)
     _stamp.create(db, checkfirst=True)
     db.execute(insert(_stamp).values(version_num=REVISION))
-    if state and any(state.glob("archive/*/*")):
+    if state and any(state.glob("archive/[!.]*/*")):
         text = "There was no ledger, so a new one was started. The archived versions are all kept."
         to_stderr({"time": stamp(), "level": "warning", "event": "ledger_missing", "message": text})
 

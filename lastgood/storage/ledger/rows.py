@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from lastgood.series import Series
+from lastgood.storage.parts import Layout
 
 Status = Literal[
     "queued",
@@ -76,6 +77,8 @@ class Options(Struct, frozen=True, omit_defaults=True):
     pausable: bool = False  # nobody asked for it by name, so a pause skips it
     by: str = ""  # who asked for it
     tell: bool = False  # that was in a chat, which hears of a success too
+    deliver: bool | None = None  # in place of the usual rule, which leaves backfills out
+    aside: bool = False  # it overrides one of the job's parameters, so its output is only archived
     may_run: bool = False  # a person approved
     may_publish: bool = False
     base: int | None = None  # a version that the person was told this run's version lacks
@@ -91,7 +94,9 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     memos: tuple[tuple[str, str, Any], ...] = ()  # topic, key and value, to be written once it is accepted
     records: int | None = None
     base: int | UnsetType | None = UNSET  # if it carries earlier nights on: the version that it started from
-    appended_at: int | None = None  # the offset of this night's part
+    layout: Layout | None = None  # of an appended file
+    part_doubts: tuple[str, ...] = ()  # those doubts that are about the night's part, and not about the file
+    remark: str | None = None  # for the person, though all is well
     fallback: str | None = None  # a model stood in for another
     report: dict[str, Any] | None = None  # a report's figures, for the next night's changes and for the mail
     judge: dict[str, Any] | None = None  # a judge job's tallies
@@ -146,6 +151,11 @@ class RunRow(OfSeries, frozen=True):
     @property
     def stands_for_slot(self) -> bool:
         return self.trigger not in ASIDE
+
+    @property
+    def counts(self) -> bool:
+        """Whether its output is the job's own, to be published, delivered and built on."""
+        return not self.options.aside
 
     @property
     def runs_the_job(self) -> bool:
@@ -218,6 +228,13 @@ class StandingRow(OfSeries, frozen=True):
     sha256: str
     signature: str | None  # the destination's stamp at the time
     since: datetime
+
+
+class Stands(StandingRow, frozen=True):
+    """With what health needs to know of the version."""
+
+    size: int | None
+    valid: bool | None
 
 
 class DecisionRow(OfSeries, frozen=True):

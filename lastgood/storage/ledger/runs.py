@@ -131,6 +131,16 @@ def several(db: Reader, wanted: Collection[int]) -> list[RunRow]:
     return [run for run in every(db, RunRow, span.order_by(runs.c.id)) if run.id in numbers]
 
 
+def owned(db: Reader, owner: str, since: int) -> list[RunRow]:
+    """What a command has seen through, from the run with this number on."""
+    query = ALL.where(runs.c.id >= since, runs.c.owner == owner, NOT_A_RESTORE)
+    return every(db, RunRow, query.order_by(runs.c.id))
+
+
+def last_id(db: Reader) -> int:
+    return int(value(db, select(func.max(runs.c.id))) or 0)
+
+
 # The runs of a slot.
 
 

@@ -24,7 +24,7 @@ from sqlalchemy import (
 from lastgood.series import Series, named
 from lastgood.storage.ledger.rows import Fault, Notes, Options, Usage
 
-REVISION = "0001"
+REVISION = "0002"
 EVENTFUL = "(status != 'succeeded' OR attempts > 1)"  # a query must say just this to use `eventful_runs`
 
 
@@ -188,6 +188,29 @@ destinations = Table(
     Column("signature", Text),
     Column("since", Instant, nullable=False),
     Index("destinations_by_slot", "job", "slot"),
+    Index("destinations_by_output", "output"),
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("job", SeriesName, primary_key=True),
+    Column("slot", Instant, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("date", Date, nullable=False),
+    Column("output", Text),
+    Column("owed", Boolean, nullable=False),
+    Column("why", Text, nullable=False),
+)
+
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("job", SeriesName, primary_key=True),
+    Column("slot", Instant, primary_key=True),
+    Column("date", Date, nullable=False),
+    Column("approved", Boolean, nullable=False),
+    Column("summary", Text, nullable=False),
 )
 
 decisions = Table(
@@ -272,12 +295,11 @@ cards = Table(
     Column("expires_at", Instant),
 )
 
-# The processes of a cluster. Their heartbeats are Procrastinate's.
+# The processes of a cluster.
 members = Table(
     "members",
     metadata,
     Column("key", Text, primary_key=True),  # the start of its leases' tokens
-    Column("worker", BigInteger, nullable=False),  # its number with Procrastinate
     Column("facts", Data, nullable=False),  # role, queues, host, pid, version, digest, started_at, machine
     Column("steady_since", Float, nullable=False),  # it reported with no break between these two,
     Column("steady_until", Float, nullable=False),  # in seconds on the database's clock

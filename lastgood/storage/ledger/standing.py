@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import bindparam, delete, insert
+from sqlalchemy import bindparam, delete, insert, update
 
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader, Transaction
@@ -21,6 +21,20 @@ _VACATE = delete(destinations).where(_HERE)
 
 def at(db: Reader, series: Series, output: str) -> StandingRow | None:
     return first(db, StandingRow, _AT, series=series, place=output)
+
+
+def last_at(db: Reader, output: str) -> StandingRow | None:
+    """Whichever series put it there."""
+    query = ALL.where(destinations.c.output == output)
+    return first(db, StandingRow, query.order_by(destinations.c.since.desc()).limit(1))
+
+
+def restamp(db: Transaction, stands: StandingRow, stamp: str) -> None:
+    """The same content has another stamp, as after a copy of the project."""
+    db.execute(
+        update(destinations).where(_HERE),
+        {"series": stands.series, "place": stands.output, "signature": stamp},
+    )
 
 
 def newest(db: Reader, series: Series) -> StandingRow | None:

@@ -11,7 +11,7 @@ from lastgood.storage.ledger import reading
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.schema import troubles
 
-Kind = Literal["failed", "missed", "shelved", "preflight", "config"]
+Kind = Literal["failed", "missed", "shelved", "preflight", "config", "recovered"]
 
 
 class Trouble(Struct, frozen=True):

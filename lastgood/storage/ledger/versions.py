@@ -86,6 +86,12 @@ def several(db: Reader, wanted: Sequence[int]) -> list[Version]:
     return every(db, Version, select_rows(Version, versions).where(versions.c.id.in_(wanted)))
 
 
+def with_notes(db: Reader, series: Series) -> list[VersionRow]:
+    """Oldest first."""
+    query = select_rows(VersionRow, versions).where(versions.c.job == series)
+    return every(db, VersionRow, query.order_by(versions.c.id))
+
+
 def listing(db: Reader, series: Series) -> list[ListedVersion]:
     """Newest first."""
     return every(db, ListedVersion, _LISTING, series=series)

@@ -1,0 +1,55 @@
+"""When what a slot hands on changes, the dependants that ran on the old bytes are rebuilt or named."""
+
+from datetime import datetime
+
+from lastgood.runner import gaps as gap_rules
+from lastgood.runner.project import Project
+from lastgood.runner.queue.enqueue import new_run
+from lastgood.series import Series
+from lastgood.storage.ledger import gaps, history, runs
+from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.rows import Acceptance, Options, RunRow, Version
+
+
+def accept(
+    project: Project,
+    db: Transaction,
+    run: RunRow,
+    version: Version,
+    event: Acceptance,
+    output: str,
+    slot: datetime,
+) -> list[str]:
+    """Add the version to the history. Returns a sentence for each dependant that is left outdated."""
+    dependants = project.config.dependants.get(version.job)
+    before = history.handed_on(db, version.series, slot) if dependants else None
+    history.accept(db, version, event, output, slot, run.options.back_to if event == "restored" else None)
+    if not dependants or before is None or not version.valid or before.sha256 == version.sha256:
+        return []
+    direct = [name for name in dependants if version.job in project.config.jobs[name].after]
+    said = [_catch_up(project, db, run, Series(name), slot) for name in direct]
+    project.hand_off(db)
+    return [sentence for sentence in said if sentence]
+
+
+def _has_read_its_input(run: RunRow) -> bool:
+    if run.status in ("queued", "waiting"):
+        return not run.runs_the_job
+    return run.status in ("succeeded", "running", "held") and run.attempts > 0
+
+
+def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, slot: datetime) -> str | None:
+    job, made = project.config.jobs[series.job], runs.at(db, series, slot)
+    used = [run for run in made if _has_read_its_input(run)]
+    if not used or any(run.status in ("queued", "waiting") and run.runs_the_job for run in made):
+        return None  # it has not read the old bytes, or is about to read the new
+    if job.output and not job.once:
+        is_latest = slot >= (runs.latest_slot(db, series, project.now()) or slot)
+        options = Options(pausable=True, deliver=False if cause.options.deliver is False else None)
+        new = new_run(project, series, slot, "manual" if is_latest else "backfill", options, cause.owner)
+        runs.add(db, new)
+        return None
+    why = f"it ran on a version of {cause.series} that has since been replaced"
+    gaps.open_all(db, [gap_rules.of_run(project.config, used[-1], "outdated", why)])
+    again = f"lastgood run {series} --date {used[-1].date}" + (" --force" if job.once else "")
+    return f"{series} is outdated, as it ran on the earlier version. To repeat it: {again}"

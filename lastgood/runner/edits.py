@@ -1,0 +1,29 @@
+"""Notice that someone has edited an output that other jobs are built from."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from lastgood.runner.project import Project
+from lastgood.series import Series
+from lastgood.storage.ledger import latest
+from lastgood.storage.ledger.rows import Stands
+
+
+def touched(project: Project, among: Iterable[str]) -> list[Stands]:
+    """Those of these jobs' newest destinations that may have been edited, and have dependants."""
+    config = project.config
+    upstreams = [Series(name) for name in among if config.dependants[name] and config.jobs[name].output]
+    found: list[Stands] = []
+    for stands in latest.standing_of(project.ledger, upstreams).values():
+        with suppress(OSError):  # the job's next run says what is wrong
+            if project.destination(stands.output).stamp() not in (None, stands.signature):
+                found.append(stands)
+    return found
+
+
+def take_in(project: Project, among: Iterable[str], owner: str | None = None) -> None:
+    """Archive each edit, which queues the dependants' rebuilds: for `owner`, or else for the daemon."""
+    for stands in touched(project, among):
+        from lastgood.runner.restore import take_in_edit
+
+        take_in_edit(project, stands.series, stands.output, owner)

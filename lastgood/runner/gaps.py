@@ -1,0 +1,63 @@
+"""When a slot becomes a gap, and what fills it."""
+
+from datetime import date, datetime
+
+from lastgood.config.config import Config
+from lastgood.series import Series
+from lastgood.storage.ledger import gaps
+from lastgood.storage.ledger.connection import Reader, Transaction
+from lastgood.storage.ledger.gaps import Gap, Kind
+from lastgood.storage.ledger.rows import RunRow
+from lastgood.storage.ledger.runs import NewRun
+
+
+def of_run(config: Config, run: RunRow | NewRun, kind: Kind, why: str) -> Gap:
+    if run.trigger == "proposal":
+        return Gap(run.series, run.slot, "proposal", run.date, run.output, False, why)
+    job = config.jobs.get(run.series.job)
+    # With no schedule, only a run for a stated date stands for a night. Any other is just repeated.
+    is_a_night = job is not None and (run.trigger == "backfill" or bool(config.schedule(run.series.job)))
+    kept = job is not None and bool(job.append or job.deliver or job.dated)
+    return Gap(
+        run.series, run.slot, kind, run.date, run.output, is_a_night and kept and kind != "outdated", why
+    )
+
+
+def follow(config: Config, db: Transaction, run: RunRow) -> None:
+    """Open or close what this run's new status calls for. A cancel or a rejection is a person's choice."""
+    why = run.error.message if run.error else run.note or ""
+    if run.status == "succeeded":
+        gaps.close(db, [gap for gap in gaps.of(db, run.series) if _fills(config, run, gap)])
+    elif run.status in ("failed", "missed"):
+        gaps.open_all(db, [of_run(config, run, run.status, why)])
+    elif run.status == "skipped" and run.error and _upstream_lacks(config, db, run):
+        gaps.open_all(db, [of_run(config, run, "skipped", why)])
+
+
+def same_night(config: Config, job: str, slot: datetime, day: date) -> date | None:
+    """The date, if it is what tells this job's nights apart. They stay the same when its hour is moved."""
+    schedule = config.schedule(job) if job in config.jobs else None
+    return day if schedule and schedule.alone(slot) else None
+
+
+def _upstream_lacks(config: Config, db: Reader, run: RunRow) -> bool:
+    upstreams = config.jobs[run.job].after if run.job in config.jobs else ()
+    return any(gaps.at(db, Series(upstream), run.slot) for upstream in upstreams)
+
+
+def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
+    job = config.jobs.get(run.job)
+    if gap.kind == "proposal":
+        return True
+    if job is None or (run.trigger == "proposal" and (config.schedule(run.job) or not run.counts)):
+        return False
+    if gap.slot == run.slot or (gap.date == run.date and _is_one_night_a_day(config, run)):
+        return True
+    if gap.slot > run.slot:
+        return job.append and gap.kind == "undone" and not gap.owed  # the deleted file is whole again
+    replaced = run.output == gap.output and not (job.append or job.deliver)
+    return replaced or not gap.owed
+
+
+def _is_one_night_a_day(config: Config, run: RunRow) -> bool:
+    return not config.schedule(run.job) or bool(same_night(config, run.job, run.slot, run.date))

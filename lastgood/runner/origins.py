@@ -1,0 +1,132 @@
+"""Keep each archive folder's journal, and learn from it what a lost ledger or a change of name would hide."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from lastgood.config.settings import Job
+from lastgood.runner.project import Project
+from lastgood.series import Series, named
+from lastgood.storage.journal import Accepted, Archived, Entry, Journal, Started
+from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger.rows import Acceptance, RunRow, StandingRow, VersionRow
+from lastgood.storage.parts import Layout
+
+
+class Precursor(Struct, frozen=True):
+    """The last that lastgood knows of a destination."""
+
+    slot: datetime
+    file: Path
+    layout: Layout | None
+
+
+def journal(project: Project, series: Series) -> Journal:
+    return Journal(project.archive(series).journal)
+
+
+def note_archived(project: Project, version: VersionRow) -> None:
+    with suppress(OSError):  # the ledger has it, and the next tidy() copies it
+        journal(project, version.series).add(_archived(project, version))
+
+
+def note_accepted(
+    project: Project, version: VersionRow, event: Acceptance, slot: datetime, output: str
+) -> None:
+    with suppress(OSError):
+        journal(project, version.series).add(Accepted(version.name, event, slot, output))
+
+
+def note_started(project: Project, run: RunRow) -> None:
+    """Before a `once` job starts."""
+    started = Started(run.slot, run.date, _work(project.config.jobs[run.job]), run.output)
+    journal(project, run.series).add(started, flush=True)
+
+
+def tidy(project: Project, series: Series, kept: int, scratch: Path) -> None:
+    """Write the journal anew if it is mostly about pruned versions, or too short to explain those kept."""
+    own = journal(project, series)
+    started: list[Entry] = []
+    if project.config.jobs[series.job].once:
+        started = [entry for entry in own.entries() if isinstance(entry, Started)]
+    if kept <= own.length() - len(started) <= 6 * kept + 50:
+        return
+    known = {version.id: version for version in versions.with_notes(project.ledger, series)}
+    entries: list[Entry] = [entry for entry in own.entries() if isinstance(entry, Started)]
+    entries += [_archived(project, version) for version in known.values()]
+    for entry in history.of(project.ledger, series):
+        if entry.version in known:
+            entries.append(Accepted(known[entry.version].name, entry.event, entry.slot, entry.output))
+    with suppress(OSError):
+        own.rewrite(entries, scratch)
+
+
+def ever_started(project: Project, series: Series, slot: datetime, day: date | None) -> bool:
+    """Whether a journal says that this `once` job, under any name, was started for the slot or the day."""
+    config = project.config
+    work = _work(config.jobs[series.job])
+    for owner in (series, *_former(project, series)):
+        for entry in journal(project, owner).entries():
+            if not isinstance(entry, Started) or not (entry.slot == slot or entry.date == day):
+                continue
+            same_output = entry.output and entry.output == config.destination(series.job, entry.date)
+            if owner == series or entry.work == work or same_output:
+                return True
+    return False
+
+
+def precursor(project: Project, series: Series, output: str, stands: StandingRow | None) -> Precursor | None:
+    """What stood at a destination, even if a job of another name put it there."""
+    stands = standing.last_at(project.ledger, output) or stands
+    version = versions.get(project.ledger, stands.version) if stands else None
+    if stands:
+        file = project.archive(stands.series).folder / (version.name if version else "pruned")
+        return Precursor(stands.slot, file, version.notes.layout if version else None)
+    found = [one for owner in _former(project, series) if (one := _in_journal(project, owner, output))]
+    return max(found, key=lambda one: one.file.name, default=None)
+
+
+def _in_journal(project: Project, series: Series, output: str) -> Precursor | None:
+    entries = journal(project, series).entries()
+    there = [entry for entry in entries if isinstance(entry, Accepted) and entry.output == output]
+    there = [entry for entry in there if entry.event != "shelved"]
+    if not there:
+        return None
+    name = there[-1].version
+    layouts = {entry.version: entry.layout for entry in entries if isinstance(entry, Archived)}
+    slot = max(entry.slot for entry in there)
+    return Precursor(slot, project.archive(series).folder / name, layouts.get(name))
+
+
+def _former(project: Project, series: Series) -> Iterator[Series]:
+    """Those with a journal whose job has left the configuration, perhaps only by a change of name."""
+    for file in project.archive(series).journal.parent.glob("*.jsonl"):
+        other = named(file.stem)
+        if other.job not in project.config.jobs and other.member == series.member:
+            yield other
+
+
+def _archived(project: Project, version: VersionRow) -> Archived:
+    job = project.config.jobs.get(version.job)
+    return Archived(
+        version.name,
+        job=str(version.series),
+        slot=version.slot,
+        date=project.config.date_of(version.job, version.slot) if job else version.slot.date(),
+        output=version.output,
+        mode=job.mode if job else "replace",
+        origin=version.origin,
+        valid=version.valid,
+        records=version.records,
+        layout=version.notes.layout,
+    )
+
+
+def _work(job: Job) -> str:
+    what = [getattr(job, key) for key in (*job.kind_keys, "params", "cwd")]
+    return hashlib.sha256(msgspec.json.encode(what, order="sorted")).hexdigest()[:16]

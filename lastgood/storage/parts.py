@@ -1,0 +1,154 @@
+"""An appended file is a base plus one part for each slot. This is where the parts are, and moving them."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct, structs
+
+MOST_PARTS = 500  # that are remembered; older ones become base
+_BLOCK = 1 << 20
+
+
+class Part(Struct, frozen=True, array_like=True):
+    slot: datetime
+    date: date
+    span: tuple[int, int] | None  # its bytes in the file; None once an edit has made that uncertain
+
+
+class Layout(Struct, frozen=True):
+    parts: tuple[Part, ...] = ()  # oldest slot first
+    complete: bool = True  # False if nights older than the first part may be in the base
+
+    def find(self, slot: datetime, day: date | None) -> Part | None:
+        """The slot's part. With `day`, that date's only part counts too, whatever its hour."""
+        same_day = [part for part in self.parts if part.date == day]
+        exact = [part for part in self.parts if part.slot == slot]
+        if exact:
+            return exact[0]
+        return same_day[0] if len(same_day) == 1 else None
+
+    def may_hide(self, slot: datetime, day: date | None) -> bool:
+        """Whether the file may have this night at a place that is not known."""
+        if part := self.find(slot, day):
+            return part.span is None
+        return not self.complete and bool(self.parts) and slot < self.parts[0].slot
+
+
+def put(
+    old: Path | None, layout: Layout, new: Part, body: Path, target: Path, replaces: Part | None
+) -> Layout:
+    """Write `old` to `target` with `body` as a part: in place of the one it replaces, or else by slot."""
+    size, length = old.stat().st_size if old else 0, body.stat().st_size
+    others = [part for part in layout.parts if part != replaces]
+    if replaces and replaces.span:
+        start, end = replaces.span
+    else:
+        start = end = min(
+            (part.span[0] for part in others if part.span and part.slot > new.slot), default=size
+        )
+    with target.open("wb") as whole:
+        _copy(old, 0, start, whole)
+        with body.open("rb") as source:
+            shutil.copyfileobj(source, whole)
+        _copy(old, end, size, whole)
+    parts = [_shifted(part, end, length - (end - start)) for part in others]
+    parts.append(structs.replace(new, span=(start, start + length)))
+    parts.sort(key=lambda part: part.slot)
+    return Layout(tuple(parts[-MOST_PARTS:]), layout.complete and len(parts) <= MOST_PARTS)
+
+
+def grown(layout: Layout, size: int, new_size: int) -> Layout:
+    """The file has been given its last line's end, which belongs to the part that ends there."""
+    parts = [
+        structs.replace(part, span=(part.span[0], new_size)) if part.span and part.span[1] == size else part
+        for part in layout.parts
+    ]
+    return Layout(tuple(parts), layout.complete)
+
+
+def extract(file: Path, span: tuple[int, int], target: Path) -> Path:
+    with target.open("wb") as part:
+        _copy(file, *span, part)
+    return target
+
+
+def without(file: Path, layout: Layout, unwanted: Callable[[Part], bool], target: Path) -> Path:
+    """Copy the file, less those of these parts whose place is known."""
+    reached = 0
+    with target.open("wb") as rest:
+        for start, end in sorted(part.span for part in layout.parts if part.span and unwanted(part)):
+            _copy(file, reached, start, rest)
+            reached = end
+        _copy(file, reached, file.stat().st_size, rest)
+    return target
+
+
+def after_edit(layout: Layout, old: Path | None, new: Path) -> Layout:
+    """A part keeps its place if all above it, or all below it, is as it was. `old` may be lost."""
+    if old is None:
+        return Layout(tuple(structs.replace(part, span=None) for part in layout.parts), layout.complete)
+    old_size, new_size = old.stat().st_size, new.stat().st_size
+    head = _alike(_forwards(old), _forwards(new))
+    tail = min(_alike(_backwards(old), _backwards(new)), old_size - head, new_size - head)
+    parts = []
+    for part in layout.parts:
+        if part.span and part.span[1] <= head and _ends_a_line(new, part.span[1]):
+            parts.append(part)
+        elif part.span and part.span[0] >= old_size - tail:
+            moved = _shifted(part, 0, new_size - old_size)
+            assert moved.span
+            parts.append(moved if _ends_a_line(new, moved.span[0]) else structs.replace(part, span=None))
+        else:
+            parts.append(structs.replace(part, span=None))
+    return Layout(tuple(parts), layout.complete)
+
+
+def _shifted(part: Part, since: int, by: int) -> Part:
+    if part.span is None or part.span[0] < since:
+        return part
+    return structs.replace(part, span=(part.span[0] + by, part.span[1] + by))
+
+
+def _copy(file: Path | None, start: int, end: int, target: BinaryIO) -> None:
+    if file is None:
+        return
+    with file.open("rb") as source:
+        source.seek(start)
+        while start < end and (block := source.read(min(_BLOCK, end - start))):
+            target.write(block)
+            start += len(block)
+
+
+def _ends_a_line(file: Path, offset: int) -> bool:
+    """Or the file. A part that an edit has run into its neighbour's line is no longer a part."""
+    if offset in (0, file.stat().st_size):
+        return True
+    with file.open("rb") as source:
+        source.seek(offset - 1)
+        return source.read(1) == b"\n"
+
+
+def _forwards(file: Path) -> Iterator[bytes]:
+    with file.open("rb") as source:
+        yield from iter(lambda: source.read(_BLOCK), b"")
+
+
+def _backwards(file: Path) -> Iterator[bytes]:
+    with file.open("rb") as source:
+        for end in range(file.stat().st_size, 0, -_BLOCK):
+            start = source.seek(max(0, end - _BLOCK))
+            yield source.read(end - start)[::-1]
+
+
+def _alike(ours: Iterator[bytes], theirs: Iterator[bytes]) -> int:
+    """The number of bytes with which both begin."""
+    length = 0
+    for one, other in zip(ours, theirs, strict=False):
+        if one != other:
+            differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+            return length + next(differing, min(len(one), len(other)))
+        length += len(one)
+    return length
