@@ -31,10 +31,13 @@ _FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
 
 
 def run(project: Project, wanted: Request, owner: str | None = None, check: Check | None = None) -> Queued:
-    if owner:  # else the daemon looks for edits by itself
-        upstreams = {name for job in wanted.jobs for name in project.config.upstreams.get(job, ())}
-        edits.take_in(project, upstreams - set(wanted.jobs), owner)
-    return enqueue.request(project, wanted, owner, check)
+    if owner is None:  # the daemon looks for edits by itself
+        return enqueue.request(project, wanted, None, check)
+    upstreams = {name for job in wanted.jobs for name in project.config.upstreams.get(job, ())}
+    edits.take_in(project, upstreams - set(wanted.jobs), owner)
+    rebuilds = foreground.reserved(project, owner)
+    queued = enqueue.request(project, wanted, owner, check)
+    return Queued([*rebuilds, *queued.runs], queued.left_out)
 
 
 def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | None = None) -> Queued:

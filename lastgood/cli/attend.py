@@ -37,7 +37,6 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
         for text in awaited(project, owner):
             project.log("no_worker", "warning", message=text)
     known = runs.last_id(project.ledger)
-    run_ids = sorted({*run_ids, *foreground.reserved(project, owner)})
     foreground.drive(project, owner, progress)
     sys.stderr.write("\r\x1b[K" * terminal)
     rebuilt = runs.owned(project.ledger, owner, since=known + 1)  # dependants of an output that changed

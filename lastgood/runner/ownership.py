@@ -16,7 +16,7 @@ def take_folder(config: Config) -> None:
     home.make_private(config.state)
     if (owner := home.owner(config.state)) != file:
         other = _other(owner, file)
-        if other and other.state.resolve() == config.state.resolve():
+        if other and other.state.resolve() == config.state.resolve() and not _one_cluster(config, other):
             raise _shared(config, f"The state folder {config.state}", other, "state_dir")
         home.set_owner(config.state, file)
 
@@ -32,6 +32,10 @@ def take_database(config: Config, ledger: Ledger) -> None:
         if other and other.top.database == config.top.database:
             raise _shared(config, "The database", other, "database")
         marks.put("project", {"file": str(file)})
+
+
+def _one_cluster(one: Config, other: Config) -> bool:
+    return one.cluster is not None and other.cluster is not None and one.top.database == other.top.database
 
 
 def _real(config: Config) -> Path:

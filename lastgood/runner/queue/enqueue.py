@@ -150,6 +150,8 @@ class _Queueing:
             return
         self._done.add((series, slot))
         unstarted = [run for run in earlier if run.status in OPEN and not run.attempts]
+        if self._owner and any(run.owner == self._owner for run in unstarted):
+            return  # a rebuild after an edit of its upstream
         if unstarted and not asked:
             self._take_on(unstarted[0])
         else:
