@@ -13,6 +13,7 @@ from msgspec import structs
 from lastgood.errors import Refused
 from lastgood.review.runs import find_run
 from lastgood.runner import edits, holds, proposals
+from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue import cancel as cancelling
 from lastgood.runner.queue import enqueue, foreground
@@ -49,11 +50,13 @@ def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | Non
 
 
 def failures(project: Project) -> Request:
-    """What `run --failed` asks for: each gap that is owed, and of the others each job's newest."""
+    """What `run --failed` asks for: nights that are gaps, or are held for their data."""
     holds.expire(project)
+    config = project.config
     unmade = [gap for gap in gaps.everywhere(project.ledger) if gap.kind in gaps.UNMADE]
-    unmade = [gap for gap in unmade if gap.job in project.config.jobs]
-    newest = {gap.series: gap.slot for gap in unmade}
+    unmade += [gap_of_run(config, run, "failed", "") for run in runs.held(project.ledger) if run.awaits_data]
+    unmade = sorted((gap for gap in unmade if gap.job in config.jobs), key=lambda gap: gap.slot)
+    newest = {gap.series: gap.slot for gap in unmade}  # which stands in for the others, unless they are owed
     wanted = [gap for gap in unmade if gap.owed or gap.slot == newest[gap.series]]
     return Request([gap.job for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
 

@@ -59,6 +59,8 @@ def _report(app: App, ended: Sequence[RunRow]) -> None:
         if decision := asked.get(run.id):
             look = f"Look: lastgood diff {run.series}. " if run.version else ""
             app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
+            if run.awaits_data:
+                app.say("If the data came late, try again: lastgood run --failed")
 
 
 def _is_fine(run: RunRow, named: Collection[str]) -> bool:

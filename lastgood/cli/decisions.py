@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 def _emit(app: App, decision: "DecisionRow") -> None:
     from msgspec import structs
 
+    from lastgood.review.runs import findings
+
     facts = structs.asdict(decision)
-    app.emit({"job": str(facts.pop("series")), **facts, "path": _path(app, decision)})
+    more = {"path": _path(app, decision), "findings": findings(app.project.run(decision.run))}
+    app.emit({"job": str(facts.pop("series")), **facts, **more})
 
 
 def _path(app: App, decision: "DecisionRow") -> Path | None:

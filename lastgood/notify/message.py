@@ -14,6 +14,7 @@ from lastgood.units import show_size
 _KINDS: dict[Kind, tuple[str, str]] = {
     "failed": ("{job} failed", "failure"),
     "held": ("{job} needs a decision", "warning"),
+    "unusual": ("{job} published something unusual", "warning"),
     "missed": ("{job} missed its schedule", "warning"),
     "shelved": ("{job} was not published", "warning"),
     "succeeded": ("{job} succeeded", "success"),

@@ -46,6 +46,10 @@ def usage(project: Project, run_ids: Sequence[int]) -> dict[int, Usage]:
     return totals
 
 
+def findings(run: RunRow) -> list[dict[str, str | None]]:
+    return [{"check": one.check, "column": one.column, "message": one.message} for one in run.findings or ()]
+
+
 def describe(project: Project, found: Sequence[RunRow]) -> list[dict[str, Any]]:
     """Runs as `--json` prints them."""
     used = usage(project, [run.id for run in found if run.attempts])
@@ -76,5 +80,6 @@ def _describe(project: Project, run: RunRow, used: Usage | None, now: datetime) 
         "output": run.output and str(project.config.path(run.output)),
         "error": run.error
         and {key: value for key, value in structs.asdict(run.error).items() if key != "rule"},
+        "findings": findings(run),
         "usage": used and {key: value for key, value in structs.asdict(used).items() if value is not None},
     }

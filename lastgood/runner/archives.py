@@ -8,6 +8,7 @@ import msgspec
 from msgspec import structs
 
 from lastgood.errors import UsageError
+from lastgood.jobs.context import Run
 from lastgood.logs import Masker
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
@@ -25,10 +26,16 @@ from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
 
 
-def add(claim: Claim, staged: Path, checked: Checked) -> VersionRow:
+def add(claim: Claim, made: Run, checked: Checked, compared: Notes) -> VersionRow:
     """Move a valid output into the archive. From this commit on, the job is not run again."""
     project, run = claim.project, claim.run
-    stored = project.archive(run.series).add(staged, project.now(), checked.digests)
+    archive = project.archive(run.series)
+    stored = archive.add(made.output, project.now(), checked.digests)
+    if made.results and made.results.exists():
+        archive.keep_results(stored.name, made.results)
+    # A part that is joined to its file anew stays the night that it was.
+    notes = _masked(checked.notes if checked.notes.summary else checked.notes | compared, project.mask)
+    brief = tuple(structs.replace(finding, points=()) for finding in notes.findings)
     late = is_newer(project, standing.newest(project.ledger, run.series), run.slot)
     new = NewVersion(
         run.series,
@@ -39,12 +46,12 @@ def add(claim: Claim, staged: Path, checked: Checked) -> VersionRow:
         output=run.output,
         run=run.id,
         records=checked.notes.records,
-        notes=_masked(checked.notes, project.mask),
+        notes=notes,
     )
 
     def change(db: Transaction) -> VersionRow:
         version = versions.add(db, stored, new)
-        claim.change(db, version=version.id)
+        claim.change(db, version=version.id, findings=brief or None)
         return version
 
     version = claim.transact(change)
@@ -55,9 +62,11 @@ def add(claim: Claim, staged: Path, checked: Checked) -> VersionRow:
 
 def _masked(notes: Notes, mask: Masker) -> Notes:
     """Memos are left whole: they are a job's own data, and are shown nowhere as they are."""
-    words = msgspec.to_builtins(structs.replace(notes, memos=(), layout=None))
+    words = msgspec.to_builtins(structs.replace(notes, memos=(), layout=None, summary=None))
     shown = {name: mask.deep(value) for name, value in words.items()}
-    return structs.replace(msgspec.convert(shown, Notes), memos=notes.memos, layout=notes.layout)
+    return structs.replace(
+        msgspec.convert(shown, Notes), memos=notes.memos, layout=notes.layout, summary=notes.summary
+    )
 
 
 def named(project: Project, series: Series, version: int) -> VersionRow:

@@ -10,6 +10,7 @@ from lastgood.runner import moves, outbox
 from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once, slots
+from lastgood.runner.superseded import replaces_output
 from lastgood.series import Series
 from lastgood.storage.ledger import decisions, gaps, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
@@ -44,18 +45,41 @@ def approve(project: Project, db: Transaction, decision: int, by: str, owner: st
     """Queue the run: for the daemon, or with its chain for `owner`."""
     asked, run = _open(db, decision)
     project.config.job(run.job)
+    for alike in _held_for_the_same_cause(project, db, run):
+        _release(project, db, *_open(db, alike.id), by, owner)
+    taken = _release(project, db, asked, run, by, owner)
+    project.hand_off(db)
+    return taken
+
+
+def _release(
+    project: Project, db: Transaction, asked: DecisionRow, run: RunRow, by: str, owner: str | None
+) -> DecisionRow:
     taken = moves.answer(project, db, asked, "approved", by)
-    if asked.kind == "publish":
-        options = structs.replace(run.options, may_publish=True)
-    else:
-        options = structs.replace(run.options, may_run=True)
+    leave = "may_publish" if asked.kind == "publish" else "may_run"
+    options = structs.replace(run.options, **{leave: True})
+    if options.deliver is None and run.trigger != "backfill":
+        options = structs.replace(
+            options, deliver=True
+        )  # its recipients still wait, even if later nights came
     moves.move(project, db, run, "queued", note=None, owner=owner, options=options)
     if asked.kind == "proposal":
         _move_to_latest_slot(project, db, run)
     elif owner:
         _reserve_chain(project, db, run, owner)
-    project.hand_off(db)
     return taken
+
+
+def _held_for_the_same_cause(project: Project, db: Transaction, run: RunRow) -> list[DecisionRow]:
+    """Earlier nights with no finding that this one lacks. Its success closes those that it replaces."""
+    causes, found = {finding.cause for finding in run.findings or ()}, []
+    for other in runs.open_of(db, run.series):
+        if other.status != "held" or not other.options.held_for_data or other.slot >= run.slot:
+            continue
+        alike = all(finding.cause in causes and not finding.stated for finding in other.findings or ())
+        if alike and not replaces_output(project.config, run, other):
+            found += decisions.waiting_on(db, other.id)
+    return found
 
 
 def reject(project: Project, db: Transaction, decision: int, by: str) -> DecisionRow:

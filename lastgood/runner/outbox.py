@@ -28,6 +28,7 @@ Event = Literal[
     "passed",  # the preflight
     "digest",
     "undelivered",
+    "unusual",
 ]
 
 
@@ -113,7 +114,7 @@ def _for_people(
             return _good_news(project, db, run) + _bad_news(project, db, kind, text, job, run)
         case "failed" | "missed" | "preflight" | "config":
             return _bad_news(project, db, kind, text, job, run)
-        case "held" | "digest" | "undelivered":
+        case "held" | "digest" | "undelivered" | "unusual":
             return [_Draft("people", kind, text)] if text else []
 
 

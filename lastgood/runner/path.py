@@ -1,9 +1,10 @@
 """The path of a run. Scheduled, manual, backfilled and remote runs all come through `follow`."""
 
-from lastgood.runner import archives, modes, origins, publishing, settle, staging, start
+from lastgood.runner import archives, comparing, modes, origins, publishing, settle, staging, start
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.modes.mode import Candidate, Mode
 from lastgood.runner.process import attempt
+from lastgood.runner.process.profiling import Subject
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.validation import keeping_rejected, validate
@@ -54,8 +55,10 @@ def resume(claim: Claim, mode: Mode) -> None:
 
 def validate_and_archive(claim: Claim, mode: Mode, candidate: Candidate) -> VersionRow:
     mode.target.lend_modes(candidate.run.output)
-    checked = validate(claim, candidate.run, candidate.notes, candidate.made)
-    version = archives.add(claim, candidate.run.output, checked)
+    past = comparing.past(claim)
+    subject = Subject(candidate.news or candidate.run.output, candidate.replaces, past.kept)
+    checked = validate(claim, candidate.run, candidate.notes, candidate.made, subject)
+    version = archives.add(claim, candidate.run, checked, comparing.compare(claim, checked.profiled, past))
     if candidate.stamp:
         mode.target.note_there(version, candidate.stamp)
     return version
@@ -65,9 +68,9 @@ def publish_or_hold(claim: Claim, mode: Mode, version: VersionRow) -> None:
     while True:  # once more each time that someone changes the destination at the last moment
         mode.safeguard()
         match publishing.decide(publishing.situation(claim, mode, version)):
-            case publishing.Hold(why, lacks):
+            case publishing.Hold(why, lacks, for_data):
                 mode.undo()
-                return settle.hold_output(claim, why, lacks)
+                return settle.hold_output(claim, why, lacks, for_data)
             case publishing.ArchiveOnly():
                 mode.undo()
                 return settle.shelve(

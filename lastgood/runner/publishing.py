@@ -7,14 +7,16 @@ from msgspec import Struct
 from lastgood.runner import archives
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Mode
-from lastgood.runner.suspicion import suspicious
-from lastgood.storage.ledger import history, versions
+from lastgood.storage.ledger import versions
 from lastgood.storage.ledger.rows import RunRow, VersionRow
+
+_SAID = 3  # findings in a hold's sentence
 
 
 class Situation(Struct, frozen=True):
     run: RunRow
     doubts: Sequence[str] = ()  # about the version itself
+    findings: Sequence[str] = ()  # how its data is unlike that of earlier nights
     needs_approval: bool = False  # the job always asks
     overtaken: bool = False  # a later slot's file is at the destination
     edit: int | None = None  # the version that someone wrote there during the run
@@ -32,42 +34,53 @@ class ArchiveOnly(Struct, frozen=True):
 class Hold(Struct, frozen=True):
     why: str
     lacks: int | None = None
+    for_data: bool = False  # the findings are the only reason
 
 
 def decide(now: Situation) -> Publish | ArchiveOnly | Hold:
-    run, reasons = now.run, list[str]()
-    if not run.counts:
+    if not now.run.counts:
         return ArchiveOnly()
-    if not run.options.may_publish:
-        reasons += now.doubts
-        if now.needs_approval and not reasons:
-            reasons.append(f"{run.series} needs approval to publish for {run.date}")
     # What is at the destination matters only if this version would replace it.
-    if now.edit and not now.overtaken:
-        reasons.append(
-            f"{run.output} was edited while the run was under way; the edit is kept as version {now.edit}"
-        )
-    if now.lacks and not now.overtaken:
-        reasons.append(
-            "it lacks a night that was published since. To keep that night, reject this one and rerun it"
-        )
-    if reasons:
-        return Hold("; ".join(reasons), now.lacks)
+    losses = [] if now.overtaken else _losses(now)
+    doubts = [] if now.run.options.may_publish else _doubts(now)
+    if doubts or losses:
+        for_data = bool(now.findings and doubts) and not (losses or now.doubts or now.needs_approval)
+        return Hold("; ".join(doubts + losses), now.lacks, for_data)
     return ArchiveOnly() if now.overtaken else Publish()
+
+
+def _doubts(now: Situation) -> list[str]:
+    reasons = [*now.doubts, *now.findings[:_SAID]]
+    if len(now.findings) > _SAID:
+        reasons.append(f"and {len(now.findings) - _SAID} more")
+    if now.needs_approval and not reasons:
+        reasons.append(f"{now.run.series} needs approval to publish for {now.run.date}")
+    return reasons
+
+
+def _losses(now: Situation) -> list[str]:
+    reasons = []
+    if now.edit:
+        kept = f"the edit is kept as version {now.edit}"
+        reasons.append(f"{now.run.output} was edited while the run was under way; {kept}")
+    if now.lacks:
+        advice = "To keep that night, reject this one and rerun it"
+        reasons.append(f"it lacks a night that was published since. {advice}")
+    return reasons
 
 
 def situation(claim: Claim, mode: Mode, version: VersionRow) -> Situation:
     """Gather what decide() needs."""
     project, run, target = claim.project, claim.run, mode.target
-    doubts = list(version.notes.doubts)
-    if odd := suspicious(version, history.recent(project.ledger, run.series), claim.job.validate):
-        doubts.append(odd)
+    holding = claim.job.validate.unusual == "hold"
+    findings = [finding.message for finding in version.notes.findings if holding or finding.stated]
     edit = None
     if claim.seen is not None:
         edit = versions.found_after(project.ledger, run.series, target.output, claim.seen)
     return Situation(
         run,
-        doubts,
+        version.notes.doubts,
+        findings,
         needs_approval=claim.job.approval == "publish",
         overtaken=not mode.adds_to_what_stands and archives.is_newer(project, target.standing(), run.slot),
         edit=edit,

@@ -9,14 +9,14 @@ from msgspec import structs
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.resilience.retry import Policy
-from lastgood.runner import advice, downstream, holds, moves, origins
+from lastgood.runner import advice, downstream, holds, moves, origins, outbox
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.listener import fault
 from lastgood.runner.prune import Pruned
-from lastgood.runner.superseded import close_superseded
+from lastgood.runner.superseded import close_earlier_holds, close_superseded
 from lastgood.runner.validation import Rejected
 from lastgood.storage.destinations import Stamp
-from lastgood.storage.ledger import attempts, memos, standing
+from lastgood.storage.ledger import attempts, memos, profiles, standing
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Acceptance, Fault, Options, Question, VersionRow
 
@@ -75,6 +75,12 @@ def _sentences(*said: str | None) -> str | None:
 def _accept(claim: Claim, db: Transaction, version: VersionRow, event: Acceptance, output: str) -> list[str]:
     for topic, key, value in version.notes.memos:
         memos.put(db, str(version.series), topic, {key: value})
+    run, findings = claim.run, version.notes.findings
+    if version.notes.summary:
+        profiles.put(db, run.series, run.slot, run.date, version.notes.summary, approved=bool(findings))
+    if findings and claim.job.validate.unusual == "tell" and not run.options.may_publish:
+        said = "; ".join(finding.message for finding in findings)
+        outbox.post(claim.project, db, "unusual", f"{run.series} ({run.date}): {said}.", run.job, run.id)
     return downstream.accept(claim.project, db, claim.run, version, event, output, claim.run.slot)
 
 
@@ -87,11 +93,11 @@ def hold_run(claim: Claim, why: str) -> None:
     _hold(claim, "run", why, claim.run.options)
 
 
-def hold_output(claim: Claim, why: str, lacks: int | None) -> None:
+def hold_output(claim: Claim, why: str, lacks: int | None, for_data: bool) -> None:
     """The person has now been told of each edit so far, and of the version that this one lacks."""
     claim.watch_for_edits()
     options = claim.run.options
-    _hold(claim, "publish", why, structs.replace(options, base=lacks or options.base))
+    _hold(claim, "publish", why, structs.replace(options, base=lacks or options.base, held_for_data=for_data))
 
 
 def _hold(claim: Claim, kind: Question, why: str, options: Options) -> None:
@@ -99,6 +105,7 @@ def _hold(claim: Claim, kind: Question, why: str, options: Options) -> None:
 
     def change(db: Transaction) -> int:
         claim.release(db, "held", error=None, options=options, note=project.mask(why))
+        close_earlier_holds(project, db, claim.run)
         decision = holds.ask(project, db, claim.run, kind)
         if claim.run.cancel:
             moves.move(project, db, claim.run, "cancelled", note="cancelled")

@@ -37,6 +37,7 @@ def stage(claim: Claim, output: Path, before: VersionRow | None) -> Run:
     given = replace(
         context(claim, output),
         inputs=_inputs(claim),
+        results=claim.lease.folder("results") / "results.jsonl" if claim.job.report_queries else None,
         complaint=refused.message if refused else None,
         tokens_used=used.tokens,
         cost_used=used.cost or 0,

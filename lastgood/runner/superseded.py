@@ -20,17 +20,24 @@ def close_superseded(project: Project, db: Transaction, run: RunRow) -> None:
             moves.move(project, db, other, "skipped", note=f"run {run.id} succeeded in its place")
 
 
+def close_earlier_holds(project: Project, db: Transaction, run: RunRow) -> None:
+    """A rerun that is held too takes the place of the first, so that a night is asked about once."""
+    for other in runs.at(db, run.series, run.slot) if run.stands_for_slot and run.version else ():
+        if other.status == "held" and other.version and other.id < run.id:
+            moves.move(project, db, other, "skipped", note=f"run {run.id} was held in its place")
+
+
 def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
     same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
     if other.status == "held":
-        return same_slot or _replaces_output(config, run, other)
+        return same_slot or replaces_output(config, run, other)
     abandoned = not other.owner
     if same_slot and (other.trigger == "schedule" or (other.attempts and abandoned)):
         return True
     return abandoned and _is_rerun_of(config, run, other)
 
 
-def _replaces_output(config: Config, run: RunRow, held: RunRow) -> bool:
+def replaces_output(config: Config, run: RunRow, held: RunRow) -> bool:
     """A later night does not stand in for one that is appended or delivered."""
     job = config.jobs.get(run.job)
     if (

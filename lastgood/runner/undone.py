@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import gaps, standing, versions
+from lastgood.storage.ledger import gaps, profiles, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, VersionRow
@@ -26,6 +26,8 @@ def after_restore(project: Project, db: Transaction, run: RunRow, version: Versi
         if owed or slot > version.slot:
             new.append(Gap(run.series, slot, "undone", date, run.output, owed, why))
     gaps.open_all(db, new)
+    for gap in new:  # what a person has undone is no model for later nights
+        profiles.forget(db, gap.series, gap.slot)
 
 
 def _nights(version: VersionRow) -> set[datetime]:

@@ -15,6 +15,7 @@ from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.runner.claim import Claim
 from lastgood.runner.process import checks
 from lastgood.runner.process.attempt import Attempt, context
+from lastgood.runner.process.profiling import Profiled, Subject
 from lastgood.storage import content
 from lastgood.storage.archive import Digests
 from lastgood.storage.ledger.rows import Notes
@@ -28,6 +29,7 @@ _NOT_THE_FILE = ("cancelled", "interrupted", "storage", "config")
 class Checked(Struct, frozen=True):
     notes: Notes
     digests: Digests
+    profiled: Profiled | None = None
 
 
 class Rejected(Failure):
@@ -38,20 +40,20 @@ class Rejected(Failure):
         self.kept = kept
 
 
-def validate(claim: Claim, run: Run, notes: Notes, made: Path | None) -> Checked:
+def validate(claim: Claim, run: Run, notes: Notes, made: Path | None, subject: Subject) -> Checked:
     """Raise unless `run.output` passes every check. `made` is the job's own file, if it was staged."""
     with keeping_rejected(claim, made):
-        checked = _check(claim, run, notes)
+        checked = _check(claim, run, notes, subject)
         if claim.job.validate.judge:
             gate = Attempt(claim, replace(run, output=made or run.output))
-            return Checked(checked.notes | gate.python(checks.gate).notes, checked.digests)
+            return structs.replace(checked, notes=checked.notes | gate.python(checks.gate).notes)
         return checked
 
 
 def examine(claim: Claim, path: Path, tries: int = 2) -> Checked | Verdict:
     """Validate a file that this attempt did not make. A verdict says what is wrong with it."""
     try:
-        return _check(claim, context(claim, path), Notes())
+        return _check(claim, context(claim, path), Notes(), None)
     except Failure as failure:
         if failure.verdict.reason in _NOT_THE_FILE:
             raise
@@ -60,16 +62,16 @@ def examine(claim: Claim, path: Path, tries: int = 2) -> Checked | Verdict:
         return failure.verdict
 
 
-def _check(claim: Claim, run: Run, notes: Notes) -> Checked:
+def _check(claim: Claim, run: Run, notes: Notes, subject: Subject | None) -> Checked:
     attempt = Attempt(claim, run)
     if checks.slight(run):
-        measured = checks.check(run, notes.records)
+        measured = checks.check(run, notes.records, subject)
     else:
-        ended = attempt.python(partial(checks.check, records=notes.records))
+        ended = attempt.python(partial(checks.check, records=notes.records, subject=subject))
         measured = msgspec.convert(ended.result, checks.Measured)
     if command := claim.job.validate.command:
         _ask(attempt, command)
-    return Checked(structs.replace(notes, records=measured.records), measured.digests)
+    return Checked(structs.replace(notes, records=measured.records), measured.digests, measured.profiled)
 
 
 def _ask(attempt: Attempt, command: str) -> None:

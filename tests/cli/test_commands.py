@@ -128,7 +128,7 @@ def test_a_terminal_gets_readable_lines_and_a_countdown_but_no_codes_from_the_jo
 
 
 def test_service_units_quote_the_project_path(site):
-    config = site.write('my 100% "shop"/lastgood.toml', "")
+    config = site.write('my 100% "shop"/lastgood.toml', 'timezone = "UTC"')
     unit = site.cli("service", "--systemd", "--config", config).stdout
     assert f'"serve" "--config" "{site.root}/my 100%% \\"shop\\"/lastgood.toml"' in unit
     plist = plistlib.loads(site.cli("service", "--launchd", "--config", config).stdout.encode())

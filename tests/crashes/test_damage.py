@@ -54,6 +54,7 @@ def test_an_unusable_ledger_is_named_and_nothing_is_changed(site, damage, words)
 
 def test_a_new_ledger_says_so_and_takes_over_the_archive(site):
     two_nights(site).unlink()
+    (site / ".lastgood/archive/.about/job.jsonl").unlink()  # so nothing says who made the versions
     assert "The archived versions are all kept" in site.cli("run", "job").stderr
     assert set(archived(site)) == {*WORDS, "new whole\n"}  # though keep = 2
     operations.restore(site.project, "job", versions.listing(site.project.ledger, Series("job"))[-1].id)

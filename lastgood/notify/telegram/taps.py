@@ -84,7 +84,7 @@ class Tap:
         """Repeats are folded into one card, which so stands for the latest failure of its date or file."""
         failed = self._project.run(run)
         latest = runs.successor(self._project.ledger, failed) or failed
-        if latest.status != "failed":
+        if latest.status != "failed" and not latest.awaits_data:
             state = "has succeeded since" if latest.status == "succeeded" else f"is {latest.status}"
             raise Refused(f"Nothing to rerun: {failed.job} {state}, as run {latest.id}.")
         operations.rerun(self._project, latest.id, self.by, check=self._queued)

@@ -8,7 +8,7 @@ from lastgood.runner import archives, staging
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.modes.replace import Replace
 from lastgood.storage import content
-from lastgood.storage.ledger import history
+from lastgood.storage.ledger import history, versions
 from lastgood.storage.ledger.rows import Notes, VersionRow
 
 
@@ -38,7 +38,11 @@ class InPlace(Replace):
         stands = self.target.standing()
         if stands and stands.sha256 == content.digest(copy)[0]:
             notes |= Notes(remark=f"The job wrote nothing new to {self.target.output}.")
-        return Candidate(replace(workspace.run, output=copy), workspace.notes | notes, stamp=stamp)
+        old = versions.get(self.claim.project.ledger, stands.version) if stands else None
+        replaces = archives.path(self.claim.project, old) if old else None
+        return Candidate(
+            replace(workspace.run, output=copy), workspace.notes | notes, replaces=replaces, stamp=stamp
+        )
 
     def lacks(self, version: VersionRow) -> int | None:
         """An earlier night that was published since the version was made, and that nobody was told of."""

@@ -24,6 +24,7 @@ class Candidate(Struct, frozen=True):
     notes: Notes
     made: Path | None = None  # what the job itself wrote, unless it wrote to the destination
     news: Path | None = None  # what is new tonight, if that is not the whole output
+    replaces: Path | None = None  # the text that the job was meant to carry on
     stamp: Stamp | None = None  # of the destination, if the output is there already
 
 

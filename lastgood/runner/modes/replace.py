@@ -1,5 +1,6 @@
 """The usual mode: the job writes to a staged path, and that replaces the destination whole."""
 
+import re
 from pathlib import Path
 
 from lastgood.resilience.errors.verdict import Fatal, Transient
@@ -31,7 +32,13 @@ class Replace:
             self._refuse_straight_write()
         self._require_made(made, "$LASTGOOD_OUTPUT" if self.claim.job.command else "run.output")
         content.unshare(made)
-        return Candidate(workspace.run, workspace.notes | notes, made)
+        rewrites = re.search(r"\{[{%][^}]*\bprevious\b", f"{self.claim.job.system} {self.claim.job.prompt}")
+        return Candidate(
+            workspace.run,
+            workspace.notes | notes,
+            made,
+            replaces=workspace.run.previous if rewrites else None,
+        )
 
     def rebuild(self, version: VersionRow) -> Candidate | None:
         return None

@@ -1,9 +1,13 @@
 """Checks of an output. Most have a process of their own: they may run the user's code, grow large or hang."""
 
+from lastgood.resilience.checks.signatures import has_signature
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from lastgood.config.config import Config
@@ -13,7 +17,8 @@ from lastgood.jobs import call
 from lastgood.jobs.context import Run
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Failure
-from lastgood.resilience.suffixes import meaning
+from lastgood.resilience.suffixes import Format, meaning
+from lastgood.runner.process.profiling import Profiled, Subject, summarise
 from lastgood.storage import content
 from lastgood.storage.archive import Digests
 
@@ -23,13 +28,15 @@ _SLIGHT, _LARGE = 100_000, 10_000_000  # bytes
 class Measured(Struct, frozen=True):
     records: int | None
     digests: Digests
+    profiled: Profiled | None
 
 
 def slight(run: Run) -> bool:
     """Whether check() is sure to be quick and to run nobody's code, so that it needs no process."""
     wanted, path = run.settings.validate, run.output
     plain = meaning(path).quick and not (wanted.call or wanted.schema or wanted.format)
-    return plain and path.is_file() and path.stat().st_size <= _SLIGHT
+    small = plain and not run.results and path.is_file() and path.stat().st_size <= _SLIGHT
+    return small and not has_signature(path)
 
 
 def rules(config: Config, wanted: Validate) -> Rules:
@@ -46,14 +53,40 @@ def rules(config: Config, wanted: Validate) -> Rules:
     )
 
 
-def check(run: Run, records: int | None = None) -> Measured:
+def check(run: Run, records: int | None, subject: Subject | None) -> Measured:
     """The built-in checks, then the user's function. `records` is the job's own count, if it gave one."""
     wanted = run.settings.validate
+    built_in = rules(run.config, wanted)
+    if (
+        built_in.schema
+        and run.results
+        and run.results.exists()
+        and meaning(run.output).format is not Format.JSON
+    ):
+        _check_results(run.results, built_in)
+        built_in = replace(built_in, schema=None)
     with _hashing(run) as digests:
-        records = validate(run.output, rules(run.config, wanted), records).records
-    if wanted.call:
-        _ask_function(run, wanted.call)
-    return Measured(records, digests)
+        records = validate(run.output, built_in, records).records
+        if wanted.call:
+            _ask_function(run, wanted.call)
+        profiled = summarise(run, subject) if subject else None
+    return Measured(records, digests, profiled)
+
+
+def _check_results(file: Path, built_in: Rules) -> None:
+    """Hold each row of a report's queries to the schema, as it would be in a JSON Lines file."""
+    from lastgood.jobs.report import results
+
+    encoder = msgspec.json.Encoder(decimal_format="number")
+    for heading, rows in results.read(file):
+        with (records := file.with_name("rows.jsonl")).open("wb") as lines:
+            for row in rows:
+                lines.write(encoder.encode(dict(zip(heading.columns, row, strict=True))) + b"\n")
+        validate(
+            records,
+            Rules(schema=built_in.schema, allow_empty=True),
+            called=f"the result of query {heading.table}",
+        )
 
 
 def _ask_function(run: Run, reference: str) -> None:

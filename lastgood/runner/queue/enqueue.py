@@ -121,7 +121,7 @@ class _Queueing:
     def _has_failed(self, series: Series, slot: datetime) -> bool:
         if any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)):
             return True
-        return any(run.status == "failed" for run in runs.at(self._db, series, slot))
+        return any(run.status == "failed" or run.awaits_data for run in runs.at(self._db, series, slot))
 
     def _has_result(self, series: Series, slot: datetime, earlier: Sequence[RunRow]) -> bool:
         if self._wanted.gaps_only and any(gap.kind == "undone" for gap in gaps.at(self._db, series, slot)):
@@ -185,7 +185,10 @@ class _Queueing:
             return False
         if self._wanted.ranged and not self._wanted.failed_only:
             return None
-        return any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)) or None
+        held = any(
+            run.status == "held" and run.trigger != "backfill" for run in runs.at(self._db, series, slot)
+        )
+        return held or any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)) or None
 
     def _spent(self, series: Series, slot: datetime) -> str | None:
         config = self._project.config

@@ -6,7 +6,7 @@ from sqlalchemy import and_, bindparam, func, insert, or_, select
 
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader, Transaction
-from lastgood.storage.ledger.reading import columns, every, first, select_rows
+from lastgood.storage.ledger.reading import every, first, select_rows
 from lastgood.storage.ledger.rows import Acceptance, HistoryRow, Version, VersionRow
 from lastgood.storage.ledger.schema import history, versions
 
@@ -23,7 +23,6 @@ _REPLACED_SLOT = and_(history.c.slot == _SLOT, history.c.event.in_(("found", "re
 _BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT), ~_MADE_FOR_SLOT).limit(3)
 _PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
 _HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
-_RECENT = _GOOD.with_only_columns(*columns(Version, versions)).where(history.c.event != "restored").limit(7)
 
 
 def accept(
@@ -50,11 +49,6 @@ def published_before(db: Reader, series: Series, slot: datetime) -> VersionRow |
 def handed_on(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
     """For a dependant: the slot's own version, or the restored or edited one that took its place."""
     return first(db, VersionRow, _HANDED_ON, series=series, slot=slot)
-
-
-def recent(db: Reader, series: Series) -> list[Version]:
-    """The last seven good versions."""
-    return every(db, Version, _RECENT, series=series)
 
 
 def published_after(db: Reader, version: Version, before: datetime) -> list[VersionRow]:

@@ -12,6 +12,7 @@ from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, pages
 from lastgood.storage.ledger.rows import RunRow, Stands, Status
 from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE, OF_A_SLOT
+from lastgood.storage.ledger.runs import held as all_held
 from lastgood.storage.ledger.schema import destinations, runs, versions
 
 # A proposal that nobody has approved yet says nothing of how a job is doing.
@@ -61,8 +62,7 @@ def under_way(db: Reader) -> dict[Series, RunRow]:
 
 def held(db: Reader) -> dict[Series, RunRow]:
     """For each series, the held run of the newest slot. A night comes before a proposal."""
-    found = every(db, RunRow, ALL.where(runs.c.status == "held").order_by(runs.c.slot, runs.c.id))
-    return {run.series: run for run in sorted(found, key=lambda run: run.stands_for_slot)}
+    return {run.series: run for run in sorted(all_held(db), key=lambda run: run.stands_for_slot)}
 
 
 def standing_of(db: Reader, among: Sequence[Series]) -> dict[Series, Stands]:

@@ -26,6 +26,7 @@ Kind = Literal[
     "digest",
     "report",
     "undelivered",
+    "unusual",
 ]
 
 

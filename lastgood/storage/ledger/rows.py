@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, structs
 
+from lastgood.resilience.history.structs import Finding
 from lastgood.series import Series
 from lastgood.storage.parts import Layout
 
@@ -81,6 +82,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     aside: bool = False  # it overrides one of the job's parameters, so its output is only archived
     may_run: bool = False  # a person approved
     may_publish: bool = False
+    held_for_data: bool = False  # its findings are the only reason for its hold
     base: int | None = None  # a version that the person was told this run's version lacks
     back_to: int | None = None  # for a restore, the history entry that it steps back to
     wait: float = 0  # the length of its latest wait, in seconds
@@ -93,6 +95,8 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     doubts: tuple[str, ...] = ()  # reasons to have a person decide
     memos: tuple[tuple[str, str, Any], ...] = ()  # topic, key and value, to be written once it is accepted
     records: int | None = None
+    findings: tuple[Finding, ...] = ()  # how it is unlike the earlier nights, with the evidence
+    summary: str | None = None  # for `profiles`, once it is accepted
     base: int | UnsetType | None = UNSET  # if it carries earlier nights on: the version that it started from
     layout: Layout | None = None  # of an appended file
     part_doubts: tuple[str, ...] = ()  # those doubts that are about the night's part, and not about the file
@@ -147,6 +151,7 @@ class RunRow(OfSeries, frozen=True):
     dirty: bool  # the job may have changed the destination itself
     seen: int | None  # a file found at the destination after this version is a new edit
     cancel: bool
+    findings: tuple[Finding, ...] | None  # as its version's, with no evidence
 
     @property
     def stands_for_slot(self) -> bool:
@@ -156,6 +161,11 @@ class RunRow(OfSeries, frozen=True):
     def counts(self) -> bool:
         """Whether its output is the job's own, to be published, delivered and built on."""
         return not self.options.aside
+
+    @property
+    def awaits_data(self) -> bool:
+        """It is held for what its data looks like. Data that came late is the usual cause."""
+        return self.status == "held" and bool(self.findings) and self.stands_for_slot
 
     @property
     def runs_the_job(self) -> bool:

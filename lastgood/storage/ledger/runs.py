@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 from msgspec import Struct, structs
 from sqlalchemy import bindparam, delete, func, insert, or_, select, update
 
+from lastgood.resilience.history.structs import Finding
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Ledger, Reader, Transaction
 from lastgood.storage.ledger.reading import by_id, columns, every, first, raw, select_rows, value
@@ -76,6 +77,7 @@ class Changes(TypedDict, total=False):
     dirty: bool
     seen: int | None
     cancel: bool
+    findings: tuple[Finding, ...] | None
 
 
 class SlotRun(Struct, frozen=True):
@@ -185,6 +187,10 @@ def to_plan(db: Reader, until: datetime | None = None) -> list[RunRow]:
     if until:
         return every(db, RunRow, _PLANNED_UNTIL, edge=until)
     return every(db, RunRow, _PLANNED)
+
+
+def held(db: Reader) -> list[RunRow]:
+    return every(db, RunRow, ALL.where(runs.c.status == "held").order_by(runs.c.slot, runs.c.id))
 
 
 def open_of(db: Reader, series: Series) -> list[RunRow]:

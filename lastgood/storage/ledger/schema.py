@@ -21,6 +21,7 @@ from sqlalchemy import (
     text,
 )
 
+from lastgood.resilience.history.structs import Finding
 from lastgood.series import Series, named
 from lastgood.storage.ledger.rows import Fault, Notes, Options, Usage
 
@@ -57,20 +58,20 @@ class SeriesName(TypeDecorator[Series]):
 Data = JSON(none_as_null=True)
 
 
-class Typed(TypeDecorator[msgspec.Struct]):
+class Typed(TypeDecorator[Any]):
     """JSON that is read back as one kind of value."""
 
     impl = JSON
     cache_ok = True
 
-    def __init__(self, kind: type[msgspec.Struct]) -> None:
+    def __init__(self, kind: type[Any]) -> None:
         super().__init__(none_as_null=True)
         self.kind = kind
 
-    def process_bind_param(self, value: msgspec.Struct | None, dialect: Any) -> Any:
+    def process_bind_param(self, value: Any, dialect: Any) -> Any:
         return msgspec.to_builtins(value)
 
-    def process_result_value(self, value: Any, dialect: Any) -> msgspec.Struct | None:
+    def process_result_value(self, value: Any, dialect: Any) -> Any:
         return None if value is None else msgspec.convert(value, self.kind)
 
 
@@ -103,6 +104,7 @@ runs = Table(
     Column("dirty", Boolean, nullable=False, default=False),
     Column("seen", Integer),
     Column("cancel", Boolean, nullable=False, default=False),
+    Column("findings", Typed(tuple[Finding, ...])),
     Index("runs_by_job", "job", "slot", "id"),
     Index("runs_by_job_and_id", "job", "id"),
     Index("runs_by_status", "status", "job"),

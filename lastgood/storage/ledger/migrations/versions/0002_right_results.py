@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("summary", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job", "slot"),
     )
+    op.add_column("runs", sa.Column("findings", sa.JSON(none_as_null=True)))
     op.create_index("destinations_by_output", "destinations", ["output"])
     with op.batch_alter_table("members") as members:
         members.drop_column("worker")
