@@ -24,7 +24,7 @@ def run_refusal(project: Project, series: Series, slot: datetime | None = None) 
         if not any(run.status in ("succeeded", *OPEN) for run in found):
             day = project.config.date_of(upstream, slot)
             return f"{series} comes after {upstream}, which has not succeeded for {day}. Run that first."
-    return once.refusal(project.ledger, project.config, series, slot) if job.once else None
+    return once.refusal(project, project.ledger, series, slot) if job.once else None
 
 
 def in_place(project: Project, version: Version) -> bool:

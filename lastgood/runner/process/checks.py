@@ -1,6 +1,5 @@
 """Checks of an output. Most have a process of their own: they may run the user's code, grow large or hang."""
 
-from lastgood.resilience.checks.signatures import has_signature
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from lastgood.config.settings import Validate
 from lastgood.errors import UsageError
 from lastgood.jobs import call
 from lastgood.jobs.context import Run
+from lastgood.resilience.checks.signatures import has_signature
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.suffixes import Format, meaning
