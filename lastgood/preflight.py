@@ -15,11 +15,13 @@ from pathlib import Path
 
 from lastgood import __version__
 from lastgood.config.config import Config
+from lastgood.config.report import Probe
 from lastgood.config.settings import Job
 from lastgood.errors import Refused, UsageError
-from lastgood.jobs import guest, kinds
+from lastgood.jobs import guest, kinds, sources
 from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
+from lastgood.resilience.retry import Policy, Retrier
 from lastgood.runner import outbox
 from lastgood.runner.process import checks
 from lastgood.runner.project import Project
@@ -38,7 +40,7 @@ def check(project: Project) -> Iterator[Finding]:
     yield from (
         ("fault", key, problem)
         for key, problem in config.unusable.items()
-        if key.startswith(("llm", "click"))
+        if key.startswith(("llm", "click", "db."))
     )
     yield _tried("ledger", partial(_ledger, project))
     for number, rule in enumerate(config.errors):
@@ -51,11 +53,13 @@ def check(project: Project) -> Iterator[Finding]:
         others = {
             name: pool.submit(_job, project, name)
             for name, job in config.jobs.items()
-            if f"jobs.{name}" not in config.unusable and not kinds.of(job).uses_database
+            if f"jobs.{name}" not in config.unusable and not _uses_database(job)
         }
         yield from (probe.result() for probe in probes)
         for name in config.databases:  # the embedded engine stays in one thread
             yield _tried(f"clickhouse.{name}", partial(_database, config, name))
+        for name in config.dbs:
+            yield _tried(f"db.{name}", partial(_db, config, name))
         for name in config.jobs:
             yield from others[name].result() if name in others else _job(project, name)
     from lastgood.notify.preflight import preflight as channels
@@ -126,11 +130,24 @@ def _database(config: Config, name: str) -> str:
     return "answers"
 
 
+def _db(config: Config, name: str) -> str:
+    from lastgood.clients.databases.client import Database
+
+    Database(config, name, Retrier(Policy(retries=0), config.errors), config.zone()).ping()
+    return "answers"
+
+
+def _uses_database(job: Job) -> bool:
+    return kinds.of(job).uses_database or isinstance(job.wait_for, Probe)
+
+
 def _job(project: Project, name: str) -> list[Finding]:
     config, subject = project.config, f"jobs.{name}"
     if problem := config.unusable.get(subject):
         return [("fault", subject, problem)]
-    found = [_tried(subject, partial(part, project, name)) for part in (_destination, _code, _clients)]
+    found = [
+        _tried(subject, partial(part, project, name)) for part in (_destination, _code, _probe, _clients)
+    ]
     faults = [finding for finding in found if finding[0] != "ok"]
     return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
 
@@ -214,6 +231,17 @@ def _import(
     if done.returncode == 0:
         return None
     return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it exited"
+
+
+def _probe(project: Project, name: str) -> str:
+    config, probe = project.config, project.config.jobs[name].wait_for
+    if not isinstance(probe, Probe):
+        return ""
+    try:
+        sources.require_answer(sources.columns(config, name, probe.sql, config.date_of(name, project.now())))
+    except (Failure, UsageError) as error:
+        raise Refused(f"wait_for: {error}") from None
+    return "the query of wait_for is sound"
 
 
 def _clients(project: Project, name: str) -> str:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support import mariadb as maria
 from tests.support.postgres import Postgres, missing
 from tests.support.site import Site
 
@@ -24,6 +25,14 @@ def postgres():
     if why := missing():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    if why := maria.missing():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+    with maria.MariaDB() as server:
         yield server
 
 

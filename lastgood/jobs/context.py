@@ -12,6 +12,7 @@ import msgspec
 
 from lastgood.config.config import Config
 from lastgood.config.settings import Job
+from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Verdict
 from lastgood.resilience.retry import Retrier
 from lastgood.storage.ledger.rows import Notes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
     from lastgood.clients.clickhouse.client import ClickHouse
+    from lastgood.clients.databases.client import Database
     from lastgood.clients.llm.client import LLM
     from lastgood.storage.ledger.memos import Memos
 
@@ -76,6 +78,16 @@ class Run:
         from lastgood.clients.clickhouse.client import ClickHouse
 
         return ClickHouse.for_run(self)
+
+    @cached_property
+    def db(self) -> "Database":
+        """The [db.NAME] that the job's `db` names."""
+        from lastgood.clients.databases.client import Database
+
+        job = self.settings
+        if job.db is None:
+            raise UsageError(f'run.db needs db = "NAME" under [jobs.{self.job}].')
+        return Database(self.config, job.db, self.retrier, self.config.zone(self.job), job.timeout)
 
     def propose(self, job: str, why: str, params: dict[str, Any] | None = None) -> None:
         """Ask a person whether another configured job should run, once, with these parameters."""

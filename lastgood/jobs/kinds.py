@@ -82,7 +82,7 @@ def _check_report(config: Config, name: str, day: date) -> str:
 
     if faults := preflight(config, name, day):
         raise Refused("\n".join(faults))
-    if any(query.sql for query in config.jobs[name].report_queries):
+    if any(not query.ask for query in config.jobs[name].report_queries):
         return "its queries are sound"
     return ""
 

@@ -7,9 +7,12 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import Any
 
+import msgspec
+
+from lastgood.clients.parameters import run_parameters
 from lastgood.config.judge import Judging, plain
 from lastgood.jobs.context import Run
 from lastgood.jobs.judge.exact import dumps, loads
@@ -65,6 +68,8 @@ class Items:
 
 
 def read(run: Run, settings: Judging) -> Iterator[Row]:
+    if settings.sql and run.settings.db:
+        return _db_query(run, settings.sql)
     if settings.sql:
         return _query(run, settings.sql)
     name = str(settings.input).format(date=run.date)
@@ -129,9 +134,23 @@ def _json(path: Path, encoding: str | None, given: Format) -> Iterator[Row]:
         raise Malformed("should be a list of items, or have one item on each line") from None
 
 
-def _query(run: Run, sql: str) -> Iterator[Row]:
-    from lastgood.clients.parameters import run_parameters
+def _db_query(run: Run, sql: str) -> Iterator[Row]:
+    """Through a file, so that a retry of the query starts the items anew."""
+    encoder = msgspec.json.Encoder(decimal_format="number")
+    with TemporaryFile(dir=run.output.parent) as scratch:
 
+        def keep(columns: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
+            scratch.seek(0)
+            scratch.truncate()
+            for row in rows:
+                scratch.write(encoder.encode(dict(zip(columns, row, strict=True))) + b"\n")
+
+        run.db.stream(sql, run_parameters(run), keep)
+        scratch.seek(0)
+        yield from (loads(line.decode()) for line in scratch)
+
+
+def _query(run: Run, sql: str) -> Iterator[Row]:
     parameters = run_parameters(run)
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
     with NamedTemporaryFile(dir=run.output.parent, prefix=".items-") as scratch:

@@ -3,8 +3,8 @@
 from datetime import date
 from itertools import islice
 
-from lastgood.clients.parameters import query_parameters
 from lastgood.config.config import Config
+from lastgood.jobs import sources
 from lastgood.jobs.judge.items import file_rows
 from lastgood.jobs.judge.prompt import check_columns
 
@@ -14,11 +14,7 @@ def preflight(config: Config, name: str, day: date) -> str:
     job = config.jobs[name]
     assert job.judge
     if job.judge.sql:
-        from lastgood.clients.clickhouse.client import ClickHouse
-
-        with ClickHouse.from_config(config, job.clickhouse, config.zone(name)) as clickhouse:
-            columns = clickhouse.describe(job.judge.sql, query_parameters(day, config.zone(name), job.params))
-        check_columns(job.judge, [column.name for column in columns])
+        check_columns(job.judge, sources.columns(config, name, job.judge.sql, day))
         return "its query is sound"
     file = str(job.judge.input).format(date=day)
     if not config.path(file).exists():  # another job may bring it tonight

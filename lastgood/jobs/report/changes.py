@@ -1,14 +1,15 @@
 """What a version remembers of its tables, and the change since the last good one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from lastgood.jobs.report.figures import Style, percent
-from lastgood.jobs.report.section import Column, Section, is_amount
+from lastgood.jobs.report.section import Column, Row, Section, is_amount
 
 KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
+_NAMED = 10  # of the rows that are gone
 _FEW = 20  # From 3 errors to 2 is "-1", which says more than "-33.3%".
 _TINY = 1e-6  # So does "+0.01", as against "+1e-10%".
 
@@ -21,6 +22,8 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
                      "columns": ["service", "requests"],
                      "numeric": [false, true],           which columns to align right
                      "rows": [["cart", "1,204"]],        as shown; plain text, not escaped
+                     "changes": [["", "+12.5%"]],        of each cell; [] if nothing has changed
+                     "remarks": ["No longer listed: web."],
                      "total_rows": 1,                    more than len(rows) when rows were left out
                      "identity": "...", "values": {"cart": [1204]}}]}      for compared()
 
@@ -37,13 +40,45 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
                 "title": section.title,
                 "columns": [_clip(column.name) for column in columns],
                 "numeric": [column.measure for column in columns],
-                "rows": [[_clip(cell) for cell in section.shown(row)[:KEPT_COLUMNS]] for row in rows],
+                "rows": _shown(columns, rows),
+                "changes": _marks(section, columns, len(rows)),
+                "remarks": [*section.notes, *_remarks(section)],
                 "total_rows": len(section.rows),
                 "identity": section.identity,
                 "values": values if _keys(section) is not None else None,
             }
         )
     return {"title": title, "date": day, "summary": summary, "tables": tables}
+
+
+def _shown(columns: Sequence[Column], rows: Sequence[Row]) -> list[list[str]]:
+    """A message is read at a glance, so it rounds a long decimal even where the file keeps it whole."""
+    cells = []
+    for column in columns:
+        values = [row[column.at] for row in rows]
+        style = Style.of(values, "Decimal") if "Decimal" in column.type and column.measure else column.style
+        cells.append([_clip(style.show(value, column.measure)) for value in values])
+    return [list(row) for row in zip(*cells, strict=True)]
+
+
+def _marks(section: Section, columns: Sequence[Column], rows: int) -> list[list[str]]:
+    def mark(n: int, column: Column) -> str:
+        if n in section.new and column is section.labels[0]:
+            return "new"
+        return change(section, n, column) if direction(section, n, column) else ""
+
+    marks = [[mark(n, column) for column in columns] for n in range(rows)]
+    return marks if any(map(any, marks)) else []
+
+
+def _remarks(section: Section) -> Iterator[str]:
+    if section.since and (largest(section) or section.new):
+        yield f"In brackets: the change since {section.since}."
+    elif section.since:
+        yield f"No figure has changed since {section.since}."
+    if section.gone:
+        more = f" and {len(section.gone) - _NAMED:,} more" * (len(section.gone) > _NAMED)
+        yield f"No longer listed: {'; '.join(section.gone[:_NAMED])}{more}."
 
 
 def compared(section: Section, note: Mapping[str, Any]) -> Section:
@@ -104,7 +139,8 @@ def change(section: Section, n: int, column: Column) -> str:
     if before > 0 and not (column.is_rate or few) and abs(fraction := float(difference / before)) >= _TINY:
         return percent(fraction, "+")
     if isinstance(before, Decimal):
-        return f"{difference:+,f}"
+        sign = "+" if difference > 0 else ""
+        return sign + Style.of([difference], "Decimal").show(difference)
     decimals = max(column.style.decimals, Style.of([before], "Float").decimals)
     if round(difference, decimals):
         return f"{difference:+,.{decimals}f}"

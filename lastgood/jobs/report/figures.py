@@ -11,6 +11,7 @@ from typing import Any
 from lastgood.logs import printable
 
 _ROUNDED = 4  # A column with no more decimals than this was rounded by its query, and is shown whole.
+_EXACT = 8  # A decimal with more is most likely a quotient, whose last digits mean nothing.
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,28 @@ class Style:
 
     @classmethod
     def of(cls, values: Sequence[Any], kind: str) -> "Style":
+        if exact := [value for value in values if isinstance(value, Decimal)]:
+            return cls._of_decimals(exact, declared="Decimal(" in kind)
         floats = [abs(value) for value in values if isinstance(value, float) and 0 < abs(value) < math.inf]
         if "Float" not in kind or not floats:
             return cls()
         for decimals in range(_ROUNDED + 1):
             if all(math.isclose(round(value, decimals), value, rel_tol=1e-14) for value in floats):
                 return cls(decimals)
-        return cls(min(max(2, 2 - math.floor(math.log10(min(floats)))), 6))
+        return cls._rounding(min(floats))
+
+    @classmethod
+    def _of_decimals(cls, values: Sequence[Decimal], declared: bool) -> "Style":
+        """Cents stay, and longer tails of zeros go. A type that declares its scale loses no other digit."""
+        fractions = [f"{value:f}".partition(".")[2] for value in values]
+        needed = max(len(fraction.rstrip("0")) for fraction in fractions)
+        if needed > _EXACT and not declared:
+            return cls._rounding(min(abs(value) for value in values if value))
+        return cls(max(needed, min(2, max(map(len, fractions)))))
+
+    @classmethod
+    def _rounding(cls, smallest: float | Decimal) -> "Style":
+        return cls(min(max(2, 2 - Decimal(smallest).adjusted()), 6))
 
     def show(self, value: Any, grouped: bool = True) -> str:
         comma = "," if grouped else ""
@@ -35,8 +51,11 @@ class Style:
             if abs(value) >= 1e18 or (value and not round(value, self.decimals)):
                 return f"{value:.3g}"
             return f"{value + 0:{comma}.{self.decimals}f}"
-        if isinstance(value, int | Decimal) and not isinstance(value, bool):
-            return f"{Decimal(value):{comma}f}"
+        if isinstance(value, Decimal):
+            text = f"{value:{comma}.{self.decimals}f}"
+            return f"{value:.3g}" if value and not text.strip("-0.") else text
+        if isinstance(value, int) and not isinstance(value, bool):
+            return f"{value:{comma}}"
         return text_of(value)
 
 

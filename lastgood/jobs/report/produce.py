@@ -2,77 +2,123 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.clients.parameters import run_parameters
 from lastgood.config.report import Query, output_format
+from lastgood.jobs import sources
 from lastgood.jobs.context import Run
+from lastgood.jobs.report import queries, results
+from lastgood.resilience.errors.verdict import Failure
 from lastgood.storage.ledger.rows import Notes
+
+if TYPE_CHECKING:
+    from lastgood.jobs.report.section import Section
 
 T = TypeVar("T")
 
 
 def produce(run: Run) -> None:
-    job = run.settings
-    parameters = run_parameters(run)
-    with run.clickhouse as clickhouse:
+    with sources.of_run(run):
         if output_format(run.output.name) == ".csv":
-            from lastgood.jobs.report.export import export
-
-            (query,) = job.report_queries
-            _answer(run, query, parameters, lambda sql: export(clickhouse, sql, parameters, run.output))
+            (query,) = run.settings.report_queries
+            _answer(run, query, query.title, partial(_export, run))
         else:
-            _document(run, parameters)
+            _document(run)
 
 
-def _document(run: Run, parameters: dict[str, object]) -> None:
-    from lastgood.jobs.report import changes, render, results
-    from lastgood.jobs.report.section import Section
+def _export(run: Run, sql: str) -> None:
+    if run.settings.db:
+        from lastgood.jobs.report.delimited import write
+
+        run.db.stream(sql, run_parameters(run), partial(write, run.output))
+    else:
+        from lastgood.jobs.report.export import export
+
+        export(run.clickhouse, sql, run_parameters(run), run.output)
+
+
+def _document(run: Run) -> None:
+    from lastgood.jobs.report import changes, render
     from lastgood.jobs.report.summary import summarise
 
-    job, sections, tables = run.settings, [], []
-    title = job.title or run.job
-    for n, query in enumerate(job.report_queries, 1):
-        heading = query.title or query.ask or (f"Query {n}" if len(job.report_queries) > 1 else title)
-        name = query.title or str(n)
-        query = Query(heading, query.sql, query.ask, query.llm) if query.sql else query
-        sql, result, notes = _answer(
-            run, query, parameters, lambda sql: run.clickhouse.query(sql, parameters)
-        )
-        section = Section.of(heading, sql, result, notes, run.params)
-        sections.append(changes.compared(section, run.previous_notes.report or {}))
-        identity = results.identity(query.ask or sql)
-        tables.append((results.Heading(name, identity, tuple(result.columns)), section.rows))
+    job = run.settings
+    title, suffix = job.title or run.job, output_format(run.output.name)
+    sections = _sections(run, title)
     if run.results:
-        results.write(run.results, tables)
+        headings = map(_heading, range(1, len(sections) + 1), job.report_queries, sections)
+        results.write(run.results, zip(headings, (section.rows for section in sections), strict=True))
     summary = summarise(run, job.summary, sections) if job.summary else None
-    report = render.Report(title, run.job, run.date, sections, summary, run.params)
-    template = run.config.path(job.template) if job.template else None
-    with run.output.open("wb") as file:
-        render.write(report, output_format(run.output.name), template, file)
+    show_sql = job.show_sql
+    if show_sql is None:
+        show_sql = not job.deliver and suffix != ".xlsx"
+    report = render.Report(title, run.job, run.date, sections, summary, run.params, show_sql, _span(run))
+    if suffix == ".xlsx":
+        from lastgood.jobs.report import workbook
+
+        workbook.write(report, run.output)
+    else:
+        with run.output.open("wb") as file:
+            render.write(report, suffix, run.config.path(job.template) if job.template else None, file)
     run.note(Notes(records=sum(len(section.rows) for section in sections)))
     run.note(
         Notes(report=changes.remembered(title, str(run.date), summary.text if summary else None, sections))
     )
 
 
+def _sections(run: Run, title: str) -> list["Section"]:
+    from lastgood.jobs.report import changes
+    from lastgood.jobs.report.section import Section
+
+    job, source, sections = run.settings, sources.of_run(run), []
+    dialect = run.db.dialect if job.db else "clickhouse"
+    for n, query in enumerate(job.report_queries, 1):
+        heading = query.title or query.ask or (f"Query {n}" if len(job.report_queries) > 1 else title)
+        sql, result, notes = _answer(run, query, heading, lambda sql: source.query(sql, run_parameters(run)))
+        section = replace(Section.of(heading, sql, result, notes, run.params, dialect), period=job.period)
+        sections.append(changes.compared(section, run.previous_notes.report or {}))
+    return sections
+
+
+def _heading(number: int, query: Query, section: "Section") -> results.Heading:
+    names = tuple(column.name for column in section.columns)
+    return results.Heading(query.title or str(number), results.identity(query.ask or section.sql), names)
+
+
+def _span(run: Run) -> str:
+    """The days of a period that is longer than one."""
+    if run.settings.period in (None, "day"):
+        return ""
+    given = run_parameters(run)
+    return f"{given['start'].date()} to {given['end'].date() - timedelta(days=1)}"
+
+
 def _answer(
-    run: Run, query: Query, parameters: dict[str, object], execute: Callable[[str], T]
+    run: Run, query: Query, title: str | None, execute: Callable[[str], T]
 ) -> tuple[str, T, list[str]]:
     """The SQL that ran, what `execute` made of it, and what the reader should know about it."""
+
+    def checked(sql: str) -> T:
+        queries.require_period(run.config, run.job, sql)
+        return execute(sql)
+
     started = time.monotonic()
-    if query.sql is None:
+    if query.ask:
         from lastgood.sql.ask import answer
 
-        found = answer(run, query, execute)
+        found = answer(run, query, checked)
         outcome = found.sql, found.result, found.notes
     else:
+        sql = queries.written(run.config, query)
         try:
-            outcome = query.sql, execute(query.sql), []
-        except QueryError as error:
-            from lastgood.jobs.report.preflight import explained
-
-            raise QueryError(explained(run.clickhouse, query, parameters, error), error.code) from None
-    run.log.info("query", title=query.title or query.ask, seconds=round(time.monotonic() - started, 3))
+            outcome = sql, checked(sql), []
+        except Failure as error:
+            if not queries.is_at_fault(error):
+                raise
+            text = queries.explained(sources.of_run(run), title, sql, run_parameters(run), error)
+            raise Failure(replace(error.verdict, message=text)) from None
+    run.log.info("query", title=title or query.ask, seconds=round(time.monotonic() - started, 3))
     return outcome

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from lastgood.errors import UsageError
 from lastgood.jobs.report import changes
 from lastgood.jobs.report.figures import Style, text_of
+from lastgood.jobs.report.results import ENCODER
 from lastgood.jobs.report.section import Section
 from lastgood.jobs.report.summary import Summary
 
@@ -32,12 +33,13 @@ class Report:
     sections: list[Section]
     summary: Summary | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
+    show_sql: bool = True
+    period: str = ""  # its first and last day, if it has several
 
 
 def write(report: Report, suffix: str, template: Path | None, into: BinaryIO) -> None:
     if suffix == ".json":
-        encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
-        into.write(msgspec.json.format(encoder.encode(_data(report))) + b"\n")
+        into.write(msgspec.json.format(ENCODER.encode(_data(report))) + b"\n")
         return
     try:
         page = load(suffix, template).stream(vars(report))
@@ -96,7 +98,7 @@ def _data(report: Report) -> dict[str, Any]:
     queries = [
         {
             "title": section.title,
-            "sql": section.sql,
+            **({"sql": section.sql} if report.show_sql else {}),
             "columns": [column.name for column in section.columns],
             "types": [column.type for column in section.columns],
             "rows": section.records,
@@ -105,7 +107,8 @@ def _data(report: Report) -> dict[str, Any]:
         for section in report.sections
     ]
     said = {"summary": report.summary.text, "summary_note": report.summary.note} if report.summary else {}
-    return {"title": report.title, "job": report.job, "date": report.date, **said, "queries": queries}
+    when = {"date": report.date, "period": report.period} if report.period else {"date": report.date}
+    return {"title": report.title, "job": report.job, **when, **said, "queries": queries}
 
 
 def _chart(section: Section) -> Any:

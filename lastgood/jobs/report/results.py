@@ -6,6 +6,7 @@ The file is JSON Lines. Each query has a heading, which is an object, and then a
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +14,12 @@ from typing import Any
 
 import msgspec
 
-_ENCODER = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+
+def _text(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)  # a time with nanoseconds
+
+
+ENCODER = msgspec.json.Encoder(enc_hook=_text, decimal_format="number")
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,9 @@ def identity(text: str) -> str:
 def write(path: Path, tables: Iterable[tuple[Heading, Iterable[Sequence[Any]]]]) -> None:
     with path.open("wb") as file:
         for heading, rows in tables:
-            file.write(_ENCODER.encode(heading) + b"\n")
+            file.write(ENCODER.encode(heading) + b"\n")
             for row in rows:
-                file.write(_ENCODER.encode(row) + b"\n")
+                file.write(ENCODER.encode(row) + b"\n")
 
 
 def read(path: Path) -> Iterator[tuple[Heading, Iterator[list[Any]]]]:

@@ -5,7 +5,7 @@ import re
 from sqlglot import ErrorLevel, exp, parse_one
 from sqlglot.errors import SqlglotError
 
-from lastgood.clients.clickhouse.client import Result
+from lastgood.jobs.sources import Result
 
 _WRAPPERS = r"(?:(?:LowCardinality|Nullable)\(|SimpleAggregateFunction\(\w+, )*"
 _NUMBER = _WRAPPERS + r"(?:U?Int\d|B?Float\d|Decimal|Nothing)"  # Nothing is the sum of an empty column.
@@ -13,9 +13,9 @@ _LABEL = r"(?:^|_)(?:id|no|key|code|status|port|zip|version|rank|year|month|week
 _ADDS_UP = {"count", "countif", "count_if", "sum", "sumif"}
 
 
-def roles(sql: str, result: Result) -> list[tuple[bool, bool]]:
+def roles(sql: str, result: Result, dialect: str) -> list[tuple[bool, bool]]:
     """For each column: whether it is a measure, and whether its rows add up."""
-    select = _outermost(sql, len(result.columns))
+    select = _outermost(sql, dialect, len(result.columns))
     found = []
     for at, (name, kind) in enumerate(zip(result.columns, result.types, strict=True)):
         projection = select.expressions[at] if select else None
@@ -29,10 +29,12 @@ def roles(sql: str, result: Result) -> list[tuple[bool, bool]]:
     return found
 
 
-def _outermost(sql: str, width: int) -> exp.Select | None:
+def _outermost(sql: str, dialect: str, width: int) -> exp.Select | None:
     """The SELECT whose expressions match the columns one to one. Without one, the names have to do."""
+    if dialect != "clickhouse":
+        sql = re.sub(r"\{\s*(\w+)\s*:[^{}]*\}", r"\1", sql)  # Only that dialect has such parameters.
     try:
-        tree = parse_one(sql, dialect="clickhouse", error_level=ErrorLevel.IMMEDIATE)
+        tree = parse_one(sql, dialect=dialect, error_level=ErrorLevel.IMMEDIATE)
     except (SqlglotError, RecursionError):
         return None
     return tree if isinstance(tree, exp.Select) and not tree.is_star and len(tree.selects) == width else None
@@ -53,7 +55,7 @@ def _adds_up(node: exp.Expr) -> bool:
     """A count or a sum, perhaps rounded or in another unit, and not beside its own subtotals."""
     if (select := node.parent_select) and select.find(exp.Rollup, exp.Cube, exp.GroupingSets):
         return False
-    while isinstance(node, exp.Alias | exp.Paren | exp.Round) or (
+    while isinstance(node, exp.Alias | exp.Paren | exp.Round | exp.Filter) or (
         isinstance(node, exp.Div | exp.Mul) and isinstance(node.expression, exp.Literal)
     ):
         node = node.this

@@ -9,9 +9,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from lastgood.clients.clickhouse.client import Result
 from lastgood.jobs.report.figures import Style, text_of
 from lastgood.jobs.report.roles import roles
+from lastgood.jobs.sources import Result
 
 Row = tuple[Any, ...]
 
@@ -45,6 +45,7 @@ class Section:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     params: Mapping[str, Any] = field(default_factory=dict)  # the job's own
+    period: str | None = None
     # From changes.compared():
     since: str | None = None  # the date of the version that it is compared with
     before: dict[tuple[int, int], Any] = field(default_factory=dict)  # (row, column) -> its value then
@@ -59,10 +60,11 @@ class Section:
         result: Result,
         notes: Sequence[str] = (),
         params: Mapping[str, Any] | None = None,
+        dialect: str = "clickhouse",
     ) -> "Section":
         values = [[_tidy(row[at]) for row in result.rows] for at in range(len(result.types))]
         columns = []
-        for at, (measure, additive) in enumerate(roles(sql, result)):
+        for at, (measure, additive) in enumerate(roles(sql, result, dialect)):
             kind = result.types[at]
             columns.append(
                 Column(at, result.columns[at], kind, measure, additive, Style.of(values[at], kind))
@@ -84,10 +86,12 @@ class Section:
 
     @property
     def identity(self) -> str:
-        """Figures are comparable only while the query and its params stay, comments and layout aside."""
+        """Figures are comparable only while the query, params and period stay, comments and layout aside."""
         words = re.sub(r"(?m)^\s*--.*$", "", self.sql).split()
         named = re.findall(r"\{\s*(\w+)\s*:", " ".join(words))
         words += [repr(self.params[name]) for name in named if name in self.params]
+        if self.period not in (None, "day"):
+            words.append(self.period)
         return hashlib.sha256(repr((words, [c.name for c in self.columns])).encode()).hexdigest()[:16]
 
     def label(self, row: Row) -> str:

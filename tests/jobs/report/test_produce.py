@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 from markdown_it import MarkdownIt
 
-from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.errors import UsageError
 from lastgood.jobs.report.preflight import preflight
+from lastgood.resilience.errors.verdict import Failure
 from tests.support.model_server import ModelServer
 
 MARKUP = r"<img src=x onerror=alert(1)> | [a](javascript:b) *c* `d` _e_ &amp; {{ 7*7 }} \\"
@@ -123,7 +123,7 @@ def test_figures_of_another_query_are_not_compared(report):
 def test_a_failing_query_is_named_with_a_fix_and_not_changed(report, configure):
     more = "[[jobs.daily.queries]]\ntitle = 'Busy'\n"
     more += "sql = 'SELECT shop FROM sales WHERE count() > 1 GROUP BY shop'"
-    with pytest.raises(QueryError, match=r"(?s)'Busy' failed.*Suggested fix.*HAVING"):
+    with pytest.raises(Failure, match=r"(?s)'Busy' failed.*Suggested fix.*HAVING"):
         report(".md", None, more)
     (fault,) = preflight(configure(".md", None, more), "daily", date(2027, 3, 2))
     assert "HAVING" in fault

@@ -1,0 +1,1 @@
+"""PostgreSQL, MySQL and SQLite as sources of rows."""
