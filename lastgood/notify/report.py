@@ -41,9 +41,11 @@ def report(project: Project, notice: Notice) -> Message:
         gone = " Its output is no longer in the archive." if run.version and not version else ""
         prose = f"{run.job} has succeeded for {run.date}.{gone}"
     text = "\n\n".join(filter(None, [prose, *("\n".join(_lines(table)) for table in tables)]))
-    html = f'<p style="white-space:pre-wrap">{escape(prose)}</p>' + "".join(map(_html, tables))
+    title = _line(project.mask(title))
+    html = f'<p style="white-space:pre-wrap">{_html_only(prose)}</p>' + "".join(map(_html, tables))
+    html += _plain_only(f"{title}\n\n{text}")
     file = Attachment.of(project, version) if version else None
-    return Message(_line(project.mask(title)), text, "info", html, file)
+    return Message(title, text, "info", html, file)
 
 
 def subject(template: str, job: str, day: date) -> str:
@@ -81,40 +83,66 @@ def _line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
-def _grid(table: Table) -> list[list[str]]:
-    return [[clip(_line(cell), CELL) for cell in row] for row in [table["columns"], *table["rows"][:ROWS]]]
+def _grid(table: Table) -> tuple[list[list[str]], list[bool]]:
+    """The header and the rows, and which columns to align right. Changes get columns of their own."""
+    columns, right = [], []
+    for at, name in enumerate(table["columns"]):
+        columns.append([name, *(row[at] for row in table["rows"][:ROWS])])
+        right.append(table["numeric"][at])
+        marks = [row[at] for row in table.get("changes", [])[:ROWS]]
+        if any(marks):
+            columns.append(["", *(mark and f"({mark})" for mark in marks)])
+            right.append(False)
+    return [[clip(_line(cell), CELL) for cell in row] for row in zip(*columns, strict=True)], right
 
 
-def _remark(table: Table) -> str:
+def _remarks(table: Table) -> Iterator[str]:
     shown, total = min(ROWS, len(table["rows"])), table["total_rows"]
-    return f"The first {shown} of {total:,} rows." if total > shown else "" if total else "No rows."
+    if total > shown:
+        yield f"The first {shown} of {total:,} rows."
+    if not total:
+        yield "No rows."
+    yield from map(_line, table.get("remarks", ()))
 
 
 def _lines(table: Table) -> Iterator[str]:
-    grid = _grid(table)
+    grid, rights = _grid(table)
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     yield from filter(None, [_line(table["title"])])
     for row in grid:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = zip(row, gaps, table["numeric"], strict=True)
+        cells = zip(row, gaps, rights, strict=True)
         yield "  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip()
-    yield from filter(None, [_remark(table)])
+    yield from _remarks(table)
 
 
 def _html(table: Table) -> str:
     """Styled cell by cell, since mail programs drop style sheets."""
+    (head, *rows), rights = _grid(table)
 
     def line(row: list[str], tag: str) -> str:
         cells = (
-            f'<{tag} align="{"right" if right else "left"}">{escape(cell)}</{tag}>'
-            for cell, right in zip(row, table["numeric"], strict=True)
+            f'<{tag} align="{"right" if right else "left"}">{_html_only(cell)}</{tag}>'
+            for cell, right in zip(row, rights, strict=True)
         )
-        return f'<tr style="border-bottom:1px solid #ddd">{"".join(cells)}</tr>\n'
+        return f'<tr style="border-bottom:1px solid #ddd">{"".join(cells)}</tr>'
 
-    head, *rows = _grid(table)
+    lines = [line(head, "th"), *(line(row, "td") for row in rows)]
     return (
-        (f"<h3>{escape(_line(table['title']))}</h3>\n" if table["title"] else "")
-        + f'<table cellpadding="6" style="border-collapse:collapse">\n{line(head, "th")}'
-        + "".join(line(row, "td") for row in rows)
-        + f"</table>\n<p>{_remark(table)}</p>\n"
+        (f"<h3>{_html_only(_line(table['title']))}</h3>" if table["title"] else "")
+        + f'<table cellpadding="6" style="border-collapse:collapse">{"".join(lines)}</table>'
+        + f"<p>{_html_only(' '.join(_remarks(table)))}</p>"
     )
+
+
+# Apprise takes no plain-text part for a mail. It makes one from the HTML, with a line for each cell.
+
+
+def _html_only(text: str) -> str:
+    """Apprise leaves out the text after an empty <meta>, which mail programs pass over."""
+    return f"<meta>{escape(text)}"
+
+
+def _plain_only(text: str) -> str:
+    """Apprise keeps the layout of a <pre>, also of one that mail programs hide."""
+    return f'<pre style="display:none;mso-hide:all">{escape(text)}</pre>'

@@ -41,7 +41,9 @@ def test_recipients_get_the_table_and_the_file_and_nobody_else_does(site, smtp, 
     ((to, mail),) = smtp.mails
     body, files = parts(mail)
     assert (to, mail["Subject"]) == (["ann+daily@example.org"], "Sales of 02 March")
-    assert '<td align="left">&lt;b&gt;Smith &amp; Co, Łódź</td><td align="right">1200</td>' in body
+    assert (
+        '<td align="left"><meta>&lt;b&gt;Smith &amp; Co, Łódź</td><td align="right"><meta>1200</td>' in body
+    )
     assert files == {"sales-2027-03-02.csv": CSV.encode()}
 
 
@@ -132,7 +134,37 @@ def test_the_tables_of_a_report_job_stand_in_the_body(site, smtp, send):
     assert mail["Subject"] == "Sales, 2027-03-02" and files == {
         "sales.html": (site / "sales.html").read_bytes()
     }
-    assert "<h3>By &lt;shop&gt;</h3>" in body and '<td align="right">1,200</td>' in body
+    assert ">By &lt;shop&gt;</h3>" in body and '<td align="right"><meta>1,200</td>' in body
+
+
+def test_the_mail_has_changes_tidy_decimals_and_a_plain_table_and_the_file_no_sql(site, smtp, send):
+    site.configure(f"""
+        [clickhouse.default]
+        [jobs.sales]
+        output = "sales.md"
+        deliver = {{ to = "{smtp.url}&to=a@example.org", backfills = true }}
+        validate = {{ unusual = "allow" }}
+        sql = '''SELECT arrayJoin(['north', toString(toDayOfMonth({{date:Date}}))]) AS shop,
+            toDecimal128('1691.985', 19) * toDayOfMonth({{date:Date}}) AS sold,
+            toDecimal128(1, 19) / 3 AS third'''
+    """)
+    for day in ("2027-03-01", "2027-03-02"):
+        site.run("sales", day)
+        send()
+    body, files = parts(mail := smtp.mails[-1][1])
+    plain = next(one for one in mail.walk() if one.get_content_type() == "text/plain").get_content()
+    assert plain.splitlines() == [
+        "sales, 2027-03-02",
+        "",
+        "sales",
+        "shop              sold           third",
+        "north         3,383.97  (+100%)  0.333",
+        "2      (new)  3,383.97           0.333",
+        "In brackets: the change since 2027-03-01.",
+        "No longer listed: 1.",
+    ]
+    assert ">3,383.97</td>" in body and ">(+100%)</td>" in body
+    assert b"| 3383.97 | 0.3333333333333333333 |" in files["sales.md"] and b"SELECT" not in files["sales.md"]
 
 
 def test_a_subject_takes_either_style_of_field_and_leaves_other_braces():

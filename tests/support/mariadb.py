@@ -40,7 +40,11 @@ class MariaDB:
                 stderr=log,
                 env=os.environ | {"TZ": "Pacific/Auckland"},  # so that code which leans on it shows itself
             )
-        until(self._answers)
+        try:
+            until(self._answers)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):

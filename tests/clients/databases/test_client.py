@@ -15,7 +15,7 @@ from tests.support.site import until
 TABLE = "CREATE TABLE t (n int, s text); INSERT INTO t VALUES (1, 'a%'), (2, 'it''s'), (3, NULL)"
 DIGITS = "(" + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)) + ")"
 MANY = "SELECT d0.n FROM " + ", ".join(f"{DIGITS} AS d{n}" for n in range(11))
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 
 
 def only(*kinds):

@@ -195,3 +195,10 @@ def test_the_hour_that_comes_twice_has_its_offsets_and_its_chart(report):
     sql = "SELECT toDateTime('2026-10-25', 'Europe/Warsaw') + number * 3600 AS h, number AS n FROM numbers(5)"
     page = report(".html", sql).text
     assert all(text in page for text in ("<svg", "25 01:00<", "25 02:00+02:00<", "25 02:00+01:00<"))
+
+
+@pytest.mark.parametrize("suffix", [".md", ".html", ".json"])
+def test_recipients_get_the_sql_only_if_asked(report, suffix):
+    deliver = 'deliver = { to = "json://127.0.0.1/" }\n'
+    for more, shown in ((deliver, False), (f"{deliver}show_sql = true", True), ("show_sql = false", False)):
+        assert ("SELECT" in report(suffix, "SELECT 1 AS n", more).text) is shown
