@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from math import log
 
 from msgspec import Struct
@@ -31,8 +32,8 @@ _NO_MEASURE = rf"(?:^|[\W_])(?i:{_LABELS})$|[a-z]Id$"
 _SHARE = Tolerance(ANY, 0.08, early=0.3, linear=True)
 _SIGN = Tolerance(0.6, 0.6, early=0.3, linear=True)
 _SCALE = Tolerance(log(5), log(5), early=1.2, steps=2)
-_LARGEST = Tolerance(ANY, log(50), early=2.5, steps=0.5)
-_TOTAL = Tolerance(log(1.35), log(1.5), early=1.2, steps=2.5, volume=True)
+_LARGEST = Tolerance(ANY, log(100), early=2.5, steps=0.5)
+_TOTAL = Tolerance(log(1.35), log(1.5), early=1.2, steps=1.7, volume=True)
 _LENGTH = Tolerance(log(1.4), log(2.5), early=0.8, steps=2)
 _HOURS = Tolerance(log(1.3), ANY, early=0.5, steps=1, volume=True)
 
@@ -104,6 +105,8 @@ def _retyped(case: Case) -> Finding | None:
     before = [old for old in case.earlier.values() if old.kind != "empty"]
     if not before or new.empty > 0.9:
         return None
+    if case.filled < _FEW and before[-1].kind == "text":
+        return None  # a code or a hash may happen to be all digits
     if before[-1].kind != new.kind:
         nights = case.never(
             lambda old: None if old.kind == "empty" else old.kind == new.kind or old.stray > 0.3
@@ -166,7 +169,10 @@ def _total(case: Case) -> Finding | None:
     if not (usual := totals[len(totals) // 2]):
         return None
     counted = new.whole and all(old.whole for old in before)
-    tolerance = replace(_TOTAL, soft=10 if counted else usual / 1000, counted=counted)
+    # A figure that jumps about comes near 0 now and then, and that is no great fall.
+    jumps = sorted(abs(later.total - old.total) for old, later in pairwise(before)) or [usual / 10]
+    soft = max(10 if counted else usual / 1000, jumps[(len(jumps) - 1) // 2])
+    tolerance = replace(_TOTAL, soft=soft, counted=counted)
     if usual < 30 and counted:
         tolerance = replace(tolerance, rise=log(10))  # a few errors or refunds come in bursts
     if not (odd := case.outlier(lambda one: one.total, tolerance)):
@@ -217,7 +223,7 @@ def _groups(case: Case) -> Finding | None:
     if not known or not new.groups:
         return None
     changes = sum(old.keys() != known[-1].keys() for old in known)
-    fixed = len(known) >= 5 and changes <= 1
+    fixed = len(known) >= 7 and changes <= 1
     missing, nights = [], 0
     for label in known[-1].keys() - new.groups.keys():
         share = min(old[label] for old in known if label in old)

@@ -107,7 +107,7 @@ def _gone(earlier: dict[int, set[str]], present: set[str], rhythm: Rhythm) -> li
     for name in lost:
         first = next(at for at, names in earlier.items() if name in names)
         absent = {at: name not in names for at, names in earlier.items() if at >= first}
-        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 3):
+        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 2):
             gone.append(name)
     return gone
 

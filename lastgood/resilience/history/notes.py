@@ -16,7 +16,7 @@ _MUCH = 0.5
 _REST = r"(?:rest|remainder|remaining|previous|existing|earlier|other|older|everything else)"
 _LEFT = r"(?:unchanged|omitted|truncated|the same|as before|as above|kept|preserved|here|continues?)"
 _OPENS = r"\W*(?:\.\.\.|…|[\[(<])\W*"
-# A short line that stands in for text: in brackets, in a comment, beside an ellipsis, or saying nothing else.
+# A short line that stands in for text: in brackets, beside an ellipsis, or saying nothing else.
 _ELISION = (
     rf"(?=.*(?:\.\.\.|…)|\W*[\[(<](?![ xX]\])).*\b{_REST}\b.*\b{_LEFT}\b.*"
     rf"|\W*(?:the )?{_REST}(?: of(?: the)?)?(?: \w+){{0,3}} (?:unchanged|omitted|the same|as before)\W*"
