@@ -2,7 +2,8 @@
 
     python -m benchmarks.made_up_nights [SEEDS] [--verbose]
 
-Each job runs 100 times from a random day. A held run is approved. From the 15th on, every tenth is first
+Each job runs 100 times from a random day, an hourly one 400.
+ A held run is approved. From the 15th on, every tenth is first
 tried half-loaded.
 """
 
@@ -13,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 from types import SimpleNamespace
 
-from lastgood.resilience.history.findings import NIGHTS, findings
+from lastgood.resilience.history.findings import findings, worth_reading
 from lastgood.resilience.history.profile import profile_results
 from lastgood.resilience.history.structs import Night, Rules
 
@@ -26,7 +27,12 @@ def orders(when, chance, share, usual=300):
     minutes = sorted(chance.randrange(480, 1200) for _ in range(round(count)))
     shops = chance.choices(list(SHOPS), SHOPS.values(), k=len(minutes))
     rows = [
-        (when.toordinal() * 1000 + n, when + timedelta(minutes=minute), shop, round(chance.lognormvariate(3, 0.6), 2))
+        (
+            when.toordinal() * 1000 + n,
+            when + timedelta(minutes=minute),
+            shop,
+            round(chance.lognormvariate(3, 0.6), 2),
+        )
         for n, (minute, shop) in enumerate(zip(minutes, shops, strict=True))
     ]
     return rows[: round(len(rows) * share)]
@@ -70,7 +76,9 @@ def hourly(n, when, chance, share):
 
 
 def steady(n, when, chance, share):
-    return "name amount", [(f"c{row}", chance.uniform(5, 500)) for row in range(round(chance.gauss(80, 4) * share))]
+    return "name amount", [
+        (f"c{row}", chance.uniform(5, 500)) for row in range(round(chance.gauss(80, 4) * share))
+    ]
 
 
 def reference(n, when, chance, share):
@@ -78,7 +86,9 @@ def reference(n, when, chance, share):
 
 
 def cumulative(n, when, chance, share):
-    return "date total", [(when.date() - DAY * (n + 30 - row), row * 7) for row in range(round((n + 30) * share))]
+    return "date total", [
+        (when.date() - DAY * (n + 30 - row), row * 7) for row in range(round((n + 30) * share))
+    ]
 
 
 def tiny_counts(n, when, chance, share):
@@ -87,7 +97,9 @@ def tiny_counts(n, when, chance, share):
 
 def few_rows(n, when, chance, share):
     hosts = chance.sample(["web", "db", "cache", "mail", "queue", "proxy", "backup"], chance.randint(1, 6))
-    return "host seconds note", [(host, chance.expovariate(0.01), chance.choice(["", "slow"])) for host in hosts]
+    return "host seconds note", [
+        (host, chance.expovariate(0.01), chance.choice(["", "slow"])) for host in hosts
+    ]
 
 
 def clock(n, when, chance, share):
@@ -119,12 +131,13 @@ def play(job, gap, halves, seed):
     """The run's number, whether it is half-loaded, and its findings."""
     start = datetime(2026, 1, 1, tzinfo=UTC) + DAY * Random(seed).randrange(365)
     accepted = []
-    for n in range(100):
+    for n in range(100 if gap >= DAY else 400):
         when = start + gap * n
+        earlier = [accepted[at] for at in worth_reading(when, [old.slot for old in accepted])]
         if halves and n >= 15 and n % 10 == 0:
-            yield n, True, findings(night(job, n, when, seed, 0.5), accepted[-NIGHTS:], Rules())
+            yield n, True, findings(night(job, n, when, seed, 0.5), earlier, Rules())
         new = night(job, n, when, seed)
-        found = findings(new, accepted[-NIGHTS:], Rules())
+        found = findings(new, earlier, Rules())
         accepted.append(Night(new.date, new.slot, new.profile, bool(found)))
         yield n, False, found
 

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from lastgood.resilience.checks.records import SMALL_JSON, _WithoutNaN, json_objects, object_after_object
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.suffixes import Format
 
 Row = tuple[Any, ...]
 
-SMALL_JSON = 2_000_000  # characters; a larger document is streamed
 MAX_COLUMNS = 2_000  # of JSON records; later keys are left out
 _NAMING = 10_000  # JSON records whose keys name the columns
 _MAX_LISTS = 20  # tables in one JSON object
@@ -30,6 +30,26 @@ class Table(msgspec.Struct, frozen=True):
     rows: Callable[[], Iterator[Row]]
     # Where a row is a line: reads some lines from the middle of the file, and drops those that are no row.
     parse: Callable[[list[str]], Iterator[Row]] | None = None
+    # Where the file knows how many rows it has: that number, and about so many rows from all over it.
+    spread: Callable[[int], tuple[int, list[Row]]] | None = None
+    text: bool = False  # every cell is a str
+
+    def mapped(self, columns: tuple[str, ...], change: Callable[[Row], Row]) -> "Table":
+        """The same table with each row changed."""
+
+        def parse(lines: list[str]) -> Iterator[Row]:
+            assert self.parse
+            return map(change, self.parse(lines))
+
+        def spread(wanted: int) -> tuple[int, list[Row]]:
+            assert self.spread
+            count, rows = self.spread(wanted)
+            return count, list(map(change, rows))
+
+        def rows() -> Iterator[Row]:
+            return map(change, self.rows())
+
+        return Table(self.name, columns, rows, self.parse and parse, self.spread and spread, self.text)
 
 
 def tables_in(path: Path, format: Format | None = None, detect: bool = True) -> Iterator[Table]:
@@ -43,6 +63,8 @@ def tables_in(path: Path, format: Format | None = None, detect: bool = True) -> 
         yield _delimited(source, format.separator, detect)
     elif format is Format.JSON_LINES or (format is Format.JSON and _object_a_line(source)):
         yield from _json_lines(source)
+    elif format is Format.JSON and object_after_object(source.opening):
+        yield from filter(None, [records_table("", partial(json_objects, source))])
     elif format is Format.JSON:
         yield from _json(source)
     elif format is Format.PARQUET and find_spec("pyarrow"):
@@ -92,7 +114,7 @@ def _delimited(source: Source, separator: str, detect: bool) -> Table:
         reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.padded)
         return (tuple(row[:width]) for row in reader if len(row) >= width and not any(row[width:]))
 
-    return Table("", column_names([""] * width if layout.headless else layout.header), rows, parse)
+    return Table("", column_names([""] * width if layout.headless else layout.header), rows, parse, text=True)
 
 
 def _object_a_line(source: Source) -> bool:
@@ -163,8 +185,6 @@ def _lists(document: Any) -> Iterator[tuple[str, Callable[[], Iterator[Any]]]]:
 def _streamed_lists(source: Source) -> Iterator[tuple[str, Callable[[], Iterator[Any]]]]:
     import ijson
 
-    from lastgood.resilience.checks.records import _WithoutNaN
-
     def records(prefix: str) -> Iterator[Any]:
         yield from ijson.items(_WithoutNaN(source), prefix, use_float=True)
 
@@ -186,20 +206,32 @@ def _parquet_file(source: Source) -> Iterator[Any]:
     with source.path.open("rb") as file:
         # Writers name a file .parquet.gz for the compression inside it.
         if file.read(4) == b"PAR1":
-            yield ParquetFile(file)
+            yield ParquetFile(file, buffer_size=1 << 18, pre_buffer=False)
             return
     with source.binary() as file:
-        yield ParquetFile(file)
+        yield ParquetFile(file, buffer_size=1 << 18, pre_buffer=False)
 
 
 def _parquet(source: Source) -> Table:
     def rows() -> Iterator[Row]:
         with _parquet_file(source) as file:
             for batch in file.iter_batches(batch_size=4096, use_threads=False):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                yield from _batch_rows(batch)
+
+    def spread(wanted: int) -> tuple[int, list[Row]]:
+        taken: list[Row] = []
+        with _parquet_file(source) as file:
+            count = file.metadata.num_rows
+            for batch in file.iter_batches(batch_size=4096, use_threads=False):
+                taken += _batch_rows(batch.slice(0, -(-len(batch) * wanted // count)))
+        return count, taken
 
     with _parquet_file(source) as file:
-        return Table("", column_names(file.schema_arrow.names), rows)
+        return Table("", column_names(file.schema_arrow.names), rows, spread=spread)
+
+
+def _batch_rows(batch: Any) -> Iterator[Row]:
+    return zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _sheets(source: Source) -> Iterator[Table]:
@@ -221,7 +253,7 @@ def _sheet(name: str, cells: Callable[[], Iterator[list[Any]]]) -> Table:
     used = [len(row) - row.count("") for row in top]
     # A title above the header fills few of the cells.
     at = next((at for at, count in enumerate(used) if count * 2 > max(used)), 0)
-    header = list(chain.from_iterable(top[at : at + 1]))
+    header = top[at] if top else []
 
     def rows() -> Iterator[Row]:
         return (tuple(map(_whole, row)) for row in islice(filled(), at + 1, None))

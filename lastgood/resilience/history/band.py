@@ -60,7 +60,7 @@ def outlier(value: float, earlier: Series, tolerance: Tolerance, rhythm: Rhythm)
     series = {at: tolerance.scaled(one) for at, one in earlier.items()}
     grouping, steps = _best_grouping(series, rhythm)
     peers = [at for at in grouping.peers if at in series][-RECENT:]
-    floor = _floors(earlier, steps, tolerance, rhythm)
+    floor = _floors(earlier, steps, peers, tolerance, rhythm)
     overdue = _overdue(peers, rhythm)
     width = _width(steps, peers, tolerance) * min(2, math.sqrt(overdue))
     near = max(width, min(floor))
@@ -71,7 +71,8 @@ def outlier(value: float, earlier: Series, tolerance: Tolerance, rhythm: Rhythm)
     bands = [(core, width)]
     if len(steps) >= 2 * _LATEST and tolerance.steps:
         # A series that moves slowly is held to where it stands, not to all that it has passed through.
-        bands.append((core[-_LATEST:], max(width, 2 * tolerance.steps * max(map(abs, steps.values())))))
+        leap = sorted(map(abs, steps.values()))[-2]  # the largest may span a gap
+        bands.append((core[-_LATEST:], max(width, 2 * tolerance.steps * leap)))
     for nights, margin in bands:
         values = [series[at] for at in nights]
         low = min(values) + min(drift, 0) - max(margin, floor[0])
@@ -127,8 +128,10 @@ def _cost(steps: Series) -> float:
     return sum(min(abs(step), 1) for step in steps.values()) / len(steps) if steps else ANY
 
 
-def _floors(earlier: Series, steps: Series, tolerance: Tolerance, rhythm: Rhythm) -> tuple[float, float]:
-    doubt = tolerance.early / len(earlier)
+def _floors(
+    earlier: Series, steps: Series, peers: list[int], tolerance: Tolerance, rhythm: Rhythm
+) -> tuple[float, float]:
+    doubt = tolerance.early / min(len(earlier), 4 * len(peers))
     least = _UNTRIED if tolerance.volume and rhythm.untried else 0
     if tolerance.counted:
         usual = _middle(list(earlier.values())) + tolerance.soft

@@ -29,7 +29,7 @@ _KINDS = {"number": "numbers", "time": "dates", "text": "text"}
 _LABELS = "id|year|quarter|month|week|weekday|dow|day|hour|minute|pid|seed|ms|took|elapsed"
 _NO_MEASURE = rf"(?:^|[\W_])(?i:{_LABELS})$|[a-z]Id$"
 
-_SHARE = Tolerance(ANY, 0.08, early=0.3, linear=True)
+_SHARE = Tolerance(ANY, 0.08, early=0.15, linear=True)
 _SIGN = Tolerance(0.6, 0.6, early=0.3, linear=True)
 _SCALE = Tolerance(log(5), log(5), early=1.2, steps=2)
 _LARGEST = Tolerance(ANY, log(100), early=2.5, steps=0.5)
@@ -86,7 +86,7 @@ def _emptied(case: Case) -> Finding | None:
             message = f"{new.name} is empty in every row, and had values {case.rhythm.lately(nights)}"
             return finding("empty", new.name, message, "up")
         return None
-    if case.rows - case.filled < 2:
+    if case.rows - case.filled < 1.5 + 3 / len(shares):
         return None
     tolerance = _SHARE
     if usual:
@@ -257,7 +257,7 @@ def _hours(case: Case) -> Finding | None:
 
 def _stalled(case: Case) -> Finding | None:
     new, alike = case.new, case.alike
-    if not alike or new.newest > alike[max(alike)].newest:
+    if not alike or case.rhythm.untried or new.newest > alike[max(alike)].newest:
         return None
     stood: list[bool | None] = [None] * len(case.rhythm.nights)
     for at, old in alike.items():
@@ -265,7 +265,7 @@ def _stalled(case: Case) -> Finding | None:
             stood[at] = old.newest <= alike[at - 1].newest
     if not (nights := case.rhythm.never(stood, least=10)):
         return None
-    message = f"the latest {new.name} is only {new.newest}, and it moved on {case.rhythm.lately(nights)}"
+    message = f"the latest {new.name} is only {new.newest}, and it advanced {case.rhythm.lately(nights)}"
     return finding("stale", new.name, message)
 
 

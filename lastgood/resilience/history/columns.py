@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from zlib import crc32
 
 from lastgood.resilience.history.structs import Column
@@ -12,6 +13,7 @@ NULLS = frozenset({"", "NULL", "null", "\\N", "NaN", "nan", "NaT", "<NA>"})
 # What programs and spreadsheets write where they have no value.
 _PLACEHOLDERS = NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "nil", "<nil>", "undefined", "[object Object]"}
 _MAX_GROUPS = 30
+_HUGE = 1e100  # a hash such as 12e345 is no number
 HIDDEN = "#"  # starts a label that is kept only as a hash
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[ T]\d\d:\d\d)")
 _CLOCK = r"(?m)^(?:[\d./-]{6,10}[ T])?(\d\d?):([0-5])\d(?::[\d.]+)? ?([AP]M)?"
@@ -31,7 +33,7 @@ def describe(name: str, cells: Iterable[str], weight: float = 1) -> Column:
         return Column(name)
     empty, commonest = _short(1 - filled / rows), _short(max(counts.values()) / filled)
     numbers = _numbers(counts)
-    if (numeric := numbers.total()) * 2 > filled:
+    if (numeric := len(numbers)) * 2 > filled:
         stray = _short(1 - numeric / filled)
         return Column(name, "number", empty, stray, commonest, *_sizes(numbers, weight))
     times = list(filter(_DATE.match, counts))
@@ -52,7 +54,7 @@ def number(text: str) -> float | None:
         value = float(text)
     except ValueError:
         value = _shown(text)
-    return value if abs(value) < 1e100 else None
+    return value if abs(value) < _HUGE else None
 
 
 def _shown(text: str) -> float:
@@ -66,29 +68,33 @@ def _shown(text: str) -> float:
     return math.nan
 
 
-def _numbers(counts: Counter[str]) -> Counter[float]:
-    numbers: dict[float, int] = {}
+def _numbers(counts: Counter[str]) -> list[float]:
+    """One for each cell that holds one."""
+    with suppress(ValueError):  # the usual column needs no look at each cell
+        numbers = list(map(float, counts.elements()))
+        if sum(map(abs, numbers)) < _HUGE:
+            return numbers
+    numbers = []
     for text, count in counts.items():
         if not text[0].isalpha() and (value := number(text)) is not None:
-            numbers[value] = numbers.get(value, 0) + count
-    return Counter(numbers)
+            numbers += [value] * count
+    return numbers
 
 
-def _sizes(numbers: Counter[float], weight: float) -> tuple[float, float, float, float, bool]:
+def _sizes(numbers: list[float], weight: float) -> tuple[float, float, float, float, bool]:
     """The fields of Column from `typical` to `whole`."""
-    del numbers[0]
-    if not (count := numbers.total()):
+    if not (sizes := list(map(abs, filter(None, numbers)))):
         return 0, 0, 0, 0, True
-    pairs = numbers.items()
-    typical = math.exp(sum(math.log(abs(value)) * times for value, times in pairs) / count)
-    total = sum(value * times for value, times in pairs) * weight
-    negative = sum(times for value, times in pairs if value < 0) / count
-    whole = all(map(float.is_integer, numbers))
-    return _short(typical), _short(total, 10), _short(max(map(abs, numbers)), 6), _short(negative), whole
+    typical = math.exp(sum(map(math.log, sizes)) / len(sizes))
+    negative = sum(value < 0 for value in numbers) / len(sizes) if min(numbers) < 0 else 0
+    whole = all(map(float.is_integer, sizes))
+    return _short(typical), _short(sum(numbers) * weight, 10), _short(max(sizes), 6), _short(negative), whole
 
 
 def _half_hours(texts: Iterable[str]) -> int:
-    clocks = set(re.findall(_CLOCK, "\n".join(text[:30] for text in texts if ":" in text)))
+    if not (lines := "\n".join(text[:30] for text in texts if ":" in text)):
+        return 0
+    clocks = set(re.findall(_CLOCK, lines))
     return len({(int(hour), tens >= "3", noon) for hour, tens, noon in clocks})
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ MAX_FINDINGS = 20
 _WORTH_COMPARING = 1024  # bytes
 
 _ROWS = Tolerance(math.log(1.04), math.log(1.3), early=0.6, soft=1, volume=True, counted=True)
-_DUPLICATES = Tolerance(ANY, 0.04, early=0.15, linear=True)
+_DUPLICATES = Tolerance(ANY, 0.04, linear=True)
 
 Earlier = dict[int, Part]  # by the night's position
 
@@ -43,8 +44,23 @@ def findings(new: Night, earlier: Sequence[Night], rules: Rules) -> list[Finding
     return sorted(found, key=lambda one: not one.stated)[:MAX_FINDINGS]
 
 
+def worth_reading(slot: datetime, earlier: Sequence[datetime]) -> list[int]:
+    """The positions in `earlier`, oldest first, of the NIGHTS slots that say most about `slot`.
+
+    For a daily job these are the latest. An hourly one also needs the same hour of earlier days.
+    """
+    positions = range(len(earlier))
+    same_hour = {earlier[at].date(): at for at in positions if earlier[at].hour == slot.hour}
+    chosen = set(list(same_hour.values())[-NIGHTS // 3 :])
+    for at in reversed(positions):
+        if len(chosen) >= NIGHTS:
+            break
+        chosen.add(at)
+    return sorted(chosen)
+
+
 def _key(part: Part) -> tuple[str, str]:
-    return part.identity, part.name
+    return part.identity, "" if part.identity else part.name  # a query's title may change
 
 
 def _histories(new: Profile, earlier: Sequence[Night]) -> list[Earlier]:
@@ -68,7 +84,7 @@ def _without_trials(new: Part, earlier: Earlier) -> Earlier:
 
 def _placed(one: Finding, part: Part, several: bool) -> Finding:
     message = f"{part.name}: {one.message}" if part.name and several else one.message
-    return replace(one, table=part.name, message=message, cause=f"{part.name}:{one.cause}")
+    return replace(one, table=part.name, message=message, cause=f"{part.identity or part.name}:{one.cause}")
 
 
 def _told(earlier: dict[int, bool], rhythm: Rhythm) -> list[bool | None]:
@@ -80,17 +96,17 @@ def _holding(profile: Profile) -> set[str]:
 
 
 def _shrunk_folder(new: Profile, rhythm: Rhythm, rules: Rules) -> Iterator[Finding]:
-    if new.files is None or (
-        not new.partial and all(part.rows is not None for part in new.parts) and new.parts
-    ):
-        return  # the rows of its tables say more
+    if new.files is None or 0 < new.files <= sum(part.rows is not None for part in new.parts):
+        return  # no folder, or one whose tables' rows say more
     sizes = {at: old.profile.size for at, old in enumerate(rhythm.nights) if old.profile.files is not None}
     yield from _shrunk(new.size, sizes, rhythm, rules)
 
 
 def _missing_parts(new: Profile, rhythm: Rhythm, ignored: set[str]) -> Iterator[Finding]:
     profiles = [night.profile for night in rhythm.nights]
-    if new.partial or any(part.identity for part in (*new.parts, *profiles[-1].parts)):
+    if new.partial or any(part.unread for part in (*new.parts, *profiles[-1].parts)):
+        return
+    if any(part.identity for part in (*new.parts, *profiles[-1].parts)):
         return  # a report's queries come and go only when someone edits them
     gone = _gone(dict(enumerate(map(_holding, profiles))), {part.name for part in new.parts}, rhythm)
     if gone := [name or "its usual content" for name in gone if column_key(name) not in ignored]:
@@ -127,10 +143,8 @@ def _compared(
     if new.rows is None:
         sizes = {at: old.size for at, old in earlier.items() if old.rows is None}
         yield from _shrunk(new.size, sizes, rhythm, rules)
-        yield from _no_rows(earlier, rhythm)
-        return
     if not new.rows:
-        if not rules.allow_empty:
+        if not (rules.allow_empty or new.unread):
             yield from _no_rows(earlier, rhythm)
         return
     filled = {at: old for at, old in earlier.items() if old.rows}
@@ -163,7 +177,9 @@ def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
         if seen:
             repeated[at] = old.digest in seen
         seen.add(old.digest)
-    if not (nights := rhythm.never(_told(repeated, rhythm), least=4)):
+    # Rows with dates that moved on are sooner known to be each night's own.
+    dated = len({tuple(one.newest for one in old.columns) for old in list(earlier.values())[-3:]}) == 3
+    if rhythm.untried or not (nights := rhythm.never(_told(repeated, rhythm), least=2 if dated else 4)):
         return None
     day = rhythm.nights[same[-1]].date
     return finding("stale", None, f"the rows are the same as on {day}, and were new {rhythm.lately(nights)}")
@@ -174,7 +190,7 @@ def _duplicates(new: Part, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding
     rows = new.rows or 0
     if not new.duplicates or (new.duplicates * rows < 1.5 and (len(shares) < 14 or any(shares.values()))):
         return
-    if odd := outlier(new.duplicates, shares, _DUPLICATES, rhythm):
+    if odd := outlier(new.duplicates, shares, replace(_DUPLICATES, early=min(0.4, 0.02 + 4 / rows)), rhythm):
         message = f"{percent(new.duplicates)} of the rows repeat another, {against(odd, percent)}"
         yield charted("duplicates", None, message, odd)
 
@@ -207,6 +223,9 @@ def _lost_columns(new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str]
     present = {column.name for column in new.columns}
     if all(column.name in present for column in last):
         return None
+    only_text = all(column.kind == "text" for column in (*last, *new.columns))
+    if only_text and len(last) == len(present) and present.isdisjoint(column.name for column in last):
+        return None  # text with no header: its first row was taken for one
     names = {at: {column.name for column in old.columns} for at, old in earlier.items()}
     # JSON leaves out a key that has no value, and a table with a column for each day moves on.
     rare = {column.name for column in last if 0.9 < column.empty < 1 or undated(column.name) != column.name}

@@ -26,7 +26,7 @@ _ELISION = (
 
 
 def findings(old: Path, new: Path, earlier_kept: Sequence[float]) -> tuple[list[Finding], float]:
-    """Also the share of `old` that `new` keeps. `earlier_kept` is that of the accepted nights, oldest first."""
+    """Also the share of `old` that `new` keeps. `earlier_kept` has those of earlier nights, oldest first."""
     before, after = _text(old), _text(new)
     if before is None or after is None:
         return [], 1.0
@@ -99,4 +99,4 @@ def _written_anew(earlier_kept: Sequence[float], before: str, after: str) -> boo
     """Even then, a file that has grown to far more than the job writes holds someone else's text."""
     recent = earlier_kept[-7:]
     anew = sum(kept < _MUCH for kept in recent)
-    return anew * 2 > len(recent) and len(after) * 4 > len(before)
+    return anew * 2 >= max(len(recent), 1) and len(after) * 4 > len(before)

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from lastgood.resilience.checks.source import Source
+from lastgood.resilience.checks.source import CHUNK, Source
 from lastgood.resilience.checks.tables import Row, Table
 
 _CELLS = 200_000  # in a sample
@@ -32,7 +34,31 @@ def as_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def sample(rows: Iterable[Cells], width: int) -> Sample:
+def sample(table: Table, large: Source | None = None) -> Sample:
+    """`large` is the table's file, if that is too large to parse a second time."""
+    rows: list[Row] = []
+    if large and table.spread:
+        count, rows = table.spread(_CELLS // max(len(table.columns), 1))
+        checksum = _checksum(large.path)
+    elif large and table.parse and large.encoding != "utf-16":
+        rows, count, checksum = _slices(table, large)
+    if rows:
+        return replace(_sample(table, rows), rows=count, digest=checksum)
+    return _sample(table, table.rows())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(CHUNK):
+            checksum = crc32(block, checksum)
+    return checksum
+
+
+def _sample(table: Table, rows: Iterable[Row]) -> Sample:
+    if not table.text:
+        rows = (tuple(map(as_text, row)) for row in rows)
+    width = len(table.columns)
     count = digest = characters = 0
     kept: list[Cells] = []
     halvings = 0  # of the share of rows that is kept
@@ -76,11 +102,8 @@ def _thinned(rows: list[Cells], halvings: int, seed: int) -> list[Cells]:
     return chance.sample(rows, int(len(rows) / 2**halvings + chance.random()))
 
 
-def slices(table: Table, source: Source) -> tuple[list[Row], int, int]:
-    """Rows from all over a large file with a row a line, how many rows it has, and its checksum.
-
-    Parsing every line would take as long again as validating the file did.
-    """
+def _slices(table: Table, source: Source) -> tuple[list[Row], int, int]:
+    """Rows from all over a file with a row a line, about how many rows it has, and its checksum."""
     assert table.parse
     pieces: list[bytes] = []
     lines = checksum = 0
@@ -99,5 +122,5 @@ def slices(table: Table, source: Source) -> tuple[list[Row], int, int]:
         with suppress(csv.Error):  # the piece began inside a quoted cell
             rows.extend(table.parse([line + "\n" for line in piece.decode(errors="replace").split("\n")]))
     seen = sum(piece.count(b"\n") for piece in pieces)
-    header = bool(source.meaning.format.separator)
-    return rows, round((lines - header) * len(rows) / max(seen, 1)), checksum
+    headers = 1 if table.text else 0
+    return rows, round((lines - headers) * len(rows) / max(seen, 1)), checksum

@@ -17,6 +17,10 @@ class Rules(Struct, frozen=True):
     max_shrink: float = 0.5  # of a file that is no table
     format: str | None = None  # a suffix to read the file as, in place of its own
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        return (*self.ignore, *self.not_null, *self.unique, *self.max_change)
+
 
 class Column(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     name: str
@@ -53,6 +57,7 @@ class Part(Struct, frozen=True, omit_defaults=True):
     duplicates: float = 0  # share of the rows that repeat another
     columns: tuple[Column, ...] = ()
     breaches: tuple[Breach, ...] = ()
+    unread: bool = False  # it is too large to look into
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
