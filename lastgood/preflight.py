@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 from lastgood import __version__
@@ -149,7 +150,19 @@ def _job(project: Project, name: str) -> list[Finding]:
         _tried(subject, partial(part, project, name)) for part in (_destination, _code, _probe, _clients)
     ]
     faults = [finding for finding in found if finding[0] != "ok"]
+    faults += _early(project, name)
     return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
+
+
+def _early(project: Project, name: str) -> Iterator[Finding]:
+    """A report on the month ahead may be meant, so this is no fault."""
+    job, schedule = project.config.jobs[name], project.config.schedule(name)
+    if job.period not in ("week", "month") or job.date_offset or not schedule:
+        return
+    days = [slot.astimezone(schedule.zone).date() for slot in islice(schedule.after(project.now()), 3)]
+    if all(sources.parameters(project.config, name, day)["start"].date() == day for day in days):
+        text = f"it covers the {job.period} that has just begun. For the last one, set date_offset = -1"
+        yield "warning", f"jobs.{name}", text
 
 
 def _destination(project: Project, name: str) -> str:

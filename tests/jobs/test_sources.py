@@ -131,3 +131,12 @@ def test_a_probe_can_ask_clickhouse(site):
     site.configure(f'[clickhouse.default]\n[jobs.sales]\ncommand = "true"\n{probe}')
     assert site.run("sales", "2027-03-01", wait=False).status == "succeeded"
     assert site.run("sales", "2027-03-02", wait=False).status == "waiting"
+
+
+def test_check_warns_of_a_period_that_has_only_just_begun(site, shop):
+    job = f'schedule = "0 6 1 * *"\nperiod = "month"\noutput = "n.md"\nsql = "{COUNT}"\n'
+    for more, expected in (("", "warning"), ("date_offset = -1", "ok")):
+        site.configure(shop.toml + job + more)
+        assert [level for level, about, _ in preflight.check(site.project) if about == "jobs.sales"] == [
+            expected
+        ]

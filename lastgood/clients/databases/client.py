@@ -148,7 +148,7 @@ class Database:
         return statement.bound(marker, self._driver.percent)
 
     def _column(self, values: Sequence[Any], zone: ZoneInfo) -> list[Any]:
-        return [tidy(value, zone, self._zones.job) for value in self._driver.read_column(values)]
+        return [tidy(self._driver.read(value), zone, self._zones.job) for value in values]
 
     def _request(self, send: Callable[[Connection], T]) -> T:
         def once() -> T:

@@ -1,7 +1,7 @@
 """What differs from one database to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import cache
@@ -83,6 +83,6 @@ class Driver(ABC):
         """Be done with a result, whether or not all its rows were read."""
         result.close()
 
-    def read_column(self, values: Sequence[Any]) -> Sequence[Any]:
-        """A column's values in their true types."""
-        return values
+    def read(self, value: Any) -> Any:
+        """A value in its true type."""
+        return value

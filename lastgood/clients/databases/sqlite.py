@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -73,8 +73,8 @@ class SQLite(Driver):
                 return (first > second) - (first < second)
             return (left > right) - (left < right)
 
-        def local_time(text: Any) -> str | None:
-            found = instant(text) if isinstance(text, str) else None
+        def local_time(value: Any) -> str | None:
+            found = datetime.fromtimestamp(value, _UTC) if isinstance(value, int | float) else instant(value)
             return str(found.astimezone(job_zone).replace(tzinfo=None)) if found else None
 
         _raw(db).create_collation("instant", compare)
@@ -93,10 +93,8 @@ class SQLite(Driver):
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
         return _REASONS.get(code & 0xFF)
 
-    def read_column(self, values: Sequence[Any]) -> Sequence[Any]:
-        read = [_read(value) for value in values]
-        kinds = {type(found) for found, value in zip(read, values, strict=True) if value is not None}
-        return read if kinds in ({date}, {datetime}) else values
+    def read(self, value: Any) -> Any:
+        return _read(value) or value
 
 
 def _raw(db: Connection) -> sqlite3.Connection:

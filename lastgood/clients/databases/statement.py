@@ -1,11 +1,11 @@
 """One SELECT with parameters written as in ClickHouse, {name:Type}, made ready for another database."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from sqlglot import Dialect, ErrorLevel, exp
@@ -15,9 +15,10 @@ from sqlglot.tokenizer_core import Token, TokenType
 from lastgood.errors import suggest
 from lastgood.resilience.errors.verdict import Fatal
 
+E = TypeVar("E", bound=exp.Expr)
+
 _PARAMETER = re.compile(r"\{\s*(\w+)\s*:\s*([A-Za-z][^{}]*?)\s*\}")
 _STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.L_PAREN)
-READ_ONLY = "Queries are read-only: give one SELECT, with no INTO."
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Statement:
     parameters: list[Parameter]
     words: frozenset[str]  # in lower case; among them are the names of its tables and columns
     tree: exp.Expr | None  # None if sqlglot cannot parse it. Parameter number n is the column lastgood_n.
+
+    def nodes(self, kind: type[E]) -> Iterator[E]:
+        return self.tree.find_all(kind) if self.tree else iter(())
 
     def bound(
         self, marker: Callable[[str, Any], tuple[str, Any]], percent: str
@@ -86,7 +90,7 @@ def _require_select(sql: str, tokens: list[Token]) -> None:
     """A read-only session alone would let through a COMMIT and then a write, or MySQL's INTO OUTFILE."""
     kinds = [token.token_type for token in tokens]
     if not kinds or kinds[0] not in _STARTS or TokenType.SEMICOLON in kinds or TokenType.INTO in kinds:
-        raise Fatal(READ_ONLY, reason="sql")
+        raise Fatal("Queries are read-only: give one SELECT, with no INTO.", reason="sql")
     starts = [token.start for token in tokens] + [len(sql)]
     ends = [0] + [token.end + 1 for token in tokens]
     if any(re.search(r"/\*M?!", sql[end:start]) for end, start in zip(ends, starts, strict=True)):

@@ -9,17 +9,16 @@ from sqlalchemy import Connection
 from sqlglot import exp
 
 from lastgood.clients.databases.driver import Driver, Holds, clock
-from lastgood.clients.databases.statement import Statement
+from lastgood.clients.databases.statement import Parameter, Statement
 from lastgood.resilience.errors.verdict import Fatal
 
 _LOAD_ZONES = "Load the server's zone tables, with mysql_tzinfo_to_sql, so that it knows {wanted}."
 _TIMES = (Holds.INSTANT, Holds.ZONELESS)
-_CONVERSIONS = frozenset({"zone", "timezone", "convert_tz", "local_time"})  # as in AT TIME ZONE
-_UNIX_TIME = frozenset({"from_unixtime", "unix_timestamp"})  # These read the session's zone.
+_UNIX_TIME = frozenset({"from_unixtime", "unix_timestamp", "unixepoch"})  # These read the session's zone.
 # Functions that hand a time on, and functions whose answer is the same in any zone.
-_PASSES_ON = (exp.Paren, exp.Min, exp.Max, exp.Coalesce, exp.Greatest, exp.Least, exp.TsOrDsToTimestamp)
-_ANY_ZONE = (exp.AggFunc, exp.Case, exp.If, exp.Connector, exp.ConvertTimezone, exp.TimestampDiff)
-_ANY_ZONE_NAMES = {"local_time", "timezone", "julianday", "unixepoch", "unix_timestamp", "age"}
+_PASSES_ON = (exp.Paren, exp.Min, exp.Max, exp.Coalesce, exp.Greatest, exp.Least, exp.DateAdd, exp.DateSub)
+_ANY_ZONE = (exp.AggFunc, exp.Case, exp.If, exp.Connector, exp.TimestampDiff)
+_ANY_ZONE_NAMES = {"julianday", "unixepoch", "unix_timestamp", "age"}
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,10 @@ class Zones:
 
     def of_results(self, statement: Statement, session: ZoneInfo) -> ZoneInfo:
         """The zone of the zoneless times that a query gives. One that converts them has the last word."""
-        return self.job if statement.words & _CONVERSIONS else session
+        return self.job if any(map(_converts, statement.nodes(exp.Expr))) else session
 
     def _refuse_unknown_zones(self, db: Connection, statement: Statement) -> None:
-        for conversion in statement.tree.find_all(exp.ConvertTimezone) if statement.tree else ():
+        for conversion in statement.nodes(exp.ConvertTimezone):
             for zone in (conversion.args.get("source_tz"), conversion.args.get("target_tz")):
                 if isinstance(zone, exp.Literal) and not self.driver.knows_zone(db, zone.name):
                     raise Fatal(
@@ -65,8 +64,7 @@ class Zones:
                     )
 
     def _columns(self, db: Connection, statement: Statement) -> dict[str, Holds]:
-        selects = statement.tree.find_all(exp.Select) if statement.tree else ()
-        everything = any(select.is_star for select in selects)
+        everything = any(select.is_star for select in statement.nodes(exp.Select))
         named: dict[str, Holds] = {}
         for name, holds in self.driver.columns(db, statement.words):
             name = name.lower()
@@ -90,19 +88,30 @@ class Zones:
     def _refuse_days(
         self, statement: Statement, named: Mapping[str, Holds], zone: ZoneInfo, advice: str
     ) -> None:
+        where = f"The query runs in {zone}, and the job's zone is {self.job}."
         for name, node in _uses(statement, named):
             others = _compared_with(statement, node)
             if named[name] is Holds.DATE and any(isinstance(other, datetime) for other in others):
-                raise Fatal(
-                    f"The query runs in {zone}, where the dates in {name} do not start at the job's "
-                    f"midnight. Compare {name} with a Date, such as {{start:Date}}.",
-                    reason="sql",
-                )
+                text = f"Compare the dates in {name} with a Date, such as {{start:Date}}."
+                raise Fatal(f"{where} {text}", reason="sql")
             if named[name] in _TIMES and (_is_cut(node) or any(type(other) is date for other in others)):
                 raise Fatal(
-                    f"The query takes a day or an hour from {name} in {zone}, and the job's zone is "
-                    f"{self.job}. {advice.format(column=name, stored=zone, wanted=self.job)} To pick the "
-                    "job's rows, it is enough to compare it with {start:DateTime} and {end:DateTime}.",
+                    f"{where} So {name} would give another day or hour. "
+                    f"{advice.format(column=name, stored=zone, wanted=self.job)} To pick the job's rows, "
+                    "it is enough to compare it with {start:DateTime} and {end:DateTime}.",
+                    reason="sql",
+                )
+        for parameter, node in _parameters(statement):
+            if isinstance(parameter.value, datetime) and _is_cut(node):
+                raise Fatal(
+                    f"{where} For the day of {parameter.name}, write {{{parameter.name}:Date}}.", reason="sql"
+                )
+        for node in filter(_reads_unix_time, statement.nodes(exp.Expr)):
+            if not _converts(_whole(node).parent or node):
+                raise Fatal(
+                    f"{where} So a Unix time would give another day or hour. "
+                    f"{advice.format(column='...', stored=zone, wanted=self.job)} To pick the job's rows, "
+                    "it is enough to compare the number with {start:Int64} and {end:Int64}.",
                     reason="sql",
                 )
 
@@ -120,25 +129,56 @@ def _refuse_numbers(statement: Statement, named: Mapping[str, Holds]) -> None:
 
 
 def _uses(statement: Statement, named: Mapping[str, Holds]) -> Iterator[tuple[str, exp.Expr]]:
-    """Each use of a column, as the largest expression that still has the column's values."""
-    for column in statement.tree.find_all(exp.Column) if statement.tree else ():
-        if column.name.lower() in named:
-            node: exp.Expr = column
-            while isinstance(node.parent, _PASSES_ON):
-                node = node.parent
-            yield column.name.lower(), node
+    for node in statement.nodes(exp.Column):
+        if node.name.lower() in named:
+            yield node.name.lower(), _whole(node)
+
+
+def _parameters(statement: Statement) -> Iterator[tuple[Parameter, exp.Expr]]:
+    known = {f"lastgood_{n}": parameter for n, parameter in enumerate(statement.parameters)}
+    for node in statement.nodes(exp.Column):
+        if node.name in known:
+            yield known[node.name], _whole(node)
+
+
+def _whole(node: exp.Expr) -> exp.Expr:
+    """The largest expression round a time that is a time still."""
+    while node.parent and _passes_on(node.parent):
+        node = node.parent
+    return node
+
+
+def _passes_on(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Add | exp.Sub):
+        return isinstance(node.expression, exp.Interval)
+    if _name(node) == "datetime":  # SQLite's, unless it is told to go to the 'start of day' or the like
+        return not any(word.name[:1].isalpha() for word in node.find_all(exp.Literal))
+    return isinstance(node, _PASSES_ON)
 
 
 def _compared_with(statement: Statement, node: exp.Expr) -> list[object]:
     """The values of the parameters on the other side of a comparison."""
     if not isinstance(node.parent, exp.Predicate):
         return []
-    names = {column.name for column in node.parent.find_all(exp.Column)}
-    return [one.value for n, one in enumerate(statement.parameters) if f"lastgood_{n}" in names]
+    return [parameter.value for parameter, other in _parameters(statement) if other.parent is node.parent]
 
 
 def _is_cut(node: exp.Expr) -> bool:
     function = node.parent
-    if not isinstance(function, exp.Func) or isinstance(function, _ANY_ZONE):
+    if not isinstance(function, exp.Func) or isinstance(function, _ANY_ZONE) or _converts(function):
         return False
-    return function.name.lower() not in _ANY_ZONE_NAMES or not isinstance(function, exp.Anonymous)
+    return _name(function) not in _ANY_ZONE_NAMES
+
+
+def _converts(node: exp.Expr) -> bool:
+    return isinstance(node, exp.AtTimeZone | exp.ConvertTimezone) or _name(node) in ("local_time", "timezone")
+
+
+def _reads_unix_time(node: exp.Expr) -> bool:
+    return isinstance(node, exp.UnixToTime) or (isinstance(node, exp.Literal) and node.name == "unixepoch")
+
+
+def _name(node: exp.Expr) -> str:
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower()
+    return node.sql_name().lower() if isinstance(node, exp.Func) else ""

@@ -169,7 +169,7 @@ def test_sqlites_values_and_table_functions(shop, connect):
     shop.execute("CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('late parcel')")
     db = connect(shop.url)
     result = db.query("""SELECT value, '2027-03-0' || (key * 30 + 1) AS code FROM json_each('[1, 2.5]')""")
-    assert repr(result.rows) == repr([(1.0, "2027-03-01"), (2.5, "2027-03-031")])
+    assert repr(result.rows) == repr([(1.0, date(2027, 3, 1)), (2.5, "2027-03-031")])
     assert db.query("SELECT body FROM notes WHERE notes MATCH 'late'").rows == [("late parcel",)]
 
 

@@ -65,6 +65,7 @@ def test_a_date_column_between_start_and_end_gives_that_day(shop, connect):
         ("SELECT count(*) FROM t WHERE date(ts) = {date:Date}", "Convert it first"),
         ("SELECT count(*) FROM t WHERE ts >= {date:Date}", "Convert it first"),
         ("SELECT date(max(ts)) FROM t", "Convert it first"),
+        ("SELECT ts FROM t, days WHERE day = date({start:DateTime})", "{start:Date}"),
         ("SELECT ts FROM t, days WHERE day >= {start:DateTime}", "{start:Date}"),
     ],
 )
@@ -119,3 +120,26 @@ def test_unix_times_are_compared_with_numbers(shop, connect):
 def test_a_stored_time_that_the_clocks_read_twice_gets_no_offset(shop, connect):
     fill(shop, ZONELESS[shop.kind], ["2027-11-07 01:30:00"])
     assert texts(connect(shop.url, YORK, timezone=YORK), "SELECT ts FROM t") == ["2027-11-07 01:30:00"]
+
+
+def test_what_is_the_same_in_any_zone_is_not_refused(shop, connect):
+    fill(shop, ZONELESS[shop.kind])
+    shop.execute("ALTER TABLE t ADD zone int DEFAULT 1")
+    earlier, same = {
+        "postgresql": ("{start:DateTime} - interval '1 hour'", "coalesce(ts, ts)"),
+        "mysql": ("DATE_SUB({start:DateTime}, INTERVAL 1 HOUR)", "ts + INTERVAL 0 DAY"),
+        "sqlite": ("datetime({start:DateTime}, '-1 hour')", "datetime(ts)"),
+    }[shop.kind]
+    sql = f"""SELECT max(ts) FROM t WHERE {same} < {{end:DateTime}} AND ts > {earlier}
+        AND zone IN (SELECT zone FROM t WHERE ts >= {{start:DateTime}}) HAVING count(ts) = 3"""
+    assert texts(connect(shop.url, YORK, timezone="UTC"), sql) == EXPECTED[1:]
+
+
+@pytest.mark.parametrize("shop", ["mysql", "sqlite"], indirect=True)
+def test_a_unix_time_is_not_read_in_another_zone(shop, connect):
+    fill(shop, "bigint", [int(DAY["end"].timestamp()) - 1])
+    day = "date(ts, 'unixepoch')" if shop.kind == "sqlite" else "date(FROM_UNIXTIME(ts))"
+    with pytest.raises(Failure, match="Unix time"):
+        connect(shop.url, YORK).query(f"SELECT {day} FROM t")
+    if shop.kind == "sqlite":
+        assert texts(connect(shop.url, YORK), "SELECT local_time(ts) FROM t") == EXPECTED[1:]
