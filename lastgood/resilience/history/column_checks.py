@@ -33,7 +33,7 @@ _SHARE = Tolerance(ANY, 0.08, early=0.15, linear=True)
 _SIGN = Tolerance(0.6, 0.6, early=0.3, linear=True)
 _SCALE = Tolerance(log(5), log(5), early=1.2, steps=2)
 _LARGEST = Tolerance(ANY, log(100), early=2.5, steps=0.5)
-_TOTAL = Tolerance(log(1.35), log(1.5), early=1.2, steps=1.7, volume=True)
+_TOTAL = Tolerance(log(1.35), log(1.5), early=1.2, steps=1.1, volume=True)
 _LENGTH = Tolerance(log(1.4), log(2.5), early=0.8, steps=2)
 _HOURS = Tolerance(log(1.3), ANY, early=0.5, steps=1, volume=True)
 
@@ -170,9 +170,12 @@ def _total(case: Case) -> Finding | None:
         return None
     counted = new.whole and all(old.whole for old in before)
     # A figure that jumps about comes near 0 now and then, and that is no great fall.
-    jumps = sorted(abs(later.total - old.total) for old, later in pairwise(before)) or [usual / 10]
-    soft = max(10 if counted else usual / 1000, jumps[(len(jumps) - 1) // 2])
+    jumps = sorted(abs(later.total - old.total) for old, later in pairwise(before)) or [usual / 4]
+    jump = jumps[(len(jumps) - 1) // 2]
+    soft = max(5 if counted else usual / 1000, 3 * jump * min(1, jump / usual))
     tolerance = replace(_TOTAL, soft=soft, counted=counted)
+    if jump > usual / 4:
+        tolerance = replace(tolerance, steps=2)
     if usual < 30 and counted:
         tolerance = replace(tolerance, rise=log(10))  # a few errors or refunds come in bursts
     if not (odd := case.outlier(lambda one: one.total, tolerance)):
@@ -266,7 +269,7 @@ def _stalled(case: Case) -> Finding | None:
     if not (nights := case.rhythm.never(stood, least=10)):
         return None
     message = f"the latest {new.name} is only {new.newest}, and it advanced {case.rhythm.lately(nights)}"
-    return finding("stale", new.name, message)
+    return finding("repeat", new.name, message)
 
 
 _CHECKS: dict[str, tuple[Callable[[Case], Finding | None], ...]] = {

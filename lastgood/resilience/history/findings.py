@@ -182,7 +182,7 @@ def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
     if rhythm.untried or not (nights := rhythm.never(_told(repeated, rhythm), least=2 if dated else 4)):
         return None
     day = rhythm.nights[same[-1]].date
-    return finding("stale", None, f"the rows are the same as on {day}, and were new {rhythm.lately(nights)}")
+    return finding("repeat", None, f"the rows are the same as on {day}, and were new {rhythm.lately(nights)}")
 
 
 def _duplicates(new: Part, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
@@ -204,10 +204,13 @@ def _columns(
     new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str], usual: bool
 ) -> Iterator[Finding]:
     histories: dict[str, dict[int, Column]] = {column.name: {} for column in new.columns}
+    any_case = {name.casefold(): history for name, history in histories.items()}
     for at, old in earlier.items():
         for column in old.columns:
             if column.name in histories:
                 histories[column.name][at] = column
+            elif column.name.casefold() in any_case:
+                any_case[column.name.casefold()][at] = column
     if lost := _lost_columns(new, earlier, rhythm, ignored):
         yield lost
     for column in new.columns:

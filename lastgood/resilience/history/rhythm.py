@@ -48,7 +48,7 @@ class Rhythm:
     def _by_day(self) -> None:
         today = self.new.date
         for days in _WEEKENDS:
-            self.groupings.append(self._grouping("days of its kind", _within(days)))
+            self.groupings.append(self._grouping("comparable days", _within(days)))
         weekday = self._grouping(_WEEKDAYS[today.weekday()], lambda night: night.date.weekday())
         weekend = self.groupings[1]
         self.groupings.append(weekday)
@@ -86,7 +86,7 @@ class Rhythm:
         if count == 1 and noun in ("", self.noun):
             return "the time before"
         if count == 1:
-            return f"on the last of the {noun}"
+            return "on the last comparable run"
         return f"on {count} recent {noun or self.noun}"
 
 

@@ -82,7 +82,7 @@ def test_each_kind_of_fault_is_named(job):
     ordinary(job, 16)
     for damage, check, column in FAULTS:
         assert checks(job.tried(damage(orders(job.date)))) == [(check, column)]
-    assert checks(job.tried(orders(job.date - timedelta(1))[::-1])) == [("stale", None)]
+    assert checks(job.tried(orders(job.date - timedelta(1))[::-1])) == [("repeat", None)]
 
 
 def test_one_earlier_night_shows_a_wrong_unit_and_the_finding_has_its_evidence(job):
@@ -162,6 +162,12 @@ def test_a_table_that_seldom_changes_may_repeat(job):
 def test_the_first_line_of_a_list_of_names_is_no_lost_column(job):
     job.run("ann\nbob\ncyd\n", "a.csv")
     assert job.tried("bob\ncyd\ndee\n", "a.csv") == []
+
+
+def test_a_header_in_another_letter_case_keeps_its_history(job):
+    job.run([{"revenue": 5000}])
+    assert job.tried([{"Revenue": 5100}]) == []
+    assert checks(job.tried([{"Revenue": 500_000}])) == [("level", "Revenue")]
 
 
 def test_editing_a_query_starts_its_history_anew_and_a_new_title_does_not(job):
