@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from lastgood.errors import Refused
+from lastgood.errors import Refused, UsageError
 from lastgood.review.runs import find_run
 from lastgood.runner import edits, holds, proposals
 from lastgood.runner.gaps import of_run as gap_of_run
@@ -20,8 +20,9 @@ from lastgood.runner.queue import enqueue, foreground
 from lastgood.runner.queue.enqueue import Check, Queued, Request
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
-from lastgood.series import Series
+from lastgood.series import Series, named
 from lastgood.storage.ledger import gaps, jobs, runs, standing
+from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
 
 if TYPE_CHECKING:
@@ -32,9 +33,15 @@ _FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
 
 
 def run(project: Project, wanted: Request, owner: str | None = None, check: Check | None = None) -> Queued:
-    if owner is None:  # the daemon looks for edits by itself
-        return enqueue.request(project, wanted, None, check)
-    upstreams = {name for job in wanted.jobs for name in project.config.upstreams.get(job, ())}
+    if wanted.trial is not None:
+        from lastgood.runner.trial import refusal
+
+        for job in wanted.jobs:
+            if why := refusal(job, project.config.job(job)):
+                raise Refused(why)
+    if owner is None or wanted.trial is not None:  # the daemon looks for edits by itself
+        return enqueue.request(project, wanted, owner, check)
+    upstreams = {name for job in wanted.jobs for name in project.config.upstreams.get(named(job).job, ())}
     edits.take_in(project, upstreams - set(wanted.jobs), owner)
     rebuilds = foreground.reserved(project, owner)
     queued = enqueue.request(project, wanted, owner, check)
@@ -46,7 +53,7 @@ def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | Non
     old = project.run(run_id)
     if not old.stands_for_slot:
         raise Refused(f"Run {old.id} was a {old.trigger}, which is not repeated by a button.")
-    return run(project, Request([old.job], slots=[old.slot], chat_user=chat_user), check=check)
+    return run(project, Request([str(old.series)], slots=[old.slot], chat_user=chat_user), check=check)
 
 
 def failures(project: Project) -> Request:
@@ -58,29 +65,41 @@ def failures(project: Project) -> Request:
     unmade = sorted((gap for gap in unmade if gap.job in config.jobs), key=lambda gap: gap.slot)
     newest = {gap.series: gap.slot for gap in unmade}  # which stands in for the others, unless they are owed
     wanted = [gap for gap in unmade if gap.owed or gap.slot == newest[gap.series]]
-    return Request([gap.job for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
+    return Request([str(gap.series) for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
 
 
 def dismiss(project: Project, job: str, day: date | None = None) -> int:
     """Accept a job's gaps, or those of one date, and that its output was taken away. Returns how many."""
     project.config.job(job)
-    series = Series(job)
+    series, config = named(job), project.config
     with project.ledger.write() as db:
-        own = [gap for gap in gaps.of(db, series) if day in (None, gap.date)]
+        dated = [gap for gap in gaps.everywhere(db) if day in (None, gap.date)]
+        own = [gap for gap in dated if series in (gap.series, Series(gap.job))]
         slots = {gap.slot for gap in own}
-        for dependant in project.config.dependants[job]:  # they lack those nights for the same reason
-            behind = gaps.of(db, Series(dependant))
-            gaps.close(db, [gap for gap in behind if gap.slot in slots and gap.kind in ("skipped", "missed")])
-        gaps.close(db, own)
-        gone = [
-            stands
-            for stands in standing.of(db, series)
-            if day in (None, project.config.date_of(job, stands.slot))
-            and project.destination(stands.output).size() is None
-        ]
-        for stands in gone:
+        # Its dependants lack those nights for the same reason.
+        behind = [gap for gap in gaps.everywhere(db) if gap.job in config.dependants[series.job]]
+        gaps.close(
+            db, own + [gap for gap in behind if gap.slot in slots and gap.kind in ("skipped", "missed")]
+        )
+        gone = sum(_forget_taken(project, db, one, day) for one in _with_members(project, series))
+    return len(own) + gone
+
+
+def _forget_taken(project: Project, db: Transaction, series: Series, day: date | None) -> bool:
+    """Whether an output had been taken away."""
+    found = False
+    for stands in standing.of(db, series):
+        on_that_day = day in (None, project.config.date_of(series.job, stands.slot))
+        if on_that_day and project.destination(stands.output).size() is None:
             standing.vacate(db, series, stands.output)
-    return len(slots) + bool(gone)
+            found = True
+    return found
+
+
+def _with_members(project: Project, series: Series) -> list[Series]:
+    if series.member or not project.config.jobs[series.job].for_each:
+        return [series]
+    return [series, *runs.members_of(project.ledger, series.job)]
 
 
 def run_queued(project: Project, owner: str, due: bool) -> list[int]:
@@ -105,7 +124,8 @@ def cancel(project: Project, run_or_job: int | str) -> RunRow:
 
 
 def _open_run(project: Project, run_or_job: str) -> RunRow:
-    if run_or_job in project.config.jobs and (found := runs.open_of(project.ledger, Series(run_or_job))):
+    series = named(run_or_job)
+    if series.job in project.config.jobs and (found := runs.open_of(project.ledger, series)):
         return min(reversed(found), key=lambda run: _FIRST_TO_CANCEL.index(run.status))
     return find_run(project, run_or_job)
 
@@ -132,6 +152,8 @@ def resume(project: Project, job: str) -> None:
 
 def _set_paused(project: Project, job: str, paused: bool) -> None:
     project.config.job(job)
+    if named(job).member:
+        raise UsageError(f"A member cannot be paused. Take it off the list, or pause {named(job).job}.")
     with project.ledger.write() as db:
         jobs.put(db, [structs.replace(jobs.get(db, job), paused=paused)])
     project.wake()
@@ -166,7 +188,7 @@ def restore(
     """`patience` is how many seconds to wait if the job is running."""
     from lastgood.runner.restore import restore
 
-    return restore(project, Series(job), version, by, patience, owner)
+    return restore(project, named(job), version, by, patience, owner)
 
 
 def verify(project: Project, job: str) -> Iterator["Finding"]:
@@ -174,4 +196,5 @@ def verify(project: Project, job: str) -> Iterator["Finding"]:
 
     project.config.job(job)
     recover(project)
-    return integrity.verify(project, Series(job))
+    for series in _with_members(project, named(job)):
+        yield from integrity.verify(project, series)

@@ -12,6 +12,11 @@ class Series(Struct, frozen=True, order=True):
     def __str__(self) -> str:
         return f"{self.job}:{self.member}" if self.member else self.job
 
+    @property
+    def file_name(self) -> str:
+        """A member's key is data, and may hold a slash."""
+        return str(self).replace("%", "%25").replace("/", "%2F")
+
 
 @lru_cache(maxsize=65_536)
 def named(name: str) -> Series:

@@ -24,12 +24,12 @@ def list_versions(app: App, job: str) -> None:
     from lastgood.cli import show
     from lastgood.runner import archives
     from lastgood.runner.recover import recover
-    from lastgood.series import Series
+    from lastgood.series import named
     from lastgood.storage.ledger import versions
 
     recover(app.project)
-    archives.adopt(app.project, Series(job))
-    found = versions.listing(app.project.ledger, Series(job))
+    archives.adopt(app.project, named(job))
+    found = versions.listing(app.project.ledger, named(job))
     if not found:
         app.config.job(job)
     if app.json:
@@ -120,7 +120,7 @@ def _report(app: App, job: str, done: "Restored") -> None:
             }
         )
     undo = f" To undo: lastgood restore {job} {done.replaced}" if done.replaced else ""
-    app.say(f"{done.output} now holds version {done.version.id}.{undo}")
+    app.line(f"{done.output} now holds version {done.version.id}.{undo}")
     if done.outdated:
         app.say(done.outdated)
 
@@ -145,9 +145,11 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
             if app.json:
                 app.emit(vars(finding))
             elif finding.status in remarks:
-                app.say(f"{job}: {show.near(finding.path)} {remarks[finding.status]}.")
+                app.line(f"{finding.job}: {show.near(finding.path)} {remarks[finding.status]}.")
             elif finding.status != "ok":
-                app.say(f"{job}: version {finding.version} is {finding.status}: {show.near(finding.path)}")
+                app.line(
+                    f"{finding.job}: version {finding.version} is {finding.status}: {show.near(finding.path)}"
+                )
     faults = tally["missing"] + tally["changed"]
     if not app.json:
         result = f"{faults} missing or changed" if faults else "all whole"

@@ -54,7 +54,9 @@ def _report(app: App, ended: Sequence[RunRow]) -> None:
         return
     held = any(run.status == "held" for run in ended)
     asked = {decision.run: decision.id for decision in holds.waiting(project)} if held else {}
-    for run in ended:
+    # Of a job's members, only those that need a look. Its own line sums them up.
+    shown = [run for run in ended if not (run.series.member and run.published and not run.note)]
+    for run in sorted(shown, key=lambda run: bool(run.options.members)):
         app.say(show.outcome(project, run))
         if decision := asked.get(run.id):
             look = f"Look: lastgood diff {run.series}. " if run.version else ""
@@ -64,6 +66,8 @@ def _report(app: App, ended: Sequence[RunRow]) -> None:
 
 
 def _is_fine(run: RunRow, named: Collection[str]) -> bool:
+    if run.options.would_hold:
+        return False
     if run.status == "skipped" and run.error and run.error.reason == "upstream":
         return run.job not in named
     return run.status in ("succeeded", "skipped", "missed")

@@ -1,13 +1,13 @@
 """`decisions`, `approve`, `reject` and `propose`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lastgood.cli.base import App, command, job_names, who
+from lastgood.cli.parameters import parameters
 from lastgood.cli.sending import sending
-from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
     from lastgood.storage.ledger.rows import DecisionRow
@@ -46,7 +46,7 @@ def list_decisions(app: App, everything: bool) -> None:
         if app.json:
             _emit(app, one)
             continue
-        app.say(f"{one.id}  {one.job}, {show.ago(one.created_at, project.now())}: {one_line(one.why)}")
+        app.say(f"{one.id}  {one.series}, {show.ago(one.created_at, project.now())}: {one_line(one.why)}")
         if one.decided_at:
             app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
         elif path := _path(app, one):
@@ -86,7 +86,9 @@ def reject(app: App, decision: int) -> None:
         taken = operations.decide(app.project, decision, False, who())
     if app.json:
         return _emit(app, taken)
-    app.say(f"Rejected. {taken.job} " + ("keeps its last good output." if taken.version else "will not run."))
+    app.say(
+        f"Rejected. {taken.series} " + ("keeps its last good output." if taken.version else "will not run.")
+    )
 
 
 @command("propose")
@@ -99,14 +101,10 @@ def reject(app: App, decision: int) -> None:
 @click.option("--retries", type=click.IntRange(0, 1000), default=0, show_default=True)
 def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, retries: int) -> None:
     """Ask a person whether a job should run."""
-    import json
 
     from lastgood import operations
 
-    try:
-        given: dict[str, Any] = json.loads(params) | dict(pair.split("=", 1) for pair in pairs)
-    except (ValueError, TypeError, RecursionError):
-        raise UsageError("""Give parameters as --param NAME=VALUE or --params '{"name": 1}'.""") from None
+    given = parameters(pairs, params)
     with sending(app):
         decision = operations.propose(app.project, job, why, given, who(), retries)
     if app.json:

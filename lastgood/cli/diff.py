@@ -27,14 +27,14 @@ def diff(app: App, job: str, old: int | None, new: int | None, day: str | None) 
     from lastgood.errors import UsageError
     from lastgood.review.diff import pairs, wording
     from lastgood.review.diff.compare import compare
-    from lastgood.series import Series
+    from lastgood.series import named
 
     app.config.job(job)
     if day and new is not None:
         raise UsageError("Give --date or a second version, not both.")
     project = app.project
     today = project.now().astimezone(app.config.zone(job)).date()
-    older, newer = pairs.pair(project, Series(job), old, new, parse_day(day, today) if day else None)
+    older, newer = pairs.pair(project, named(job), old, new, parse_day(day, today) if day else None)
     parts = compare(project, older, newer)
     app.say(f"{job}: {pairs.name(project, older)} → {pairs.name(project, newer)}")
     for number, part in enumerate(parts):

@@ -68,15 +68,20 @@ def near(path: Path) -> str:
 
 def outcome(project: "Project", run: "RunRow") -> str:
     """What happened, what is safe and what to do."""
-    from lastgood.review.runs import shown_status
+    from lastgood.review.runs import output_of, shown_status
 
     head = f"{run.series} ({run.date}): {shown_status(run, project.now())}"
     if run.attempts > 1:
         head += f" after {count(run.attempts, 'attempt')}"
+    if run.status == "succeeded" and run.trigger == "trial":
+        made = output_of(project, run)
+        return f"{run.series} ({run.date}): trial. {one_line(run.note or '')}" + (
+            f" It made: {near(Path(made))}" if made else ""
+        )
     if run.status == "succeeded":
         if run.published and run.output:
             head += f", published {near(project.config.path(run.output))}"
-        return f"{head}. {run.note or ''}".rstrip()
+        return f"{head}. {one_line(run.note or '')}".rstrip()
     if run.status == "cancelled":
         return f"{head}."
     if run.error:

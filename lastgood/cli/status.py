@@ -36,6 +36,8 @@ def status(app: App, jobs: tuple[str, ...]) -> int:
     from lastgood.review import health
 
     found = health.status(app.project, jobs)
+    if jobs:  # a job that is named opens to its members
+        found = [one for job in found for one in (job, *job.members)]
     if app.json:
         _emit(app, found)
     else:
@@ -58,6 +60,7 @@ def _emit(app: App, found: Sequence["JobStatus"]) -> None:
                 "ok": not job.needs_attention,
                 "cause": job.cause,
                 "gaps": sorted({gap.date for gap in job.gaps}),
+                "members": len(job.members) or None,
                 "overdue": bool(job.overdue),
                 "paused": job.paused,
                 "next": job.next_at,
@@ -70,7 +73,6 @@ def _emit(app: App, found: Sequence["JobStatus"]) -> None:
 
 def _table(app: App, found: Sequence["JobStatus"]) -> None:
     from lastgood.cli import show
-    from lastgood.logs import one_line
 
     now, ordered = app.project.now(), sorted(found, key=lambda job: not job.needs_attention)
     explained = [job for job in ordered[:_EXPLAINED] if job.needs_attention]
@@ -78,9 +80,9 @@ def _table(app: App, found: Sequence["JobStatus"]) -> None:
     show.table(app, ["JOB", "RESULT", "DATE", "OUTPUT", "NEXT", "NOTE"], rows)
     app.say()
     for job in explained:
-        app.say(f"{job.job}: {job.state(now)}: {one_line(job.cause or '')[:500]}")
+        app.line(f"{job.job}: {job.state(now)}: {(job.cause or '')[:500]}")
         if job.problem and job.problem.advice:
-            app.say(f"  {one_line(job.problem.advice)}")
+            app.line(f"  {job.problem.advice}")
 
 
 def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[object]:
@@ -96,7 +98,7 @@ def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[obj
     if not note and run and run.status == "succeeded" and run.attempts > 1:
         note = f"after {run.attempts} attempts"
     upcoming = "paused" if job.paused else show.moment(job.next_at)
-    return [job.job, job.state(now), run and run.date, age, upcoming, note if with_note else None]
+    return [job.job, job.state(now), run and run.date, age, upcoming, note if with_note else job.tally]
 
 
 def _footer(app: App) -> None:
@@ -136,7 +138,7 @@ def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") 
     from lastgood.review.runs import cause, describe
     from lastgood.runner import holds
     from lastgood.runner.recover import recover
-    from lastgood.series import Series
+    from lastgood.series import named
     from lastgood.storage.ledger import listings
     from lastgood.units import show_duration
 
@@ -145,7 +147,7 @@ def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") 
     holds.expire(project)
     if limit is None:
         limit = 1000 if app.json else 20
-    found = listings.recent(project.ledger, Series(job) if job else None, limit, wanted)
+    found = listings.recent(project.ledger, named(job) if job else None, limit, wanted)
     if job and not found:
         app.config.job(job)
     rows = []

@@ -7,9 +7,12 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
+from msgspec import structs
+
+from lastgood.config import fields
 from lastgood.config.channels import Notify, Telegram
 from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
@@ -18,6 +21,7 @@ from lastgood.config.llm import Model
 from lastgood.config.settings import Job, Top
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.errors.verdict import UserRule
+from lastgood.series import Series
 
 if TYPE_CHECKING:
     from lastgood.cron import Schedule
@@ -65,9 +69,23 @@ class Config:
         return env
 
     def job(self, name: str) -> Job:
+        """`name` may be a member's, as may that for zone(), schedule() and date_of()."""
+        name, _, member = name.partition(":")
+        if member and name in self.jobs and not self.jobs[name].for_each:
+            raise UsageError(f"{name} has no for_each, and so no member {member!r}.")
         if name not in self.jobs:
             raise UsageError(f"{self.file} has no job {name!r}.{suggest(name, self.jobs)}")
         return self.jobs[name]
+
+    def settings(self, series: Series) -> Job | None:
+        """What a `for_each` job asks before a slot is asked once, and what it does is done by each member."""
+        job = self.jobs.get(series.job)
+        if job is None or not job.for_each:
+            return job
+        if not series.member:
+            return structs.replace(job, lock=None, once=False)
+        approval = "publish" if job.approval == "publish" else None
+        return structs.replace(job, wait_for=None, skip_if=None, approval=approval, schedule=None)
 
     def model(self, name: str) -> Model:
         return self._table("llm", name, self.models)
@@ -93,10 +111,10 @@ class Config:
 
     @cached_property
     def upstreams(self) -> dict[str, frozenset[str]]:
-        """Everything that each job comes after, directly or not."""
+        """Every job whose slots each job shares by coming after it, directly or not."""
         found: dict[str, frozenset[str]] = {}
         for name in self.order:
-            direct = self.jobs[name].after
+            direct = self.jobs[name].follows
             found[name] = frozenset(direct).union(*(found[other] for other in direct))
         return found
 
@@ -109,11 +127,20 @@ class Config:
                 found[upstream].append(name)
         return found
 
+    @cached_property
+    def waiters(self) -> dict[str, list[str]]:
+        """For each job, those that wait for it on a schedule of their own."""
+        found: dict[str, list[str]] = {name: [] for name in self.jobs}
+        for name, job in self.jobs.items():
+            for upstream in job.after if job.schedule else ():
+                found[upstream].append(name)
+        return found
+
     def zone(self, name: str | None = None) -> ZoneInfo:
         """A job's zone, which a dependant inherits, or else the project's."""
-        job = self.jobs.get(name or "")
-        if job and job.after and not job.timezone:
-            return self.zone(job.after[0])
+        job = self.jobs.get((name or "").partition(":")[0])
+        while job and job.follows and not job.timezone:
+            job = self.jobs[job.follows[0]]
         return ZoneInfo(job.timezone) if job and job.timezone else self._zone
 
     @cached_property
@@ -131,15 +158,19 @@ class Config:
         """The schedule that gives a job its slots: its own, or that of its chain's root."""
         from lastgood.cron import Schedule
 
-        job = self.jobs[name]
-        if job.after:
-            return self.schedule(job.after[0])
+        name = name.partition(":")[0]
+        while (job := self.jobs[name]).follows:
+            name = job.follows[0]
         return Schedule(job.schedule, self.zone(name)) if job.schedule else None
 
     def date_of(self, name: str, slot: datetime) -> date:
-        return slot.astimezone(self.zone(name)).date() + timedelta(self.jobs[name].date_offset)
+        return slot.astimezone(self.zone(name)).date() + timedelta(
+            self.jobs[name.partition(":")[0]].date_offset
+        )
 
-    def destination(self, name: str, day: date) -> str | None:
-        """A job's output on a date, as written in the file; see path()."""
-        output = self.jobs[name].output
-        return output and output.format(date=day)
+    def destination(self, name: str, day: date, item: Mapping[str, Any] | None = None) -> str | None:
+        """A job's output on a date, as written in the file. With `for_each`, only an item has one."""
+        job = self.jobs[name]
+        if job.output and job.for_each:
+            return fields.path(job.output, day, {**job.params, **item}) if item else None
+        return job.output and job.output.format(date=day)

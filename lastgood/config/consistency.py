@@ -7,6 +7,7 @@ from datetime import date
 from graphlib import CycleError
 from zoneinfo import ZoneInfo, available_timezones
 
+from lastgood.config import fields
 from lastgood.config.config import Config
 from lastgood.config.judge import JUDGE_OUTPUTS
 from lastgood.config.report import report_faults
@@ -92,6 +93,7 @@ def _job(config: Config, name: str, job: Job) -> None:
         *_running_rules(job),
         *_output_rules(job),
         *_mode_rules(job),
+        *_item_rules(job),
     ):
         if broken:
             raise Mistake(f"{key}.{field}", text)
@@ -125,7 +127,6 @@ def _one_kind(key: str, job: Job) -> None:
 
 def _running_rules(job: Job) -> list[Rule]:
     return [
-        ("after", job.after and job.schedule, "a job runs after others or on a schedule, not both."),
         ("shell", not _words(job.shell), 'expected a program and its options, such as "bash -e".'),
         ("env", any("=" in name for name in job.env), "a variable's name cannot hold '='."),
         ("call", _misnamed(job.call), 'expected "module:function".'),
@@ -156,6 +157,21 @@ def _output_rules(job: Job) -> list[Rule]:
             job.keep_outputs and "{" not in output,
             "it applies to an output that holds {date}.",
         ),
+    ]
+
+
+def _item_rules(job: Job) -> list[Rule]:
+    personal = [to for to in (job.deliver.recipients if job.deliver else ()) if fields.is_personal(to)]
+    if job.for_each is None:
+        return []
+    try:
+        shared = job.output and not fields.named_in(job.output)
+    except ValueError:
+        shared = True
+    return [
+        ("for_each", not job.for_each, "it is empty."),
+        ("output", shared, "each member needs its own: put a field in it, such as {id} or {item}."),
+        ("deliver.to", any("://" in to for to in personal), "a field can only give a mail address."),
     ]
 
 
@@ -197,9 +213,12 @@ def _chains(config: Config) -> None:
         circle = error.args[1]
         raise Mistake(f"jobs.{circle[0]}.after", f"a cycle: {' -> '.join(circle)}.") from None
     for name, above in upstreams.items():
-        roots = sorted(other for other in above if not config.jobs[other].after)
+        roots = sorted(other for other in above if not config.jobs[other].follows)
         if len(roots) > 1 and len({config.schedule(root) for root in roots}) > 1:
-            raise Mistake(f"jobs.{name}.after", f"{' and '.join(roots)} have different schedules or zones.")
+            raise Mistake(
+                f"jobs.{name}.after",
+                f"{' and '.join(roots)} have different schedules or zones. Give it its own schedule.",
+            )
 
 
 def _letter_case(config: Config) -> None:

@@ -139,9 +139,9 @@ class _Reader:
         jobs = {name: self.job(name, defaults, table) for name, table in tables.items()}
         # A dependant works on its upstream's data, and so on the same date, unless it says otherwise.
         heirs = {
-            name: job.after[:1]
+            name: job.follows[:1]
             for name, job in jobs.items()
-            if job.after and "date_offset" not in tables[name]
+            if job.follows and "date_offset" not in tables[name]
         }
         with suppress(CycleError):  # check() names it
             for name in TopologicalSorter(heirs).static_order():

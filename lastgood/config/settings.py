@@ -60,6 +60,8 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     ask: str | None = None
     queries: tuple[Query, ...] = ()
     judge: Judging | None = None
+    description: str | None = None
+    for_each: str | tuple[Any, ...] | Probe | None = None
     # When.
     schedule: str | None = None
     timezone: str | None = None
@@ -68,6 +70,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     date_offset: Annotated[int, Meta(ge=-3660, le=3660)] = 0
     wait_for: str | Probe | None = None
     wait_for_timeout: Duration = Duration(3600)
+    skip_if: str | None = None
     lock: str | None = None
     once: bool = False
     queue: Annotated[str, Meta(pattern=QUEUE)] = "default"
@@ -137,6 +140,15 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
 
         retries = self.retries if retries is None else retries
         return Policy(retries, self.retry_delay, self.retry_backoff, self.retry_jitter, self.max_wait)
+
+    @property
+    def follows(self) -> tuple[str, ...]:
+        """The upstreams whose slots it shares. With a schedule of its own, it only waits for them."""
+        return () if self.schedule else self.after
+
+    @property
+    def gated(self) -> bool:
+        return bool(self.skip_if or (self.schedule and self.after))
 
     @property
     def dated(self) -> bool:

@@ -11,7 +11,7 @@ from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.deliveries import Pending
 from lastgood.storage.ledger.rounds import Round
 
-KEEP, MAX_NOTICES = timedelta(days=30), 10_000
+KEEP, MAX_NOTICES = timedelta(days=30), 100_000
 STALE_PING = timedelta(minutes=10)
 LONGEST_WAIT = timedelta(days=1)
 
@@ -31,7 +31,7 @@ def waiting(project: Project) -> list[Waiting]:
         return []
     newest: dict[Channel, int] = {}
     for group in groups:
-        for channel in channels.of(project.config, group.audience, group.job):
+        for channel in channels.of(project.config, group.audience, group.job, group.recipient):
             newest[channel] = max(group.newest, newest.get(channel, 0))
     last_rounds = rounds.by_channel(project.ledger)
     found = []
@@ -80,7 +80,9 @@ def tidy(project: Project) -> None:
     def change(db: Transaction) -> int:
         for group in notices.groups(db):
             if not channels.incomplete(config, group.audience, group.job):
-                keys = [channel.key for channel in channels.of(config, group.audience, group.job)]
+                keys = [
+                    channel.key for channel in channels.of(config, group.audience, group.job, group.recipient)
+                ]
                 deliveries.drop_delivered_notices(db, group, keys)
         dropped = notices.drop_older(db, now - KEEP)
         dropped += notices.drop_excess(db, MAX_NOTICES)

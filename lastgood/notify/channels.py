@@ -9,6 +9,7 @@ from functools import cached_property
 from urllib.parse import quote, unquote
 
 from lastgood.config.config import Config
+from lastgood.config.fields import is_personal
 from lastgood.errors import UsageError
 from lastgood.logs import MASK, printable
 from lastgood.notify.message import compose
@@ -27,18 +28,21 @@ class Channel:
     audience: Audience
     address: str = field(repr=False)
     job: str | None = None
+    personal: bool = False  # a member's own address
 
     @cached_property
     def key(self) -> str:
         """Without the password, which could be guessed from a digest."""
         address = re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", self.address)
-        return hashlib.sha256(repr((self.audience, self.job, address)).encode()).hexdigest()[:16]
+        return hashlib.sha256(
+            repr((self.audience, self.job, address)).encode() + b"+" * self.personal
+        ).hexdigest()[:16]
 
     @property
     def takes(self) -> Selection:
         if self.audience == "people" and self.address == TELEGRAM:
             return Selection(("people", "cards"))
-        return Selection((self.audience,), self.job)
+        return Selection((self.audience,), self.job, self.address if self.personal else None)
 
     def explain(self, project: Project, error: BaseException) -> str:
         """Libraries quote parts of the address in their errors."""
@@ -50,7 +54,11 @@ class Channel:
         return " ".join(printable(text).split())[:500]
 
 
-def of(config: Config, audience: Audience, job: str | None = None) -> list[Channel]:
+def of(
+    config: Config, audience: Audience, job: str | None = None, recipient: str | None = None
+) -> list[Channel]:
+    if recipient:
+        return [Channel(f"jobs.{job}.deliver.to ({recipient})", audience, recipient, job, personal=True)]
     found, settings = [], config.jobs.get(job or "")
     if audience in ("people", "cards") and config.telegram and config.telegram.chat_id is not None:
         found.append(Channel(TELEGRAM, "people", TELEGRAM))
@@ -60,7 +68,8 @@ def of(config: Config, audience: Audience, job: str | None = None) -> list[Chann
         found.append(Channel(f"jobs.{job}.heartbeat", audience, settings.heartbeat.strip(), job))
     if audience == "recipients" and settings and settings.deliver:
         for n, to in _listed(settings.deliver.recipients):
-            found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to, job))
+            if not (settings.for_each and is_personal(to)):
+                found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to, job))
     return list({one.key: one for one in found if one.address}.values())  # "${URL:-}" switches one off
 
 

@@ -1,6 +1,6 @@
 """What a channel is given to send, and how it says that it could not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lastgood.runner import archives
@@ -15,6 +15,7 @@ _KINDS: dict[Kind, tuple[str, str]] = {
     "failed": ("{job} failed", "failure"),
     "held": ("{job} needs a decision", "warning"),
     "unusual": ("{job} published something unusual", "warning"),
+    "members": ("{job} needs a decision", "warning"),
     "missed": ("{job} missed its schedule", "warning"),
     "shelved": ("{job} was not published", "warning"),
     "succeeded": ("{job} succeeded", "success"),
@@ -70,7 +71,9 @@ def compose(project: Project, notice: Notice) -> Message:
     if notice.kind == "report":
         from lastgood.notify.report import report
 
-        return report(project, notice)
+        message = report(project, notice)
+        # The notice has a text only if its recipients have had other bytes for this night.
+        return replace(message, title=f"{notice.text}: {message.title}") if notice.text else message
     title, tone = _KINDS[notice.kind]
     text = notice.text
     if notice.kind == "held":

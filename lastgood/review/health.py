@@ -6,17 +6,17 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from lastgood.cron import Schedule
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import runs
-from lastgood.review.problems import Damage, Facts, Problem, problem
+from lastgood.review.problems import Damage, Facts, Problem, of_members, problem
 from lastgood.runner import archives, edits, holds
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
-from lastgood.series import Series
-from lastgood.storage.ledger import gaps, jobs, latest
+from lastgood.series import Series, named
+from lastgood.storage.ledger import gaps, jobs, latest, rolls
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, Stands
 
@@ -33,6 +33,15 @@ class JobStatus(Struct, frozen=True):
     next_at: datetime | None
     paused: bool
     overdue: datetime | None  # the slot that should have run by now
+    members: Sequence["JobStatus"] = ()  # of a `for_each` job
+
+    @property
+    def tally(self) -> str:
+        """Such as "39 of 40": the members that are green and have succeeded."""
+        good = [
+            one for one in self.members if not one.problem and one.latest and one.latest.status == "succeeded"
+        ]
+        return f"{len(good):,} of {len(self.members):,}" if self.members else ""
 
     @property
     def needs_attention(self) -> bool:
@@ -47,6 +56,8 @@ class JobStatus(Struct, frozen=True):
     def cause(self) -> str | None:
         if self.problem:
             return self.problem.cause
+        if self.members:
+            return self.tally
         if self.latest and self.latest.status in ("failed", "missed"):
             return "dismissed"
         return runs.cause(self.latest) if self.latest else None
@@ -55,9 +66,29 @@ class JobStatus(Struct, frozen=True):
 def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     for name in names:
         project.config.job(name)
-    among = [Series(name) for name in names or project.config.jobs]
-    survey = _Survey(project, among)
-    return [survey.status(series) for series in among]
+    asked = [named(name) for name in names or project.config.jobs]
+    leads = [series for series in asked if project.config.jobs[series.job].for_each and not series.member]
+    members = {lead: _members(project, lead.job) for lead in leads}
+    survey = _Survey(project, [*asked, *(member for found in members.values() for member in found)])
+    return [_with(survey.status(series), [*map(survey.status, members.get(series, ()))]) for series in asked]
+
+
+def _members(project: Project, job: str) -> list[Series]:
+    """Those on the latest list, and any other that still has a gap or is held."""
+    roll = rolls.get(project.ledger, job)
+    found = [Series(job, key) for key in roll.keys] if roll else []
+    others = [*(gap.series for gap in gaps.everywhere(project.ledger)), *latest.held(project.ledger)]
+    return list(
+        dict.fromkeys([*found, *(series for series in others if series.job == job and series.member)])
+    )
+
+
+def _with(lead: JobStatus, members: Sequence[JobStatus]) -> JobStatus:
+    if not members:
+        return lead
+    lead = structs.replace(lead, members=members)
+    troubled = [(member.job, member.problem) for member in members if member.problem]
+    return structs.replace(lead, problem=lead.problem or of_members(lead.job, lead.tally, troubled))
 
 
 class _Survey:
@@ -74,7 +105,7 @@ class _Survey:
         self._gaps: defaultdict[Series, list[Gap]] = defaultdict(list)
         for gap in gaps.everywhere(ledger):
             self._gaps[gap.series].append(gap)
-        upstreams = {name for series in among for name in self._config.jobs[series.job].after}
+        upstreams = {name for series in among for name in self._config.jobs[series.job].follows}
         self._edited = {stands.job for stands in edits.touched(project, upstreams) if self._is_edited(stands)}
 
     def status(self, series: Series) -> JobStatus:
@@ -95,7 +126,7 @@ class _Survey:
             damage=damage,
             paused_upstream=self._paused_upstream(name, run),
             edited_upstream=next(
-                (job for job in self._config.jobs[name].after if run and job in self._edited), None
+                (job for job in self._config.jobs[name].follows if run and job in self._edited), None
             ),
         )
         found = problem(facts)
@@ -146,8 +177,10 @@ class _Survey:
         stands, config = self._stands.get(series), self._config
         if stands is None or (run and run.dirty):  # a job that writes in place may be half way through
             return None, None
-        output = config.destination(series.job, config.date_of(series.job, stands.slot))
-        if output is None:
+        output = stands.output
+        if not series.member:
+            output = config.destination(series.job, config.date_of(series.job, stands.slot)) or ""
+        if not output:
             return None, None
         try:
             size = self._project.destination(output).size()
@@ -166,9 +199,9 @@ class _Survey:
     def _overdue(self, series: Series, run: RunRow | None) -> datetime | None:
         name, late = series.job, self._now - LATE
         chain = [self._jobs[job] for job in (name, *self._config.upstreams[name]) if job in self._jobs]
-        if any(job.paused for job in chain):
+        if series.member or any(job.paused for job in chain):
             return None
-        if run and run.status in ("queued", "waiting") and self._is_stuck(run):
+        if run and run.status in ("queued", "waiting") and not run.options.told and self._is_stuck(run):
             return run.slot
         marks = [job.cursor for job in chain if job.cursor] + ([run.slot] if run else [])
         schedule = self._config.schedule(name)

@@ -46,6 +46,17 @@ def problem(facts: Facts) -> Problem | None:
     return _of_runs(facts) or _of_output(facts) or _of_gaps(facts) or _of_upstreams(facts)
 
 
+def of_members(job: str, tally: str, troubled: Sequence[tuple[str, Problem]]) -> Problem | None:
+    """A `for_each` job is as bad as its first member that is not green. A failure comes before a hold."""
+    if not troubled:
+        return None
+    member, first = min(troubled, key=lambda pair: pair[1].state == "held")
+    more = f" (and {len(troubled) - 1:,} more)" if len(troubled) > 1 else ""
+    return Problem(
+        first.state, f"{tally}; {member}{more}: {first.cause}", f"Each member: lastgood status {job}"
+    )
+
+
 def _of_runs(facts: Facts) -> Problem | None:
     run = facts.latest
     if facts.stalled:

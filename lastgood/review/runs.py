@@ -8,7 +8,7 @@ from msgspec import structs
 
 from lastgood.errors import UsageError
 from lastgood.runner.project import Project
-from lastgood.series import Series
+from lastgood.series import named
 from lastgood.storage.ledger import attempts, listings
 from lastgood.storage.ledger.rows import RunRow, Status, Usage
 
@@ -32,7 +32,7 @@ def find_run(project: Project, job_or_id: str) -> RunRow:
     if number.isascii() and number.isdigit():
         return project.run(int(number))
     project.config.job(job_or_id)
-    if run := listings.latest_to_show(project.ledger, Series(job_or_id)):
+    if run := listings.latest_to_show(project.ledger, named(job_or_id)):
         return run
     raise UsageError(f"{job_or_id} has not run yet. Run it now: lastgood run {job_or_id}")
 
@@ -44,6 +44,14 @@ def usage(project: Project, run_ids: Sequence[int]) -> dict[int, Usage]:
         if attempt.usage:
             totals[attempt.run] = totals.get(attempt.run, Usage()) + attempt.usage
     return totals
+
+
+def output_of(project: Project, run: RunRow) -> str | None:
+    """Its destination. For a trial, where what it made is kept."""
+    if run.trigger != "trial":
+        return run.output and str(project.config.path(run.output))
+    kept = [attempt.rejected for attempt in attempts.of(project.ledger, [run.id]) if attempt.rejected]
+    return str(project.config.state / kept[-1]) if kept else None
 
 
 def findings(run: RunRow) -> list[dict[str, str | None]]:
@@ -77,7 +85,7 @@ def _describe(project: Project, run: RunRow, used: Usage | None, now: datetime) 
         "finished_at": local(run.finished_at),
         "retry_at": local(run.not_before),
         "status": shown_status(run, now),
-        "output": run.output and str(project.config.path(run.output)),
+        "output": output_of(project, run),
         "error": run.error
         and {key: value for key, value in structs.asdict(run.error).items() if key != "rule"},
         "findings": findings(run),

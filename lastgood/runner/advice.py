@@ -36,7 +36,9 @@ def how_to_rerun(config: Config, run: RunRow) -> str:
     if run.trigger == "proposal":  # a plain rerun would lose the parameters that were approved
         params = shlex.quote(json.dumps(run.options.params))
         return f"To ask again: lastgood propose {run.series} --why retry --params {params}"
-    command = f"lastgood run {run.series}"
+    if run.trigger == "trial":
+        return ""
+    command = f"lastgood run {shlex.quote(str(run.series))}"
     if run.job in config.jobs:
         if _needs_date(config, run):
             command += f" --date {run.date}"

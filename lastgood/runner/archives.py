@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
 from msgspec import structs
 
 from lastgood.errors import UsageError
 from lastgood.jobs.context import Run
-from lastgood.logs import Masker
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
 from lastgood.runner import origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.project import Project
-from lastgood.runner.validation import Checked
+from lastgood.runner.validation import Checked, masked
 from lastgood.series import Series
 from lastgood.storage import content
 from lastgood.storage.archive import Stored, parse_name
@@ -26,15 +24,14 @@ from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
 
 
-def add(claim: Claim, made: Run, checked: Checked, compared: Notes) -> VersionRow:
+def add(claim: Claim, made: Run, checked: Checked) -> VersionRow:
     """Move a valid output into the archive. From this commit on, the job is not run again."""
     project, run = claim.project, claim.run
     archive = project.archive(run.series)
     stored = archive.add(made.output, project.now(), checked.digests)
     if made.results and made.results.exists():
         archive.keep_results(stored.name, made.results)
-    # A part that is joined to its file anew stays the night that it was.
-    notes = _masked(checked.notes if checked.notes.summary else checked.notes | compared, project.mask)
+    notes = masked(checked.notes, project.mask)
     brief = tuple(structs.replace(finding, points=()) for finding in notes.findings)
     late = is_newer(project, standing.newest(project.ledger, run.series), run.slot)
     new = NewVersion(
@@ -58,15 +55,6 @@ def add(claim: Claim, made: Run, checked: Checked, compared: Notes) -> VersionRo
     origins.note_archived(project, version)
     claim.log.event("archived", version=version.id, size=stored.size)
     return version
-
-
-def _masked(notes: Notes, mask: Masker) -> Notes:
-    """Memos are left whole: they are a job's own data, and are shown nowhere as they are."""
-    words = msgspec.to_builtins(structs.replace(notes, memos=(), layout=None, summary=None))
-    shown = {name: mask.deep(value) for name, value in words.items()}
-    return structs.replace(
-        msgspec.convert(shown, Notes), memos=notes.memos, layout=notes.layout, summary=notes.summary
-    )
 
 
 def named(project: Project, series: Series, version: int) -> VersionRow:

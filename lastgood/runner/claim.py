@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self, TypeVar, Unpack
 
+from msgspec import structs
+
 from lastgood.config.settings import Job
 from lastgood.logs import Event
 from lastgood.runner import moves, outbox
@@ -30,8 +32,7 @@ class Claim:
     def __init__(self, project: Project, lease: Lease, run: RunRow, lifeline: int | None = None) -> None:
         self.project, self.lease = project, lease
         self.lifeline = lifeline  # readable once the process that started this one wants it to stop
-        # A job may have left the configuration while its run was under way.
-        self.job = project.config.jobs.get(run.job) or Job(retries=0, output=run.output)
+        self.job = _settings(project, run)
         self._run = run
         # These two reach the ledger with the next change, which saves a commit for each.
         self._seen = run.seen
@@ -132,6 +133,14 @@ def log_path(run: RunRow, attempt: int) -> str:
     return f"logs/{run.created_at:%Y-%m-%d}/{run.job}.{run.id}.{attempt}.jsonl"
 
 
+def _settings(project: Project, run: RunRow) -> Job:
+    # A job may have left the configuration while its run was under way.
+    job = project.config.settings(run.series) or Job(retries=0, output=run.output)
+    if run.trigger == "trial":  # it is for now, whatever the day
+        return structs.replace(job, wait_for=None, skip_if=None, schedule=None)
+    return job
+
+
 def needs_approval(job: Job, run: RunRow) -> bool:
     return job.approval == "run" and run.runs_the_job and not run.options.may_run
 
@@ -148,17 +157,21 @@ def claimed(
             return None
         if run.claim == lease.token:  # the commit went through, though the connection broke
             return Claim(project, lease, run, lifeline)
-        job = project.config.jobs[run.job]
+        job = _settings(project, run)
         lock = job.lock if takes_lock else None
         if not _is_free(project, db, run, lock):
             return None
         if job.once and (spent := once.bars(project, db, run)):
             moves.move(project, db, run, "skipped", note=spent)
             return None
-        output = run.output if run.version else project.config.destination(run.job, run.date)
+        output = run.output
+        if (
+            not run.version and not run.series.member
+        ):  # the configuration may have changed since it was queued
+            output = project.config.destination(run.job, run.date)
         run = moves.move(project, db, run, "running", claim=lease.token, lock=lock, output=output)
         taken = Claim(project, lease, run, lifeline)
-        if run.runs_the_job and not job.wait_for and not needs_approval(job, run):
+        if run.runs_the_job and not (job.wait_for or job.gated) and not needs_approval(job, run):
             taken.begin_attempt(db)  # the usual run needs no commit of its own for that
         return taken
 

@@ -6,16 +6,18 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from lastgood.logs import Masker
 from lastgood.resilience.history.findings import NIGHTS, findings
 from lastgood.resilience.history.structs import Finding, Night
 from lastgood.runner import archives, gaps
 from lastgood.runner.claim import Claim
+from lastgood.runner.modes.mode import Candidate
 from lastgood.runner.process import profiling
 from lastgood.runner.process.attempt import Attempt, context
-from lastgood.runner.process.profiling import Profiled
+from lastgood.runner.process.profiling import Profiled, Subject
+from lastgood.runner.validation import Checked, validate
 from lastgood.storage.ledger import history, profiles, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.profiles import Known, Summary
@@ -33,7 +35,19 @@ class Past(Struct, frozen=True):
         return [known.summary.kept for known in self.nights if known.summary.kept is not None]
 
 
-def past(claim: Claim) -> Past:
+def check(claim: Claim, candidate: Candidate) -> Checked:
+    """Validate the output, and add to its notes how it is unlike the earlier nights."""
+    before = _past(claim)
+    subject = Subject(candidate.news or candidate.run.output, candidate.replaces, before.kept)
+    checked = validate(claim, candidate.run, candidate.notes, candidate.made, subject)
+    if (
+        checked.notes.summary or not checked.profiled
+    ):  # a part that is joined anew stays the night that it was
+        return checked
+    return structs.replace(checked, notes=checked.notes | _compare(claim, checked.profiled, before))
+
+
+def _past(claim: Claim) -> Past:
     """The earlier nights. This night's own counts only if there is no other, or a person approved it."""
     run, config = claim.run, claim.project.config
     known = profiles.until(claim.project.ledger, run.series, run.slot, NIGHTS + 1) or _seed(claim)
@@ -45,8 +59,7 @@ def past(claim: Claim) -> Past:
     return Past([*earlier, *own], bool(own))
 
 
-def compare(claim: Claim, profiled: Profiled | None, before: Past) -> Notes:
-    assert profiled
+def _compare(claim: Claim, profiled: Profiled, before: Past) -> Notes:
     run, mask = claim.run, claim.project.mask
     summary = _masked(profiled.summary, mask)  # as the earlier ones are
     nights = [known.night for known in before.nights]
@@ -120,6 +133,6 @@ def _dated_files(claim: Claim) -> dict[datetime, Path]:
         slots = schedule.newest(_SEEDS, run.slot - timedelta(seconds=1))
     else:
         slots = [run.slot - timedelta(days) for days in range(_SEEDS, 0, -1)]
-    outputs = {config.destination(run.job, _date(claim, slot)): slot for slot in slots}
+    outputs = {config.destination(run.job, _date(claim, slot), run.options.params): slot for slot in slots}
     paths = {slot: config.path(output) for output, slot in outputs.items() if output and output != run.output}
     return {slot: path for slot, path in paths.items() if path.exists()}

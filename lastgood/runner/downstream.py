@@ -1,6 +1,6 @@
 """When what a slot hands on changes, the dependants that ran on the old bytes are rebuilt or named."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lastgood.runner import gaps as gap_rules
 from lastgood.runner.project import Project
@@ -21,13 +21,20 @@ def accept(
     slot: datetime,
 ) -> list[str]:
     """Add the version to the history. Returns a sentence for each dependant that is left outdated."""
-    dependants = project.config.dependants.get(version.job)
-    before = history.handed_on(db, version.series, slot) if dependants else None
+    config = project.config
+    followers = [
+        name for name in config.dependants.get(version.job, ()) if version.job in config.jobs[name].after
+    ]
+    waiters = config.waiters.get(version.job, [])
+    before = history.handed_on(db, version.series, slot) if followers or waiters else None
     history.accept(db, version, event, output, slot, run.options.back_to if event == "restored" else None)
-    if not dependants or before is None or not version.valid or before.sha256 == version.sha256:
+    if before is None or not version.valid or before.sha256 == version.sha256:
         return []
-    direct = [name for name in dependants if version.job in project.config.jobs[name].after]
-    said = [_catch_up(project, db, run, Series(name), slot) for name in direct]
+    said = [_catch_up(project, db, run, Series(name), slot) for name in followers]
+    for name in waiters:
+        schedule = config.schedule(name)
+        if schedule and (theirs := schedule.next(slot - timedelta(microseconds=1))):
+            said.append(_catch_up(project, db, run, Series(name), theirs))
     project.hand_off(db)
     return [sentence for sentence in said if sentence]
 
@@ -46,7 +53,14 @@ def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, 
     if job.output and not job.once:
         is_latest = slot >= (runs.latest_slot(db, series, project.now()) or slot)
         options = Options(pausable=True, deliver=False if cause.options.deliver is False else None)
-        new = new_run(project, series, slot, "manual" if is_latest else "backfill", options, cause.owner)
+        new = new_run(
+            project,
+            series,
+            slot,
+            "manual" if is_latest else "backfill",
+            options,
+            None if cause.trigger == "trial" else cause.owner,
+        )
         runs.add(db, new)
         return None
     why = f"it ran on a version of {cause.series} that has since been replaced"

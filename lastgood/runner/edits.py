@@ -5,14 +5,18 @@ from contextlib import suppress
 
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage.ledger import latest
+from lastgood.storage.ledger import latest, rolls
 from lastgood.storage.ledger.rows import Stands
 
 
 def touched(project: Project, among: Iterable[str]) -> list[Stands]:
     """Those of these jobs' newest destinations that may have been edited, and have dependants."""
     config = project.config
-    upstreams = [Series(name) for name in among if config.dependants[name] and config.jobs[name].output]
+    upstreams = []
+    for name in among:
+        if (config.dependants[name] or config.waiters[name]) and config.jobs[name].output:
+            roll = rolls.get(project.ledger, name) if config.jobs[name].for_each else None
+            upstreams += [Series(name, key) for key in (roll.keys if roll else [""])]
     found: list[Stands] = []
     for stands in latest.standing_of(project.ledger, upstreams).values():
         with suppress(OSError):  # the job's next run says what is wrong

@@ -3,7 +3,6 @@
 from datetime import date, datetime
 
 from lastgood.config.config import Config
-from lastgood.series import Series
 from lastgood.storage.ledger import gaps
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.gaps import Gap, Kind
@@ -28,6 +27,10 @@ def follow(config: Config, db: Transaction, run: RunRow) -> None:
     why = run.error.message if run.error else run.note or ""
     if run.status == "succeeded":
         gaps.close(db, [gap for gap in gaps.of(db, run.series) if _fills(config, run, gap)])
+    elif run.status == "skipped" and run.options.excused:
+        gaps.close(db, gaps.at(db, run.series, run.slot))
+    elif run.status == "failed" and run.options.members:
+        gaps.close(db, gaps.at(db, run.series, run.slot))  # the gaps are its members' own
     elif run.status in ("failed", "missed"):
         gaps.open_all(db, [of_run(config, run, run.status, why)])
     elif run.status == "skipped" and run.error and _upstream_lacks(config, db, run):
@@ -41,8 +44,8 @@ def same_night(config: Config, job: str, slot: datetime, day: date) -> date | No
 
 
 def _upstream_lacks(config: Config, db: Reader, run: RunRow) -> bool:
-    upstreams = config.jobs[run.job].after if run.job in config.jobs else ()
-    return any(gaps.at(db, Series(upstream), run.slot) for upstream in upstreams)
+    upstreams = config.jobs[run.job].follows if run.job in config.jobs else ()
+    return any(gap.job in upstreams for gap in gaps.of_slot(db, run.slot))
 
 
 def _fills(config: Config, run: RunRow, gap: Gap) -> bool:

@@ -58,15 +58,15 @@ def _release(
     taken = moves.answer(project, db, asked, "approved", by)
     leave = "may_publish" if asked.kind == "publish" else "may_run"
     options = structs.replace(run.options, **{leave: True})
-    if options.deliver is None and run.trigger != "backfill":
+    if options.deliver is None and not run.options.listed and run.trigger != "backfill":
         options = structs.replace(
             options, deliver=True
         )  # its recipients still wait, even if later nights came
     moves.move(project, db, run, "queued", note=None, owner=owner, options=options)
     if asked.kind == "proposal":
         _move_to_latest_slot(project, db, run)
-    elif owner:
-        _reserve_chain(project, db, run, owner)
+    else:
+        _stir(project, db, run, owner)
     return taken
 
 
@@ -125,9 +125,15 @@ def _move_to_latest_slot(project: Project, db: Transaction, run: RunRow) -> None
     runs.change(db, run.id, slot=slot, date=config.date_of(run.job, slot))
 
 
-def _reserve_chain(project: Project, db: Transaction, run: RunRow, owner: str) -> None:
-    for dependant in project.config.dependants[run.job]:
-        behind = runs.at(db, Series(dependant), run.slot)
-        runs.reserve(
-            db, owner, [other.id for other in behind if other.status == "queued" and not other.owner]
-        )
+def _stir(project: Project, db: Transaction, run: RunRow, owner: str | None) -> None:
+    """What waits behind the run goes on with it: its dependants, and for a member its lead."""
+    behind = [Series(job) for job in project.config.dependants[run.job]]
+    if run.series.member:
+        behind.append(Series(run.job))
+    waiting = [
+        other
+        for other in runs.all_at(db, behind, run.slot)
+        if other.status == "queued" or other.awaits_members
+    ]
+    if owner:
+        runs.reserve(db, owner, [other.id for other in waiting if not other.owner])

@@ -33,7 +33,7 @@ def move(
     if run.status == "held":
         for asked in decisions.waiting_on(db, run.id):
             answer(project, db, asked, "withdrawn", by=moved.note or to)
-    if moved.trigger != "restore":  # whoever asked for a restore is waiting for its outcome
+    if moved.trigger not in ("restore", "trial"):  # whoever asked for one of those is waiting for its outcome
         gaps.follow(project.config, db, moved)
         _tell(project, db, moved)
     return moved
@@ -50,6 +50,8 @@ def _tell(project: Project, db: Transaction, run: RunRow) -> None:
         outbox.post(project, db, "shelved", run.note or "", run.job, run.id)
     elif run.status == "succeeded":
         outbox.post(project, db, "succeeded", "", run.job, run.id)
+    elif run.status == "skipped" and run.options.excused:
+        outbox.post(project, db, "excused", "", run.job, run.id)
     elif run.status == "failed" and run.error:
         tries = f" after {count(run.attempts, 'attempt')}" if run.attempts > 1 else ""
         text = f"{run.series}: failed{tries}: {run.error.message.rstrip('.')}.\n{run.note}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
@@ -74,7 +75,7 @@ def ever_started(project: Project, series: Series, slot: datetime, day: date | N
         for entry in journal(project, owner).entries():
             if not isinstance(entry, Started) or not (entry.slot == slot or entry.date == day):
                 continue
-            same_output = entry.output and entry.output == config.destination(series.job, entry.date)
+            same_output = entry.output and entry.output == project.output_of(series, entry.date)
             if owner == series or entry.work == work or same_output:
                 return True
     return False
@@ -106,7 +107,7 @@ def _in_journal(project: Project, series: Series, output: str) -> Precursor | No
 def _former(project: Project, series: Series) -> Iterator[Series]:
     """Those with a journal whose job has left the configuration, perhaps only by a change of name."""
     for file in project.archive(series).journal.parent.glob("*.jsonl"):
-        other = named(file.stem)
+        other = named(unquote(file.stem))
         if other.job not in project.config.jobs and other.member == series.member:
             yield other
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from lastgood.config.config import Config
 from lastgood.logs import printable
-from lastgood.runner import folding
+from lastgood.runner import folding, recipients
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import notices, runs, troubles
 from lastgood.storage.ledger.connection import Transaction
@@ -29,6 +29,8 @@ Event = Literal[
     "digest",
     "undelivered",
     "unusual",
+    "members",
+    "excused",
 ]
 
 
@@ -36,6 +38,7 @@ class _Draft(Struct, frozen=True):
     audience: notices.Audience
     kind: notices.Kind
     text: str = ""
+    recipient: str | None = None
 
 
 def has_people(config: Config) -> bool:
@@ -60,15 +63,27 @@ def post(
     if not _has_audience(config, job):
         return
     row = runs.get(db, run) if run else None
+    if row and row.trigger == "trial":
+        return
     drafts = []
     if row:
         drafts += _for_heartbeat(config, kind, row)
-        drafts += _for_recipients(config, kind, row)
-    if has_people(config):
+        drafts += _for_recipients(config, db, kind, row)
+    if has_people(config) and not (row and _is_told_by_its_lead(kind, row)):
         drafts += _for_people(project, db, kind, text, job or "", row)
     for draft in drafts:
         safe = printable(project.mask(draft.text))[:MAX_TEXT]
-        notices.add(db, draft.audience, draft.kind, safe, project.now(), job=job, run=run, decision=decision)
+        notices.add(
+            db,
+            draft.audience,
+            draft.kind,
+            safe,
+            project.now(),
+            job=job,
+            run=run,
+            decision=decision,
+            recipient=draft.recipient,
+        )
 
 
 def _has_audience(config: Config, job: str | None) -> bool:
@@ -78,8 +93,10 @@ def _has_audience(config: Config, job: str | None) -> bool:
 
 def _for_heartbeat(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
     settings = config.jobs.get(run.job)
-    if not (settings and settings.heartbeat):
+    if not (settings and settings.heartbeat) or run.series.member:
         return []
+    if kind == "excused":  # a monitor must not take a holiday for a failure
+        kind = "succeeded"
     # Neither an old date nor a proposal says anything about the schedule.
     if run.trigger == "backfill" or _beside_schedule(config, run):
         return []
@@ -88,21 +105,25 @@ def _for_heartbeat(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
     return []
 
 
-def _for_recipients(config: Config, kind: Event, run: RunRow) -> list[_Draft]:
-    settings = config.jobs.get(run.job)
-    if not (settings and settings.deliver) or kind not in ("succeeded", "shelved"):
+def _for_recipients(config: Config, db: Transaction, kind: Event, run: RunRow) -> list[_Draft]:
+    if kind not in ("succeeded", "shelved"):
         return []
-    wanted = run.options.deliver
-    if wanted is None:
-        wanted = settings.deliver.backfills or (kind == "succeeded" and run.trigger != "backfill")
-    return [_Draft("recipients", "report")] if wanted and run.counts else []
+    due = recipients.of(config, db, run)
+    return [_Draft("recipients", "report", "Correction" * one.corrects, one.to or None) for one in due]
+
+
+def _is_told_by_its_lead(kind: Event, run: RunRow) -> bool:
+    """People get one notice for a slot of a `for_each` job, from the run that leads its members."""
+    if run.series.member and run.stands_for_slot:
+        return kind not in ("decided", "unusual")
+    return run.options.told and kind == "failed"
 
 
 def _for_people(
     project: Project, db: Transaction, kind: Event, text: str, job: str, run: RunRow | None
 ) -> list[_Draft]:
     match kind:
-        case "started":
+        case "started" | "excused":
             return []
         case "decided":
             return _for_cards(project.config)
@@ -114,7 +135,7 @@ def _for_people(
             return _good_news(project, db, run) + _bad_news(project, db, kind, text, job, run)
         case "failed" | "missed" | "preflight" | "config":
             return _bad_news(project, db, kind, text, job, run)
-        case "held" | "digest" | "undelivered" | "unusual":
+        case "held" | "digest" | "undelivered" | "unusual" | "members":
             return [_Draft("people", kind, text)] if text else []
 
 

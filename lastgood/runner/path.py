@@ -1,13 +1,24 @@
 """The path of a run. Scheduled, manual, backfilled and remote runs all come through `follow`."""
 
-from lastgood.runner import archives, comparing, modes, origins, publishing, settle, staging, start
+from lastgood.runner import (
+    archives,
+    comparing,
+    gates,
+    lead,
+    modes,
+    origins,
+    publishing,
+    settle,
+    staging,
+    start,
+    trial,
+)
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.modes.mode import Candidate, Mode
 from lastgood.runner.process import attempt
-from lastgood.runner.process.profiling import Subject
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
-from lastgood.runner.validation import keeping_rejected, validate
+from lastgood.runner.validation import keeping_rejected
 from lastgood.storage.ledger.rows import VersionRow
 
 
@@ -28,8 +39,12 @@ def follow(claim: Claim, mode: Mode | None) -> None:
     """`mode` is how the job's output reaches its destination. It is None for a job with no output."""
     if mode and claim.run.version:  # it was approved, or only its publishing failed
         return resume(claim, mode)
-    if not start.may_start(claim):
+    if claim.run.options.members:
+        return lead.sum_up(claim)
+    if not gates.are_open(claim) or not start.may_start(claim):
         return None
+    if claim.job.for_each and not claim.run.series.member:
+        return lead.queue_members(claim)
     if claim.job.once:
         origins.note_started(claim.project, claim.run)
     if mode is None:
@@ -42,6 +57,8 @@ def follow(claim: Claim, mode: Mode | None) -> None:
     with keeping_rejected(claim, workspace.staged):
         notes = attempt.produce(claim, workspace.run)
     candidate = mode.collect(workspace, notes)
+    if claim.run.trigger == "trial":
+        return trial.finish(claim, candidate)
     version = validate_and_archive(claim, mode, candidate)
     return publish_or_hold(claim, mode, version)
 
@@ -55,10 +72,7 @@ def resume(claim: Claim, mode: Mode) -> None:
 
 def validate_and_archive(claim: Claim, mode: Mode, candidate: Candidate) -> VersionRow:
     mode.target.lend_modes(candidate.run.output)
-    past = comparing.past(claim)
-    subject = Subject(candidate.news or candidate.run.output, candidate.replaces, past.kept)
-    checked = validate(claim, candidate.run, candidate.notes, candidate.made, subject)
-    version = archives.add(claim, candidate.run, checked, comparing.compare(claim, checked.profiled, past))
+    version = archives.add(claim, candidate.run, comparing.check(claim, candidate))
     if candidate.stamp:
         mode.target.note_there(version, candidate.stamp)
     return version

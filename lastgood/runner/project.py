@@ -4,10 +4,11 @@ import copy
 import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, ClassVar, Self
 
 from lastgood.config.config import Config
+from lastgood.config.fields import BadField
 from lastgood.errors import UsageError
 from lastgood.logs import Event, Masker, stamp, to_stderr
 from lastgood.runner import ownership
@@ -52,7 +53,15 @@ class Project:
         self.sink = lambda event: None
 
     def archive(self, series: Series) -> Archive:
-        return Archive(self.config.state / "archive" / str(series))
+        return Archive(self.config.state / "archive" / series.file_name)
+
+    def output_of(self, series: Series, day: date) -> str | None:
+        """Where the series, as it is configured now, has its output for a date."""
+        try:
+            item = runs.item_of(self.ledger, series) if series.member else None
+            return self.config.destination(series.job, day, item)
+        except BadField:
+            return None
 
     def destination(self, output: str) -> Destination:
         return Local(self.config.path(output), is_folder=output.endswith("/"))

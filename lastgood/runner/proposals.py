@@ -9,7 +9,7 @@ from lastgood.errors import Refused, UsageError
 from lastgood.runner import holds
 from lastgood.runner.project import Project
 from lastgood.runner.queue import enqueue, slots
-from lastgood.series import Series
+from lastgood.series import Series, named
 from lastgood.storage.ledger import decisions, runs
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import DecisionRow, Options
@@ -22,7 +22,7 @@ def propose(
     project: Project, job: str, why: str, params: dict[str, Any], by: str, retries: int = 0
 ) -> DecisionRow:
     """A repeat of one that is waiting adds nothing."""
-    settings, series = project.config.job(job), Series(job)
+    settings, series = project.config.job(job), Series(job.partition(":")[0])
     shown = json.dumps(params, ensure_ascii=False, default=str)
     if not why.strip() or not isinstance(params, dict) or len(shown) > MAX_PARAMS:
         raise UsageError(
@@ -49,7 +49,13 @@ def propose(
         if len(others) >= MAX_PROPOSALS:
             raise Refused(f"{MAX_PROPOSALS} proposals for {job} are waiting already.")
         slot = slots.default_slot(project, db, series, project.now())
-        new = enqueue.new_run(project, series, slot, "proposal", Options(params, retries, aside=aside))
+        new = enqueue.new_run(
+            project,
+            series,
+            slot,
+            "proposal",
+            Options(params, retries, aside=aside, only=tuple(filter(None, [named(job).member]))),
+        )
         run = runs.add(db, structs.replace(new, status="held", note=text))
         return holds.ask(project, db, run, "proposal")
 

@@ -120,8 +120,8 @@ def _group(version: ListedVersion, own: int | None) -> str:
 
 
 def _protected(claim: Claim, mode: Mode) -> set[int]:
-    ledger, run = claim.project.ledger, claim.run
-    dependants = [Series(job) for job in claim.project.config.dependants[run.job]]
+    ledger, config, run = claim.project.ledger, claim.project.config, claim.run
+    dependants = [Series(job) for job in (*config.dependants[run.job], *config.waiters[run.job])]
     protected = versions.needed(ledger, run.series, dependants)
     for previous in history.before(ledger, run.series, run.slot)[:1]:
         protected.add(previous.id)
@@ -148,7 +148,8 @@ def _old_outputs(claim: Claim) -> list[str]:
 def _is_current(claim: Claim, stands: StandingRow) -> bool:
     """Whether the job, as it is configured now, would write that path."""
     config = claim.project.config
-    return stands.output == config.destination(stands.job, config.date_of(stands.job, stands.slot))
+    day = config.date_of(stands.job, stands.slot)
+    return stands.output == config.destination(stands.job, day, claim.run.options.params)
 
 
 def _remove(claim: Claim, old: StandingRow) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from lastgood.runner import archives
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Mode
 from lastgood.storage.ledger import versions
-from lastgood.storage.ledger.rows import RunRow, VersionRow
+from lastgood.storage.ledger.rows import Notes, RunRow, VersionRow
 
 _SAID = 3  # findings in a hold's sentence
 
@@ -42,14 +42,14 @@ def decide(now: Situation) -> Publish | ArchiveOnly | Hold:
         return ArchiveOnly()
     # What is at the destination matters only if this version would replace it.
     losses = [] if now.overtaken else _losses(now)
-    doubts = [] if now.run.options.may_publish else _doubts(now)
-    if doubts or losses:
-        for_data = bool(now.findings and doubts) and not (losses or now.doubts or now.needs_approval)
-        return Hold("; ".join(doubts + losses), now.lacks, for_data)
+    reasons = [] if now.run.options.may_publish else doubts(now)
+    if reasons or losses:
+        for_data = bool(now.findings and reasons) and not (losses or now.doubts or now.needs_approval)
+        return Hold("; ".join(reasons + losses), now.lacks, for_data)
     return ArchiveOnly() if now.overtaken else Publish()
 
 
-def _doubts(now: Situation) -> list[str]:
+def doubts(now: Situation) -> list[str]:
     reasons = [*now.doubts, *now.findings[:_SAID]]
     if len(now.findings) > _SAID:
         reasons.append(f"and {len(now.findings) - _SAID} more")
@@ -69,20 +69,20 @@ def _losses(now: Situation) -> list[str]:
     return reasons
 
 
+def of_notes(claim: Claim, notes: Notes) -> Situation:
+    """What there is to say of an output by itself."""
+    holding = claim.job.validate.unusual == "hold"
+    findings = [finding.message for finding in notes.findings if holding or finding.stated]
+    return Situation(claim.run, notes.doubts, findings, needs_approval=claim.job.approval == "publish")
+
+
 def situation(claim: Claim, mode: Mode, version: VersionRow) -> Situation:
     """Gather what decide() needs."""
     project, run, target = claim.project, claim.run, mode.target
-    holding = claim.job.validate.unusual == "hold"
-    findings = [finding.message for finding in version.notes.findings if holding or finding.stated]
     edit = None
     if claim.seen is not None:
         edit = versions.found_after(project.ledger, run.series, target.output, claim.seen)
-    return Situation(
-        run,
-        version.notes.doubts,
-        findings,
-        needs_approval=claim.job.approval == "publish",
-        overtaken=not mode.adds_to_what_stands and archives.is_newer(project, target.standing(), run.slot),
-        edit=edit,
-        lacks=mode.lacks(version),
+    overtaken = not mode.adds_to_what_stands and archives.is_newer(project, target.standing(), run.slot)
+    return structs.replace(
+        of_notes(claim, version.notes), overtaken=overtaken, edit=edit, lacks=mode.lacks(version)
     )

@@ -42,6 +42,10 @@ def restore(
     """
     if not project.config.job(series.job).output:
         raise UsageError(f"{series} has no output, so there is nothing to restore.")
+    if project.config.jobs[series.job].for_each and not series.member:
+        raise UsageError(
+            f"Each member of {series} has its own versions. Name one: lastgood restore {series}:KEY"
+        )
     recover(project)
     archives.adopt(project, series)
     if version is not None:
@@ -180,8 +184,9 @@ def _output(claim: Claim, version: VersionRow | None) -> str:
         raise Refused(
             f"The ledger does not know which date version {version.id} is for. Copy it by hand: {where}"
         )
-    output = project.config.destination(run.job, project.config.date_of(run.job, (dated_by or run).slot))
-    assert output
+    output = project.output_of(run.series, project.config.date_of(run.job, (dated_by or run).slot))
+    if output is None:
+        raise Refused(f"{run.series} has no destination just now. Run it first.")
     return output
 
 

@@ -49,7 +49,8 @@ def _forget_runs(project: Project) -> bool:
     old: list[int] = []
     for name, job in config.jobs.items():
         if not job.once and len(old) < _BATCH:
-            old += runs.over_before(project.ledger, Series(name), horizon, _BATCH)
+            for series in (Series(name), *(runs.members_of(project.ledger, name) if job.for_each else ())):
+                old += runs.over_before(project.ledger, series, horizon, _BATCH) if len(old) < _BATCH else []
     with project.ledger.write() as db:
         runs.forget(db, old)
     return len(old) < _BATCH

@@ -74,7 +74,7 @@ def _sentences(*said: str | None) -> str | None:
 
 def _accept(claim: Claim, db: Transaction, version: VersionRow, event: Acceptance, output: str) -> list[str]:
     for topic, key, value in version.notes.memos:
-        memos.put(db, str(version.series), topic, {key: value})
+        memos.put(db, version.job, topic, {key: value})
     run, findings = claim.run, version.notes.findings
     if version.notes.summary:
         profiles.put(db, run.series, run.slot, run.date, version.notes.summary, approved=bool(findings))
@@ -89,8 +89,8 @@ def _succeed(claim: Claim, db: Transaction, published: bool, note: str | None) -
     close_superseded(claim.project, db, claim.run)
 
 
-def hold_run(claim: Claim, why: str) -> None:
-    _hold(claim, "run", why, claim.run.options)
+def hold_run(claim: Claim, why: str, options: Options | None = None) -> None:
+    _hold(claim, "run", why, options or claim.run.options)
 
 
 def hold_output(claim: Claim, why: str, lacks: int | None, for_data: bool) -> None:
@@ -114,8 +114,8 @@ def _hold(claim: Claim, kind: Question, why: str, options: Options) -> None:
     claim.log.event("held", "warning", message=why, decision=claim.transact(change))
 
 
-def postpone(claim: Claim, wait: float, waited: float) -> None:
-    """For `wait_for`: nothing was attempted, so nothing is spent."""
+def postpone(claim: Claim, wait: float, waited: float, note: str = "waiting for wait_for to succeed") -> None:
+    """Nothing was attempted, so nothing is spent."""
     options = structs.replace(claim.run.options, wait=wait, waited=waited)
     until = claim.project.now() + timedelta(seconds=wait)
 
@@ -123,9 +123,7 @@ def postpone(claim: Claim, wait: float, waited: float) -> None:
         if claim.run.cancel:
             claim.release(db, "cancelled")
         else:
-            claim.release(
-                db, "waiting", not_before=until, options=options, note="waiting for wait_for to succeed"
-            )
+            claim.release(db, "waiting", not_before=until, options=options, note=note)
 
     claim.transact(change)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,8 @@ from lastgood.runner.process.attempt import context
 from lastgood.runner.target import Target
 from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger import attempts, history
+from lastgood.storage.archive import suffix_of
+from lastgood.storage.ledger import attempts, history, runs
 from lastgood.storage.ledger.rows import Usage, Version, VersionRow
 
 
@@ -83,14 +85,44 @@ def _safeguard_elsewhere(claim: Claim, version: Version) -> bool:
 
 
 def _inputs(claim: Claim) -> dict[str, Path]:
-    project, slot, found = claim.project, claim.run.slot, {}
+    config, found = claim.project.config, {}
     for upstream in claim.job.after:
-        if not project.config.jobs[upstream].output:
+        slot = _slot_of(claim, upstream)
+        if slot is None or not config.jobs[upstream].output:
             continue
-        version = history.handed_on(project.ledger, Series(upstream), slot)
-        if version is None or not archives.seems_intact(project, version):
-            day = project.config.date_of(upstream, slot)
-            text = f"the archive has no whole version of {upstream} for {day}; run that first"
-            raise Fatal(text, reason="upstream")
-        found[upstream] = private_copy(claim, version, "inputs", upstream)
+        if config.jobs[upstream].for_each:
+            found[upstream] = _members_versions(claim, upstream, slot)
+        else:
+            found[upstream] = private_copy(
+                claim, _handed_on(claim, Series(upstream), slot), "inputs", upstream
+            )
     return found
+
+
+def _slot_of(claim: Claim, upstream: str) -> datetime | None:
+    """A job with a schedule of its own is given the upstream's latest result, if it has one yet."""
+    if not claim.project.config.jobs[claim.run.job].schedule:
+        return claim.run.slot
+    return runs.latest_success(claim.project.ledger, Series(upstream), claim.run.slot)
+
+
+def _members_versions(claim: Claim, upstream: str, slot: datetime) -> Path:
+    """A folder that has each member's version under its key."""
+    project, folder = claim.project, claim.lease.folder("inputs", upstream)
+    leads = [run for run in runs.at(project.ledger, Series(upstream), slot) if run.status == "succeeded"]
+    for key in leads[-1].options.members if leads else ():
+        version = _handed_on(claim, Series(upstream, key), slot)
+        name = version.series.file_name.partition(":")[2] + suffix_of(version.name)
+        content.copy(archives.path(project, version), folder / name)
+    return folder
+
+
+def _handed_on(claim: Claim, series: Series, slot: datetime) -> VersionRow:
+    project = claim.project
+    version = history.handed_on(project.ledger, series, slot)
+    if version is None or not archives.seems_intact(project, version):
+        day = project.config.date_of(series.job, slot)
+        raise Fatal(
+            f"the archive has no whole version of {series} for {day}; run that first", reason="upstream"
+        )
+    return version

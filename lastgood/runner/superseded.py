@@ -28,6 +28,8 @@ def close_earlier_holds(project: Project, db: Transaction, run: RunRow) -> None:
 
 
 def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
+    if other.options.members or other.trigger == "trial":
+        return False
     same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
     if other.status == "held":
         return same_slot or replaces_output(config, run, other)
@@ -56,6 +58,6 @@ def replaces_output(config: Config, run: RunRow, held: RunRow) -> bool:
 def _is_rerun_of(config: Config, run: RunRow, other: RunRow) -> bool:
     """With no schedule and no upstream, each run by hand has a slot of its own."""
     job = config.jobs.get(run.job)
-    if job is None or job.schedule or job.after:
+    if job is None or job.schedule or job.after or run.options.members:
         return False
     return other.trigger == run.trigger == "manual" and other.id < run.id

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from lastgood.jobs.context import Run
+from lastgood.logs import Masker
 from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.runner.claim import Claim
@@ -48,6 +49,15 @@ def validate(claim: Claim, run: Run, notes: Notes, made: Path | None, subject: S
             gate = Attempt(claim, replace(run, output=made or run.output))
             return structs.replace(checked, notes=checked.notes | gate.python(checks.gate).notes)
         return checked
+
+
+def masked(notes: Notes, mask: Masker) -> Notes:
+    """Memos are left whole: they are a job's own data, and are shown nowhere as they are."""
+    words = msgspec.to_builtins(structs.replace(notes, memos=(), layout=None, summary=None))
+    shown = {name: mask.deep(value) for name, value in words.items()}
+    return structs.replace(
+        msgspec.convert(shown, Notes), memos=notes.memos, layout=notes.layout, summary=notes.summary
+    )
 
 
 def examine(claim: Claim, path: Path, tries: int = 2) -> Checked | Verdict:
@@ -90,7 +100,7 @@ def keeping_rejected(claim: Claim, made: Path | None) -> Iterator[None]:
         if made is None or failure.verdict.reason in _NOT_THE_OUTPUT or not _has_content(made):
             raise
         try:
-            kept = _keep(claim, made)
+            kept = keep(claim, made)
         except OSError:
             raise failure from None
         raise Rejected(failure.verdict, kept) from failure
@@ -100,9 +110,9 @@ def _has_content(made: Path) -> bool:
     return any(made.iterdir()) if made.is_dir() else made.exists()
 
 
-def _keep(claim: Claim, made: Path) -> str:
+def keep(claim: Claim, made: Path) -> str:
     run, state = claim.run, claim.project.config.state
-    folder = state / "rejected" / str(run.series)
+    folder = state / "rejected" / run.series.file_name
     folder.mkdir(parents=True, exist_ok=True)
     kept = made.rename(folder / f"{run.id}.{run.attempts}-{made.name[-200:]}")
     for old in sorted(folder.iterdir(), key=lambda path: path.lstat().st_ctime_ns)[:-KEEP_REJECTED]:

@@ -26,6 +26,11 @@ def parse_name(name: str) -> tuple[datetime, str]:
     return datetime.fromisoformat(name[:20]), name[21:33]
 
 
+def suffix_of(name: str) -> str:
+    """That of the output which a version was made for."""
+    return name[33:]
+
+
 @dataclass(frozen=True)
 class Archive:
     folder: Path

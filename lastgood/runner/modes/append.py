@@ -156,7 +156,9 @@ class Append(Replace):
         config, run = self.claim.project.config, self.claim.run
         if not self.claim.job.dated or (config.schedule(run.job) and not self._night()):
             return False
-        neighbours = (config.destination(run.job, run.date + timedelta(step)) for step in (-1, 1))
+        neighbours = (
+            config.destination(run.job, run.date + timedelta(step), run.options.params) for step in (-1, 1)
+        )
         return run.output not in neighbours
 
     def _carried_on(self) -> _File:
@@ -186,7 +188,7 @@ class Append(Replace):
         if schedule is None or history.before(project.ledger, run.series, run.slot):
             return
         for slot in schedule.newest(1, run.slot - timedelta(seconds=1)):
-            output = project.config.destination(run.job, project.config.date_of(run.job, slot))
+            output = project.output_of(run.series, project.config.date_of(run.job, slot))
             if output and output != run.output:
                 Target(self.claim, output, slot).safeguard()
 

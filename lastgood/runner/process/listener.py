@@ -78,6 +78,8 @@ class Listener:
             self._claim.rest(project.now() + timedelta(seconds=wait), error)
 
     def _propose(self, job: str, why: str, params: dict[str, Any]) -> None:
+        if self._claim.run.trigger == "trial":
+            return self._log.job_event({"event": "proposal_left_out", "level": "warning", "message": why})
         try:
             proposals.propose(self._claim.project, job, why, params, by=str(self._claim.run.series))
         except (Refused, UsageError) as error:

@@ -1,15 +1,17 @@
 """Requests by hand become runs, and carry on down the chain."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once
-from lastgood.runner.queue.slots import default_slot, slot_on
-from lastgood.series import Series
+from lastgood.runner.queue.slots import default_slot, require_slot, slot_on
+from lastgood.series import Series, named
 from lastgood.storage.ledger import gaps, runs
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import OPEN, Options, RunRow, Trigger
@@ -20,7 +22,7 @@ _USUAL = Options()
 
 
 class Request(Struct, frozen=True):
-    jobs: Sequence[str]
+    jobs: Sequence[str]  # or members
     days: Sequence[date] = ()  # none: the latest due slot
     slots: Sequence[datetime] = ()  # to repeat particular runs, one for each job
     named: bool = True  # not by --all or --failed
@@ -29,6 +31,7 @@ class Request(Struct, frozen=True):
     failed_only: bool = False
     force: bool = False
     no_deliver: bool = False
+    trial: dict[str, Any] | None = None  # the parameters, if the runs are trials
     chat_user: str = ""  # who asked, if that was in a chat: it then hears of a success too
 
 
@@ -60,7 +63,7 @@ def request(
     config = project.config
     for job in wanted.jobs:
         config.job(job)
-    if len(wanted.days) * sum(1 + len(config.dependants[job]) for job in wanted.jobs) > MAX_RUNS:
+    if len(wanted.days) * sum(1 + len(config.dependants[named(job).job]) for job in wanted.jobs) > MAX_RUNS:
         raise UsageError(f"That is over the limit of {MAX_RUNS:,} runs at once. Use a shorter range.")
 
     def change(db: Transaction) -> Queued:
@@ -85,43 +88,61 @@ class _Queueing:
         self._done: set[tuple[Series, datetime]] = set()
 
     def carry_out(self) -> Queued:
-        wanted = self._wanted
+        wanted, config = self._wanted, self._project.config
         also_asked = set() if wanted.slots or wanted.failed_only else set(wanted.jobs)
+        # Members are queued by their job's run, which reads the list anew. "" asks for them all.
+        asked: defaultdict[tuple[str, datetime, Trigger], list[str]] = defaultdict(list)
         for series, slot, trigger in self._repeated() if wanted.slots else self._slots():
-            if wanted.failed_only and not self._has_failed(series, slot):
+            for lacking in self._failed(series, slot) if wanted.failed_only else [series]:
+                asked[series.job, slot, trigger].append(lacking.member)
+        for (job, slot, trigger), members in asked.items():
+            only = () if "" in members else tuple(members)
+            if wanted.trial is not None:
+                self._try(Series(job), slot, Options(wanted.trial, retries=0, aside=True, only=only))
                 continue
-            self._put(series, slot, trigger, asked=True)
-            for dependant in self._project.config.dependants[series.job]:
+            self._put(Series(job), slot, trigger, asked=True, only=only)
+            for dependant in config.dependants[job]:
                 self._put(Series(dependant), slot, trigger, asked=dependant in also_asked)
         return Queued(self._runs, self._left_out)
 
     def _repeated(self) -> Iterator[tuple[Series, datetime, Trigger]]:
         project, wanted = self._project, self._wanted
-        pairs = zip(wanted.jobs, wanted.slots, strict=True)
-        for job, slot in sorted(pairs, key=lambda pair: project.config.order[pair[0]]):
-            series = Series(job)
-            old = project.config.schedule(job) and slot < default_slot(
-                project, self._db, series, project.now()
-            )
+        pairs = zip(map(named, wanted.jobs), wanted.slots, strict=True)
+        latest: dict[str, datetime] = {}
+        for series, slot in sorted(pairs, key=lambda pair: project.config.order[pair[0].job]):
+            if series.job not in latest:
+                latest[series.job] = default_slot(project, self._db, series, project.now())
+            old = project.config.schedule(series.job) and slot < latest[series.job]
             yield series, slot, "backfill" if old else "manual"
 
     def _slots(self) -> Iterator[tuple[Series, datetime, Trigger]]:
         project, wanted, now = self._project, self._wanted, self._project.now()
-        for job in sorted(set(wanted.jobs), key=project.config.order.__getitem__):
-            series = Series(job)
-            latest = default_slot(project, self._db, series, now)
+        for series in sorted(
+            set(map(named, wanted.jobs)), key=lambda one: (project.config.order[one.job], one)
+        ):
+            job, latest = series.job, default_slot(project, self._db, series, now)
             if not wanted.days:
                 yield series, latest, "manual"
             for day in wanted.days:
-                slot, scheduled = slot_on(project, self._db, series, day, now)
-                if scheduled or not wanted.ranged:
+                slot, scheduled = slot_on(project, self._db, Series(job), day, now)
+                if wanted.named and not wanted.ranged:
+                    require_slot(project, self._db, job, day)
+                if scheduled or (wanted.named and not wanted.ranged):
                     current = not wanted.ranged and day >= project.config.date_of(job, latest)
                     yield series, slot, "manual" if current else "backfill"
 
-    def _has_failed(self, series: Series, slot: datetime) -> bool:
-        if any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)):
-            return True
-        return any(run.status == "failed" or run.awaits_data for run in runs.at(self._db, series, slot))
+    def _failed(self, series: Series, slot: datetime) -> list[Series]:
+        """The series itself, or those of its members, that lack the slot's result."""
+        unmade = [gap.series for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
+        unmade += [run.series for run in runs.held(self._db) if run.slot == slot and run.awaits_data]
+        if any(run.status == "failed" and not run.options.members for run in runs.at(self._db, series, slot)):
+            unmade.append(series)
+        return [other for other in unmade if other.job == series.job]
+
+    def _try(self, series: Series, slot: datetime, options: Options) -> None:
+        self._runs.append(
+            runs.add(self._db, new_run(self._project, series, slot, "trial", options, self._owner)).id
+        )
 
     def _has_result(self, series: Series, slot: datetime, earlier: Sequence[RunRow]) -> bool:
         if self._wanted.gaps_only and any(gap.kind == "undone" for gap in gaps.at(self._db, series, slot)):
@@ -141,12 +162,14 @@ class _Queueing:
             return False
         return bool(self._project.destination(output).size())
 
-    def _put(self, series: Series, slot: datetime, trigger: Trigger, asked: bool) -> None:
+    def _put(
+        self, series: Series, slot: datetime, trigger: Trigger, asked: bool, only: tuple[str, ...] = ()
+    ) -> None:
         """`asked` is False for a dependant that only comes along."""
         if (series, slot) in self._done:
             return
         earlier = runs.at(self._db, series, slot)
-        if (not asked or self._wanted.gaps_only) and self._has_result(series, slot, earlier):
+        if (not asked or (self._wanted.gaps_only and not only)) and self._has_result(series, slot, earlier):
             return
         self._done.add((series, slot))
         unstarted = [run for run in earlier if run.status in OPEN and not run.attempts]
@@ -155,26 +178,33 @@ class _Queueing:
         if unstarted and not asked:
             self._take_on(unstarted[0])
         else:
-            self._add(series, slot, trigger, named=asked and self._wanted.named)
+            self._add(series, slot, trigger, asked and self._wanted.named, only)
 
     def _take_on(self, run: RunRow) -> None:
         if run.status == "queued" and not run.owner:
             runs.change(self._db, run.id, owner=self._owner)
             self._runs.append(run.id)
 
-    def _add(self, series: Series, slot: datetime, trigger: Trigger, named: bool) -> None:
+    def _add(
+        self, series: Series, slot: datetime, trigger: Trigger, by_name: bool, only: tuple[str, ...]
+    ) -> None:
         wanted = self._wanted
-        singled_out = named and not wanted.ranged
+        singled_out = by_name and not wanted.ranged
         force = singled_out and wanted.force
         if not force and (refusal := self._spent(series, slot)):
             if singled_out and len(wanted.jobs) == 1:
                 raise Refused(refusal)
             self._left_out.append(refusal)
             return
-        by = wanted.chat_user if named else ""
+        by = wanted.chat_user if by_name else ""
         options = Options(
-            force=force, pausable=not named, by=by, tell=bool(by), deliver=self._delivers(series, slot)
+            force=force, pausable=not by_name, by=by, tell=bool(by), deliver=self._delivers(series, slot)
         )
+        if self._project.config.jobs[series.job].for_each:
+            only_gaps = not only and (wanted.gaps_only or bool(wanted.slots))
+            options = structs.replace(
+                options, only=only, gaps_only=only_gaps, spares_files=wanted.ranged and not wanted.force
+            )
         self._runs.append(
             runs.add(self._db, new_run(self._project, series, slot, trigger, options, self._owner)).id
         )
@@ -183,16 +213,19 @@ class _Queueing:
         """Recipients are still waiting for a night that failed. A whole range is a backfill, though."""
         if self._wanted.no_deliver:
             return False
-        if self._wanted.ranged and not self._wanted.failed_only:
+        if not self._project.config.jobs[series.job].deliver or (
+            self._wanted.ranged and not self._wanted.failed_only
+        ):
             return None
-        held = any(
-            run.status == "held" and run.trigger != "backfill" for run in runs.at(self._db, series, slot)
-        )
-        return held or any(gap.kind in gaps.UNMADE for gap in gaps.at(self._db, series, slot)) or None
+        owed = [gap.job for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
+        owed += [run.job for run in runs.held(self._db) if run.slot == slot and run.trigger != "backfill"]
+        return series.job in owed or None
 
     def _spent(self, series: Series, slot: datetime) -> str | None:
         config = self._project.config
-        if not config.jobs[series.job].once:
+        if (
+            not config.jobs[series.job].once or config.jobs[series.job].for_each
+        ):  # members are asked one by one
             return None
         # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
         whole_day = not self._wanted.named and not config.schedule(series.job)

@@ -18,12 +18,14 @@ class Facts(Struct, frozen=True):
     open_runs: Sequence[RunRow]
     succeeded: Collection[tuple[Series, datetime]]  # the upstreams' slots that open runs depend on
     paused: Collection[str]
+    excused: Collection[tuple[Series, datetime]]  # those that were rightly skipped
     daemon: bool  # whether anyone will pick up runs that have no owner
 
 
 class Skip(Struct, frozen=True):
     run: RunRow
     upstream: Series | None  # the one that has not succeeded; None if the job is paused
+    excused: bool = False
 
 
 class Plan(Struct, frozen=True):
@@ -37,13 +39,15 @@ def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan
     """`owner` is the foreground command that asks, or None for the daemon."""
     planner = _Planner(config, facts, owner, now)
     known = [run for run in facts.open_runs if run.job in config.jobs]
-    for run in sorted(known, key=lambda run: (run.slot, config.order[run.job], run.id)):
+    for run in sorted(
+        known, key=lambda run: (run.slot, config.order[run.job], not run.series.member, run.id)
+    ):
         planner.consider(run)
     return Plan(planner.ready, planner.skips, planner.moving)
 
 
 class _Planner:
-    """Takes the open runs oldest slot first, and within a slot upstreams first."""
+    """Takes the open runs by slot. Within one, upstreams come first, and members before their lead."""
 
     def __init__(self, config: Config, facts: Facts, owner: str | None, now: datetime) -> None:
         self._config, self._facts, self._owner, self._now = config, facts, owner, now
@@ -55,27 +59,54 @@ class _Planner:
             if run.status == "running":
                 self._in_use |= _resources(run.series, run.lock)
         self._goes_on: dict[tuple[Series, datetime], bool] = {}  # for each slot that has an open run
+        self._members: dict[tuple[str, datetime], set[str]] = {}  # of each job's slot: moving, held or idle
         self._earliest: dict[tuple[_Line, Series], datetime] = {}
 
     def consider(self, run: RunRow) -> None:
-        upstreams = [Series(job) for job in self._config.jobs[run.job].after] if _is_fresh(run) else []
+        if run.awaits_members:
+            return self._consider_lead(run)
+        upstreams = self._upstreams(run)
         awaited = [upstream for upstream in upstreams if (upstream, run.slot) in self._goes_on]
         if skip := self._skip(run, [upstream for upstream in upstreams if upstream not in awaited]):
             self.skips.append(skip)
             return
         goes_on = self._is_attended(run) and all(self._goes_on[upstream, run.slot] for upstream in awaited)
-        if run.stands_for_slot:
-            self._goes_on[run.series, run.slot] = goes_on or self._goes_on.get((run.series, run.slot), False)
+        self._note(run, goes_on)
         if goes_on:
             self._place(run, blocked=self._queue_up(run) or bool(awaited))
 
+    def _upstreams(self, run: RunRow) -> list[Series]:
+        """Those that it has yet to wait for. A member's lead has done that."""
+        if run.series.member or not _is_fresh(run):
+            return []
+        return [Series(job) for job in self._config.jobs[run.job].follows]
+
+    def _note(self, run: RunRow, goes_on: bool) -> None:
+        """For the runs that wait for this one."""
+        if not run.stands_for_slot:
+            return
+        self._goes_on[run.series, run.slot] = goes_on or self._goes_on.get((run.series, run.slot), False)
+        if run.series.member:
+            state = "held" if run.status == "held" else "idle"
+            self._members.setdefault((run.job, run.slot), set()).add("moving" if goes_on else state)
+
+    def _consider_lead(self, run: RunRow) -> None:
+        """It goes on when no member does: to end, or once to say that some are held."""
+        members = self._members.get((run.job, run.slot), set())
+        stuck = "idle" in members or (members == {"held"} and run.options.told)
+        goes_on = self._is_attended(run) and ("moving" in members or not stuck)
+        self._note(run, goes_on)
+        if goes_on:
+            self._queue_up(run)
+            self._place(run, blocked="moving" in members)
+
     def _skip(self, run: RunRow, finished_upstreams: Sequence[Series]) -> Skip | None:
         pausable = run.trigger == "schedule" or run.options.pausable
-        if _is_fresh(run) and pausable and run.job in self._facts.paused:
+        if _is_fresh(run) and not run.series.member and pausable and run.job in self._facts.paused:
             return Skip(run, None)
         for upstream in finished_upstreams:
             if (upstream, run.slot) not in self._facts.succeeded:
-                return Skip(run, upstream)
+                return Skip(run, upstream, excused=(upstream, run.slot) in self._facts.excused)
         return None
 
     def _is_attended(self, run: RunRow) -> bool:
@@ -94,6 +125,7 @@ class _Planner:
 
     def _place(self, run: RunRow, blocked: bool) -> None:
         job = self._config.jobs[run.job]
+        lock = None if job.for_each and not run.series.member else job.lock
         # In a cluster, a job that names a queue runs on that queue's workers, whoever asked for it.
         runner = None if self._config.cluster and job.queue != "default" else run.owner
         if self._owner in (run.owner, runner):
@@ -103,7 +135,7 @@ class _Planner:
         if runner != self._owner:
             self._give_way(run)
             return
-        wanted = _resources(run.series, job.lock)
+        wanted = _resources(run.series, lock)
         due = run.status != "running" and (run.not_before is None or run.not_before <= self._now)
         if due and self._in_use.isdisjoint(wanted):
             self.ready.append(run)

@@ -9,14 +9,17 @@ from lastgood.series import Series
 from lastgood.storage.ledger import runs, standing
 from lastgood.storage.ledger.connection import Reader
 
+_TICK = timedelta(microseconds=1)
+
 
 def default_slot(project: Project, db: Reader, series: Series, now: datetime) -> datetime:
     """The latest due slot. With no schedule it is now, or for a dependant its upstream's latest."""
+    series = Series(series.job)  # members have their job's slots
     if schedule := project.config.schedule(series.job):
         due = next(iter(schedule.newest(1, now)), now)
         slot = _same_night(project, db, series, schedule, due, now)
         return _published_slot(project, db, series, slot, now)
-    if after := project.config.jobs[series.job].after:
+    if after := project.config.jobs[series.job].follows:
         return runs.latest_slot(db, Series(after[0]), now) or now
     return now
 
@@ -38,6 +41,20 @@ def slot_on(project: Project, db: Reader, series: Series, day: date, now: dateti
     chain = [series, *map(Series, config.upstreams[job]), *map(Series, config.dependants[job])]
     made = [run.slot for run in runs.between(db, chain, start, min(now, end)) if run.slot < end]
     return max(made, default=start), True
+
+
+def require_slot(project: Project, db: Reader, job: str, day: date) -> None:
+    """Raise UsageError for a date that the job's schedule leaves out, unless it had a slot there before."""
+    config = project.config
+    schedule = config.schedule(job)
+    start, end = day_span(day - timedelta(config.jobs[job].date_offset), config.zone(job))
+    if schedule is None or schedule.newest(1, end - _TICK, start - _TICK):
+        return
+    if runs.between(db, [Series(job)], start, end - _TICK):
+        return
+    near = [*schedule.newest(1, start), *filter(None, [schedule.next(start)])]
+    dates = " and ".join(str(config.date_of(job, slot)) for slot in near)
+    raise UsageError(f"{job} has no slot for {day}. The nearest are for {dates}.")
 
 
 def _same_night(

@@ -13,6 +13,7 @@ from lastgood.series import Series
 from lastgood.storage.ledger import jobs, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.rows import Fault, RunRow
+from lastgood.storage.ledger.runs import SlotRun
 
 _STRETCH = 50  # runs
 
@@ -36,6 +37,12 @@ def _survey(project: Project, owner: str | None, until: datetime | None) -> Plan
 def survey_in(project: Project, db: Transaction, owner: str | None, until: datetime | None = None) -> Plan:
     """The same, inside a transaction, where nothing can change between the plan and its effect."""
     found = _plan(project, db, owner, until)
+    # A holiday is passed down a chain one step at a time, so that each dependant knows it for one.
+    while excused := [skip for skip in found.skips if skip.excused]:
+        for skip in excused:
+            options = structs.replace(skip.run.options, excused=True)
+            moves.move(project, db, skip.run, "skipped", options=options, note=f"{skip.upstream} was skipped")
+        found = _plan(project, db, owner, until)
     for skip in found.skips:
         if skip.upstream:
             error = Fault("fatal", "upstream", f"{skip.upstream} has not succeeded for this slot")
@@ -50,20 +57,19 @@ def _plan(project: Project, db: Reader, owner: str | None, until: datetime | Non
     if not open_runs:
         return Plan()
     # Read after the open runs: an upstream that ends in between is then seen twice, never not at all.
-    succeeded = _succeeded_upstreams(project.config, db, open_runs)
+    near = _upstream_runs(project.config, db, open_runs)
+    succeeded = {(run.series, run.slot) for run in near if run.status == "succeeded"}
+    excused = {(run.series, run.slot) for run in near if run.options.excused}
     daemon = owner is None or project.config.cluster is not None or bool(project.daemons())
-    return plan(project.config, Facts(open_runs, succeeded, jobs.paused(db), daemon), owner, project.now())
+    return plan(
+        project.config, Facts(open_runs, succeeded, jobs.paused(db), excused, daemon), owner, project.now()
+    )
 
 
-def _succeeded_upstreams(
-    config: Config, db: Reader, open_runs: Sequence[RunRow]
-) -> set[tuple[Series, datetime]]:
+def _upstream_runs(config: Config, db: Reader, open_runs: Sequence[RunRow]) -> list[SlotRun]:
     upstreams, slots = set[Series](), set[datetime]()
     for run in open_runs:
-        if run.status == "queued" and run.job in config.jobs and config.jobs[run.job].after:
-            upstreams.update(map(Series, config.jobs[run.job].after))
+        if run.status == "queued" and run.job in config.jobs and config.jobs[run.job].follows:
+            upstreams.update(map(Series, config.jobs[run.job].follows))
             slots.add(run.slot)
-    if not slots:
-        return set()
-    near = runs.between(db, upstreams, min(slots), max(slots))
-    return {(run.series, run.slot) for run in near if run.status == "succeeded"}
+    return runs.between(db, upstreams, min(slots), max(slots)) if slots else []

@@ -48,7 +48,11 @@ def _replace(
 
 def drop_delivered_notices(db: Transaction, group: Group, channels: Iterable[str]) -> None:
     """Remove the group's notices that every one of these channels has had."""
-    query = delete(notices).where(notices.c.audience == group.audience, notices.c.job == group.job)
+    query = delete(notices).where(
+        notices.c.audience == group.audience,
+        notices.c.job == group.job,
+        notices.c.recipient == group.recipient,
+    )
     for channel in channels:
         its_delivery = (deliveries.c.notice == notices.c.id) & (deliveries.c.channel == channel)
         query = query.where(exists().where(its_delivery, deliveries.c.sent).correlate(notices))

@@ -53,6 +53,10 @@ def at(db: Reader, series: Series, slot: datetime) -> list[Gap]:
     return every(db, Gap, _OF.where(gaps.c.slot == slot), series=series)
 
 
+def of_slot(db: Reader, slot: datetime) -> list[Gap]:
+    return every(db, Gap, _ALL.where(gaps.c.slot == slot))
+
+
 def open_all(db: Transaction, new: Sequence[Gap]) -> None:
     close(db, new)
     rows = [

@@ -11,12 +11,12 @@ from lastgood.storage.ledger import standing
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, pages
 from lastgood.storage.ledger.rows import RunRow, Stands, Status
-from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE, OF_A_SLOT
+from lastgood.storage.ledger.runs import ALL, OF_A_SLOT, OF_RECORD
 from lastgood.storage.ledger.runs import held as all_held
 from lastgood.storage.ledger.schema import destinations, runs, versions
 
 # A proposal that nobody has approved yet says nothing of how a job is doing.
-_TELLING = NOT_A_RESTORE & ((runs.c.trigger != "proposal") | (runs.c.attempts > 0))
+_TELLING = OF_RECORD & ((runs.c.trigger != "proposal") | (runs.c.attempts > 0))
 _STANDS = standing.ALL.add_columns(versions.c.size, versions.c.valid).outerjoin(
     versions, versions.c.id == destinations.c.version
 )
@@ -52,7 +52,7 @@ def night_of(db: Reader, among: Sequence[Series], until: datetime) -> dict[Serie
 
 
 def with_status(db: Reader, among: Sequence[Series], status: Status) -> dict[Series, RunRow]:
-    return _newest(db, among, NOT_A_RESTORE & (runs.c.status == status))
+    return _newest(db, among, OF_RECORD & (runs.c.status == status))
 
 
 def under_way(db: Reader) -> dict[Series, RunRow]:

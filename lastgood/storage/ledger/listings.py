@@ -8,11 +8,11 @@ from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, first
 from lastgood.storage.ledger.rows import RunRow, Status
-from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE
+from lastgood.storage.ledger.runs import ALL, OF_RECORD
 from lastgood.storage.ledger.schema import EVENTFUL, Instant, runs
 
-_LISTED = ALL.where(NOT_A_RESTORE)
-_WITH_RESTORES = ALL.where(NOT_A_RESTORE | runs.c.published)
+_LISTED = ALL.where(OF_RECORD)
+_WITH_RESTORES = ALL.where(OF_RECORD | runs.c.published)
 _NEWEST_FIRST = _LISTED.order_by(runs.c.id.desc())
 
 

@@ -14,7 +14,7 @@ from lastgood.storage.ledger.schema import runs
 # A status that is not a key here is an outcome, and never changes.
 ALLOWED: dict[Status, tuple[Status, ...]] = {
     "queued": ("running", "skipped", "missed", "cancelled"),
-    "running": ("succeeded", "failed", "held", "waiting", "cancelled"),
+    "running": ("succeeded", "failed", "held", "waiting", "skipped", "cancelled"),
     "waiting": ("running", "skipped", "cancelled"),
     "held": ("queued", "rejected", "skipped", "cancelled"),
 }

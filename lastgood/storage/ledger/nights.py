@@ -14,7 +14,7 @@ from lastgood.storage.ledger.rows import RunRow
 from lastgood.storage.ledger.runs import ALL, IS_OPEN
 from lastgood.storage.ledger.schema import EVENTFUL, Instant, SeriesName, runs
 
-_COUNTS = """"trigger" NOT IN ('restore', 'proposal')"""
+_COUNTS = """"trigger" NOT IN ('restore', 'proposal', 'trial')"""
 # A run that was repeated no longer speaks for its slot.
 _FINAL = f"""{_COUNTS} AND NOT EXISTS (
     SELECT 1 FROM runs AS later WHERE later.job = runs.job AND later.slot = runs.slot AND later.id > runs.id

@@ -27,6 +27,7 @@ Kind = Literal[
     "report",
     "undelivered",
     "unusual",
+    "members",
 ]
 
 
@@ -49,6 +50,7 @@ class Group(Struct, frozen=True):
     newest: int  # an id
     oldest: datetime
     size: int
+    recipient: str | None
 
 
 class Selection(Struct, frozen=True):
@@ -56,11 +58,17 @@ class Selection(Struct, frozen=True):
 
     audiences: tuple[Audience, ...]
     job: str | None = None  # None takes those of every job
+    recipient: str | None = None
 
 
 _GROUPS = select(
-    notices.c.audience, notices.c.job, func.max(notices.c.id), func.min(notices.c.created_at), func.count()
-).group_by(notices.c.audience, notices.c.job)
+    notices.c.audience,
+    notices.c.job,
+    func.max(notices.c.id),
+    func.min(notices.c.created_at),
+    func.count(),
+    notices.c.recipient,
+).group_by(notices.c.audience, notices.c.job, notices.c.recipient)
 
 
 def within(selection: Selection) -> ColumnElement[bool]:
@@ -68,7 +76,7 @@ def within(selection: Selection) -> ColumnElement[bool]:
     condition: ColumnElement[bool] = notices.c.audience.in_(selection.audiences)
     if selection.job:
         condition &= notices.c.job == selection.job
-    return condition
+    return condition & (notices.c.recipient == selection.recipient)
 
 
 def add(
@@ -81,8 +89,9 @@ def add(
     job: str | None,
     run: int | None,
     decision: int | None,
+    recipient: str | None = None,
 ) -> None:
-    about = {"job": job, "run": run, "decision": decision}
+    about = {"job": job, "run": run, "decision": decision, "recipient": recipient}
     db.execute(
         insert(notices), {"audience": audience, "kind": kind, "text": text, "created_at": now, **about}
     )

@@ -21,7 +21,7 @@ Status = Literal[
     "skipped",
     "cancelled",
 ]
-Trigger = Literal["schedule", "manual", "backfill", "proposal", "restore"]
+Trigger = Literal["schedule", "manual", "backfill", "proposal", "restore", "trial"]
 Origin = Literal["run", "backfill", "found", "rolled_back", "adopted"]
 Acceptance = Literal["published", "shelved", "found", "restored"]
 Question = Literal["publish", "run", "proposal"]
@@ -29,8 +29,8 @@ Answer = Literal["approved", "rejected", "expired", "withdrawn"]
 
 MOVING: tuple[Status, ...] = ("queued", "running", "waiting")  # it goes on with nobody's help
 OPEN: tuple[Status, ...] = (*MOVING, "held")  # it has no outcome yet
-# A proposal has parameters of its own and a restore makes nothing, so neither stands for a slot.
-ASIDE: tuple[Trigger, ...] = ("proposal", "restore")
+# These stand for no slot: a proposal has parameters of its own, and the others make no result.
+ASIDE: tuple[Trigger, ...] = ("proposal", "restore", "trial")
 
 
 class Fault(Struct, frozen=True):
@@ -85,6 +85,17 @@ class Options(Struct, frozen=True, omit_defaults=True):
     held_for_data: bool = False  # its findings are the only reason for its hold
     base: int | None = None  # a version that the person was told this run's version lacks
     back_to: int | None = None  # for a restore, the history entry that it steps back to
+    would_hold: bool = False  # a trial's verdict
+    excused: bool = False  # it was skipped by `skip_if`, its own or an upstream's
+    sent: dict[str, str] = {}  # for each recipient's digest, that of what they were sent
+    # For the run that leads the members of a `for_each` job:
+    only: tuple[str, ...] = ()  # the members that were asked for, if not all
+    gaps_only: bool = False
+    spares_files: bool = False  # a member whose dated file is there already needs no run
+    listed: int = 0  # the length of a list that a person was asked about
+    members: tuple[str, ...] = ()  # once it has queued them
+    told: bool = False  # people know how its members stand
+    fault: str = ""  # for a member: what is wrong with its item
     wait: float = 0  # the length of its latest wait, in seconds
     waited: float = 0  # all that it has waited for `wait_for`
 
@@ -168,9 +179,13 @@ class RunRow(OfSeries, frozen=True):
         return self.status == "held" and bool(self.findings) and self.stands_for_slot
 
     @property
+    def awaits_members(self) -> bool:
+        return self.status == "waiting" and bool(self.options.members)
+
+    @property
     def runs_the_job(self) -> bool:
-        """False if all that it has to do is to publish."""
-        return self.version is None and self.trigger != "restore"
+        """False if all that it has to do is to publish, or to sum up its members."""
+        return self.version is None and self.trigger != "restore" and not self.options.members
 
 
 class AttemptRow(Struct, frozen=True):

@@ -1,22 +1,23 @@
 """Runs: adding, reading and changing them. Only moves.py changes a status."""
 
 from collections.abc import Collection, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, TypedDict, Unpack
 
 from msgspec import Struct, structs
-from sqlalchemy import bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import Text, bindparam, delete, func, insert, or_, select, type_coerce, update
 
 from lastgood.resilience.history.structs import Finding
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Ledger, Reader, Transaction
-from lastgood.storage.ledger.reading import by_id, columns, every, first, raw, select_rows, value
+from lastgood.storage.ledger.reading import by_id, columns, every, first, pages, raw, select_rows, value
 from lastgood.storage.ledger.rows import ASIDE, MOVING, OPEN, Fault, Options, RunRow, Status, Trigger
 from lastgood.storage.ledger.schema import attempts, decisions, runs
 
 ALL = select_rows(RunRow, runs)
 OF_A_SLOT = runs.c.trigger.not_in(ASIDE)
 NOT_A_RESTORE = runs.c.trigger != "restore"
+OF_RECORD = runs.c.trigger.not_in(("restore", "trial"))  # those that are a job's history
 IS_OPEN = runs.c.status.in_(OPEN)
 
 _THE_SERIES = runs.c.job == bindparam("series")
@@ -87,6 +88,7 @@ class SlotRun(Struct, frozen=True):
     slot: datetime
     trigger: Trigger
     status: Status
+    options: Options
 
 
 _BETWEEN = select_rows(SlotRun, runs).where(
@@ -155,6 +157,46 @@ def between(db: Reader, among: Collection[Series], start: datetime, end: datetim
     return every(db, SlotRun, _BETWEEN, among=list(among), start=start, end=end)
 
 
+def all_at(db: Reader, among: Sequence[Series], slot: datetime) -> list[RunRow]:
+    """Each series' runs are in order."""
+    query = ALL.where(runs.c.job.in_(bindparam("among", expanding=True)), runs.c.slot == slot, OF_A_SLOT)
+    return [run for page in pages(among) for run in every(db, RunRow, query.order_by(runs.c.id), among=page)]
+
+
+def of_date(db: Reader, run: RunRow) -> list[RunRow]:
+    """The series' runs with the same date, proposals included."""
+    near = runs.c.slot.between(run.slot - timedelta(days=2), run.slot + timedelta(days=2))
+    query = ALL.where(runs.c.job == run.series, near, runs.c.date == run.date, OF_RECORD)
+    return every(db, RunRow, query.order_by(runs.c.id))
+
+
+def item_of(db: Reader, member: Series) -> dict[str, Any] | None:
+    """A member's fields, as the list had them at its latest slot."""
+    query = ALL.where(runs.c.job == member, OF_A_SLOT).order_by(runs.c.slot.desc(), runs.c.id.desc())
+    run = first(db, RunRow, query.limit(1))
+    return run.options.params if run else None
+
+
+def members_of(db: Reader, job: str) -> list[Series]:
+    """All that have a run, those that have left the list included."""
+    own = type_coerce(runs.c.job, Text).startswith(f"{job}:", autoescape=True)
+    return [row.job for row in raw(db, select(runs.c.job).where(own).distinct()) if row.job.job == job]
+
+
+def latest_success(db: Reader, series: Series, until: datetime) -> datetime | None:
+    query = select(runs.c.slot).where(runs.c.job == series, runs.c.slot <= until, OF_A_SLOT)
+    slot: datetime | None = value(
+        db, query.where(runs.c.status == "succeeded").order_by(runs.c.slot.desc()).limit(1)
+    )
+    return slot
+
+
+def first_slot(db: Reader, series: Series) -> datetime | None:
+    query = select(runs.c.slot).where(runs.c.job == series, OF_A_SLOT)
+    slot: datetime | None = value(db, query.order_by(runs.c.slot).limit(1))
+    return slot
+
+
 def latest_slot(db: Reader, series: Series, until: datetime) -> datetime | None:
     query = select(runs.c.slot).where(runs.c.job == series, runs.c.slot <= until, OF_A_SLOT)
     slot: datetime | None = value(db, query.order_by(runs.c.slot.desc()).limit(1))
@@ -204,7 +246,7 @@ def alongside(db: Reader, run: RunRow) -> list[RunRow]:
 
 def next_up(db: Reader) -> list[RunRow]:
     """Scheduled runs that have not started, oldest first."""
-    return every(db, RunRow, _NEXT_UP)
+    return [run for run in every(db, RunRow, _NEXT_UP) if not run.series.member]
 
 
 def just_queued(db: Reader, since: datetime, now: datetime) -> list[RunRow]:

@@ -246,6 +246,7 @@ notices = Table(
     Column("decision", Integer),
     Column("text", Text, nullable=False),
     Column("created_at", Instant, nullable=False),
+    Column("recipient", Text),  # a member's own; else it is for those that the configuration names
     sqlite_autoincrement=True,
 )
 

@@ -47,6 +47,10 @@ def of(db: Reader, series: Series) -> list[StandingRow]:
     return every(db, StandingRow, _NEWEST_FIRST, series=series)
 
 
+def outputs(db: Reader) -> list[str]:
+    return [stands.output for stands in every(db, StandingRow, ALL)]
+
+
 def place(
     db: Transaction, version: Version, output: str, slot: datetime, stamp: str | None, now: datetime
 ) -> None:

@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "slot"),
     )
     op.add_column("runs", sa.Column("findings", sa.JSON(none_as_null=True)))
+    op.add_column("notices", sa.Column("recipient", sa.Text()))
     op.create_index("destinations_by_output", "destinations", ["output"])
     with op.batch_alter_table("members") as members:
         members.drop_column("worker")
