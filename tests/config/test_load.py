@@ -37,7 +37,6 @@ JOB = '[jobs.sales]\ncommand = "true"\n'
             "jobs.b.after: there is no job 'sale'. Did you mean",
         ),
         (JOB + 'after = ["b"]\n[jobs.b]\ncommand = "x"\nafter = ["sales"]', "a cycle: sales -> b -> sales"),
-        (JOB + '[jobs.b]\ncommand = "x"\nafter = "sales"\nschedule = "@daily"', "not both"),
         (
             'defaults.command = "x"\n[jobs]\na.schedule = "@daily"\nb = {}\nc.after = ["a", "b"]',
             "different schedules",

@@ -44,15 +44,17 @@ def slot_on(project: Project, db: Reader, series: Series, day: date, now: dateti
 
 
 def require_slot(project: Project, db: Reader, job: str, day: date) -> None:
-    """Raise UsageError for a date that the job's schedule leaves out, unless it had a slot there before."""
+    """Raise UsageError for a date between the slots of a job that runs weekly or less often."""
     config = project.config
     schedule = config.schedule(job)
     start, end = day_span(day - timedelta(config.jobs[job].date_offset), config.zone(job))
     if schedule is None or schedule.newest(1, end - _TICK, start - _TICK):
         return
-    if runs.between(db, [Series(job)], start, end - _TICK):
+    if runs.between(db, [Series(job)], start, end - _TICK):  # its schedule was another then
         return
     near = [*schedule.newest(1, start), *filter(None, [schedule.next(start)])]
+    if len(near) < 2 or near[1] - near[0] < timedelta(days=6):  # such as a weekday job's Sunday
+        return
     dates = " and ".join(str(config.date_of(job, slot)) for slot in near)
     raise UsageError(f"{job} has no slot for {day}. The nearest are for {dates}.")
 
