@@ -1,40 +1,28 @@
-"""ClickHouse's HTTP interface on loopback, over the real engine, with faults on demand.
+"""A proxy on loopback before a real ClickHouse server, with faults on demand.
 
     with ClickHouseFront(setup="CREATE TABLE t ...") as front:
         front.settings()                              # for Config(databases=...); or front.toml()
         front.fail("FROM t", http(503, retry_after=196), RESET)
-        front.account = {"readonly": 1}               # the account's own settings
         front.seen("FROM t")                          # the requests whose SQL holds this, as (sql, options)
 
-fail() gives the next requests whose SQL holds the text one fault each. The engine has a process of its own,
-because a process can hold only one, and the tests use this one's for the embedded client.
+fail() gives the next requests whose SQL holds the text one fault each. Both pass over the requests that only
+parse or analyse a query.
 """
 
-import base64
 import contextlib
-import functools
-import multiprocessing
-import re
 import socket
 import struct
 import threading
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from lastgood.config.clickhouse import Database
+import urllib3
 
-USER, PASSWORD = "reporter", "front-password-123"
-_TRANSPORT = {
-    "query",
-    "query_id",
-    "database",
-    "wait_end_of_query",
-    "client_protocol_version",
-    "default_format",
-}
+from lastgood.config.clickhouse import Database
+from tests.support.clickhouse_server import PASSWORD, USER, ClickHouseServer
+
+_ANALYSIS = ("DESCRIBE", "EXPLAIN", "SELECT formatQuery")
 
 
 @dataclass(frozen=True)
@@ -80,30 +68,6 @@ def midstream(code, framed=True):
     return fault
 
 
-@functools.cache
-def _session(statements):
-    import chdb
-
-    session = chdb.connect(":memory:")
-    for statement in statements:
-        session.query(statement)
-    return session
-
-
-def _execute(sql, parameters, database, *profiles):
-    """In the engine's process. The account's settings come first, and in each profile readonly comes last."""
-    statements = [f"USE {database}"]
-    for profile in profiles:
-        statements += [f"SET {key} = '{profile[key]}'" for key in sorted(profile, key="readonly".__eq__)]
-    try:
-        return Reply(
-            body=_session(tuple(statements)).query(sql, "TabSeparated", params=parameters).bytes() or b""
-        )
-    except Exception as failure:
-        code, text = re.search(r"(?s)Code: (\d+)\. DB::Exception: (.*)", str(failure)).groups()
-        return error(code, text)
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -114,15 +78,18 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         options = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.headers.get_content_type() == "multipart/form-data":
-            form = message_from_bytes(f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode() + body)
-            for part in form.get_payload():
-                options[part.get_param("name", header="content-disposition")] = part.get_payload(
-                    decode=True
-                ).decode()
-            body = b""
-        login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
-        reply = self.server.answer(options.get("query", "") + body.decode(), options, login)
+        headers = {
+            name: self.headers[name] for name in ("Authorization", "Content-Type") if name in self.headers
+        }
+
+        def forward():
+            real = urllib3.request(
+                "POST", self.server.real.url + self.path, body=body, headers=headers, retries=False
+            )
+            kept = {name: value for name, value in real.headers.items() if name.startswith("X-ClickHouse")}
+            return Reply(real.status, real.data, kept)
+
+        reply = self.server.answer(options.get("query", "") + body.decode(), options, forward)
         if reply is RESET:
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.connection.close()
@@ -151,12 +118,11 @@ class ClickHouseFront(ThreadingHTTPServer):
     def __init__(self, setup=""):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self._engine = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._setup = setup
+        self.real = ClickHouseServer(setup)
         self.reset()
 
     def reset(self):
-        self.account, self.requests, self._faults = {}, [], []
+        self.requests, self._faults = [], []
 
     def fail(self, text, *faults):
         self._faults += [(text, fault) for fault in faults]
@@ -164,26 +130,15 @@ class ClickHouseFront(ThreadingHTTPServer):
     def seen(self, text):
         return [(sql, options) for sql, options in self.requests if text in sql]
 
-    def execute(self, sql):
-        """As an administrator."""
-        reply = self._engine.submit(_execute, sql, {}, "default").result()
-        assert reply.status == 200, reply.body
-        return reply.body.decode()
-
-    def answer(self, sql, options, login):
+    def answer(self, sql, options, forward):
+        if sql.startswith(_ANALYSIS):
+            return forward()
         self.requests.append((sql, options))
-        if login != f"{USER}:{PASSWORD}":
-            return error(516, "Authentication failed: password is incorrect. (AUTHENTICATION_FAILED)", 403)
         fault = next((pair for pair in self._faults if pair[0] in sql), None)
-        if fault:
-            self._faults.remove(fault)
-            if isinstance(fault[1], Reply):
-                return fault[1]
-        parameters = {key[6:]: value for key, value in options.items() if key.startswith("param_")}
-        settings = {k: v for k, v in options.items() if k not in _TRANSPORT and not k.startswith("param_")}
-        database = options.get("database", "default")
-        reply = self._engine.submit(_execute, sql, parameters, database, self.account, settings).result()
-        return fault[1](reply.body) if fault else reply
+        if not fault:
+            return forward()
+        self._faults.remove(fault)
+        return fault[1] if isinstance(fault[1], Reply) else fault[1](forward().body)
 
     def settings(self, **keys):
         return Database(**{"url": self.url, "user": USER, "password": PASSWORD} | keys)
@@ -195,12 +150,11 @@ class ClickHouseFront(ThreadingHTTPServer):
         """A client that hangs up is part of the tests."""
 
     def __enter__(self):
-        if self._setup:
-            self.execute(self._setup)
+        self.real.__enter__()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
     def __exit__(self, *exc):
         self.shutdown()
         self.server_close()
-        self._engine.shutdown()
+        self.real.__exit__()

@@ -32,6 +32,7 @@ ACCOUNTS = {
     "cutting_readonly1": f"{_CUTTING}<readonly>1</readonly>",
     "cutting_readonly2": f"{_CUTTING}<readonly>2</readonly>",
     "semicolons": "<format_csv_delimiter>;</format_csv_delimiter>",
+    "semicolons_readonly1": "<format_csv_delimiter>;</format_csv_delimiter><readonly>1</readonly>",
 }
 # The server ends when its input does, so it cannot outlive the tests.
 _PROGRAM = """

@@ -1,12 +1,13 @@
 """Read-only queries, the same on a server and on the embedded engine."""
 
 import math
+import operator
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -15,12 +16,14 @@ from clickhouse_connect.datatypes.registry import get_from_name
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
-from lastgood.clients.clickhouse import server
+from lastgood.clients.clickhouse import server, values
 from lastgood.clients.clickhouse.embedded import Engine
 from lastgood.clients.clickhouse.errors import READONLY, TOO_MANY_ROWS, QueryError, as_fatal
-from lastgood.clients.clickhouse.limits import restrict
+from lastgood.clients.clickhouse.limits import restrict, suit_server
+from lastgood.clients.clickhouse.statements import bare, cell, reshaped, split_settings, without_format
+from lastgood.clients.clickhouse.stopping import kill, stopped_if_abandoned
 from lastgood.clients.clickhouse.transfer import copy, drop_totals
-from lastgood.clients.clickhouse.values import FORMATS, tidy
+from lastgood.clients.clickhouse.zones import Zones
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.retry import Policy, Retrier
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Parameters = Mapping[str, Any] | None
 
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`""", re.DOTALL)  # as the engine writes them
+_ZONES = "SELECT serverTimezone(), timezone(), currentDatabase()"
 _SCHEMA = """
 SELECT c.table, t.comment, c.name, c.type, c.comment
 FROM system.columns AS c JOIN system.tables AS t ON t.database = c.database AND t.name = c.table
@@ -72,7 +75,7 @@ class Table:
 
 def _bound(sql: str, parameters: Parameters) -> dict[str, Any]:
     """Only what the SQL names: given others, the client would treat each % in it as a placeholder."""
-    named = set(re.findall(r"\{(\w+):", _QUOTED.sub("", sql)))
+    named = set(re.findall(r"\{(\w+):", bare(sql)))
     return {name: _instant(value) for name, value in (parameters or {}).items() if name in named}
 
 
@@ -96,11 +99,13 @@ class ClickHouse:
         scratch: Path | None = None,
     ) -> None:
         self.settings = config.database(name)
-        self._config, self._retrier, self._zone, self._timeout = config, retrier, zone, timeout
+        self._config, self._retrier, self._timeout = config, retrier, timeout
+        self.zone = zone
         self._engine: Engine | None = None
         self._scratch = scratch  # for tidied copies of CSV files
         self._clients: dict[int, Client] = {}
         self._statements: dict[str, str] = {}
+        self._moved: dict[tuple[str, str], str] = {}
 
     @classmethod
     def for_run(cls, run: "Run") -> Self:
@@ -117,41 +122,43 @@ class ClickHouse:
 
     def query(self, sql: str, parameters: Parameters = None) -> Result:
         """All the rows of one SELECT. More than `max_rows` is an error, never a shorter result."""
+        columns = self.describe(sql, parameters)
+        names, types = tuple(one.name for one in columns), tuple(one.type for one in columns)
         sql = self.check_syntax(sql)
+        cells, readers = zip(*map(self._reading, range(len(types)), types), strict=True)
+        if any(map(values.is_printed, types)):
+            sql = self.check_syntax(reshaped(sql, cells))
+        sql = self._placed(sql, parameters)
 
-        def fetch(client: Client) -> Result:
-            rows: list[tuple[Any, ...]] = []
-            with client.query_row_block_stream(sql, _bound(sql, parameters), query_formats=FORMATS) as blocks:
-                source: Any = blocks.source
+        def fetch(client: Client) -> list[Sequence[Any]]:
+            rows: list[Sequence[Any]] = []
+            bound = _bound(sql, parameters)
+            with client.query_row_block_stream(sql, bound, query_formats=values.FORMATS) as blocks:
                 for block in blocks:
-                    rows += map(tuple, block)
+                    rows += block
                     if len(rows) > self.settings.max_rows:
+                        if not self._engine:
+                            kill(client)  # Closing the stream would read all the rest.
                         raise QueryError(
                             f"The query gives more than {self.settings.max_rows:,} rows. Aggregate them, "
                             "write a .csv report, which has no limit, or raise max_rows under [clickhouse].",
                             TOO_MANY_ROWS,
                         )
-            return Result(source.column_names, tuple(kind.name for kind in source.column_types), rows)
+            return rows
 
-        result = self._request(fetch, sql)
-        names, types = result.columns, result.types
-        # An empty result may come without its columns, and a time without its zone.
-        if not result.rows or any("DateTime" in kind for kind in types):
-            columns = self.describe(sql, parameters)
-            names, types = tuple(one.name for one in columns), tuple(one.type for one in columns)
-        zone = self._zone if self._engine else self._client(1).server_tz
-        kinds, zones = list(map(get_from_name, types)), [zone] * len(types)
-        return Result(names, types, [tuple(map(tidy, row, kinds, zones)) for row in result.rows])
+        rows = [tuple(map(operator.call, readers, row)) for row in self._request(fetch, sql)]
+        return Result(names, types, rows)
 
     def stream(self, sql: str, parameters: Parameters, into: Path) -> None:
         """Add any number of rows to a file, as CSV with no header. A retry writes over the last try."""
-        sql, start = self.check_syntax(sql), into.stat().st_size
+        sql, start = self._placed(self.check_syntax(sql), parameters), into.stat().st_size
 
         def fetch(client: Client) -> None:
             os.truncate(into, start)
             if self._engine:  # It writes twice as fast as it hands rows over.
                 target = f"INTO OUTFILE {format_str(str(into.absolute()))} APPEND COMPRESSION 'none'"
-                client.raw_query(f"({sql})\n{target}", _bound(sql, parameters), fmt="CSV")
+                query, settings = split_settings(sql)
+                client.raw_query(f"({query})\n{target}{settings}", _bound(sql, parameters), fmt="CSV")
                 return
             source: Any = client.raw_stream(sql, _bound(sql, parameters), fmt="CSV")
             with source, into.open("ab") as file:
@@ -162,19 +169,19 @@ class ClickHouse:
 
     def describe(self, sql: str, parameters: Parameters = None) -> list[Column]:
         """The columns that a SELECT would give. This checks its names and types without a scan."""
-        sql = f"DESCRIBE (\n{self.check_syntax(sql)}\n)"
-        rows = self._request(lambda client: client.query(sql, _bound(sql, parameters)).result_rows, sql)
+        sql = self.check_syntax(sql)
+        rows = self._rows(f"DESCRIBE (\n{sql}\n)", parameters)
+        self._placed(sql, parameters)  # so that a check refuses what a run would
         return [Column(row[0], re.sub(r"\n *", " ", row[1]).replace("( ", "(")) for row in rows]
 
     def check_syntax(self, sql: str) -> str:
         """Have the engine parse one SELECT, running nothing. Returns it as the engine writes it."""
         if sql not in self._statements:
             parsed: str = self._rows("SELECT formatQuery({sql:String})", {"sql": sql})[0][0]
-            parsed = re.sub(r"\nFORMAT \w+(?=$|\nSETTINGS [^\n]*$)", "", parsed)  # The caller picks it.
-            bare = _QUOTED.sub("", parsed)
-            if not re.match(r"[\s(]*(SELECT|WITH)\b", bare) or re.search(
-                r"\b(INSERT INTO|INTO OUTFILE) ", bare
-            ):
+            parsed = without_format(parsed)  # The caller picks it.
+            words = bare(parsed)
+            writes = re.search(r"\b(INSERT INTO|INTO OUTFILE) ", words)
+            if writes or not re.match(r"[\s(]*(SELECT|WITH)\b", words):
                 raise QueryError("Queries are read-only: give one SELECT, with no INTO OUTFILE.", READONLY)
             self._statements[sql] = self._statements[parsed] = parsed
         return self._statements[sql]
@@ -212,17 +219,42 @@ class ClickHouse:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _rows(self, sql: str, parameters: dict[str, Any] | None = None) -> Sequence[Sequence[Any]]:
-        return self._request(lambda client: client.query(sql, parameters).result_rows, sql)
+    def _reading(self, at: int, kind: str) -> tuple[str, Callable[[Any], Any]]:
+        """The SQL that fetches a column, and what makes Python's value of each cell."""
+        if values.is_printed(kind):
+            return values.printed(cell(at), kind, self.zone.key), values.parsed
+        return cell(at), partial(values.tidy, kind=get_from_name(kind), zone=self.zone)
+
+    @cached_property
+    def _zones(self) -> Zones:
+        stored, session, database = self._rows(_ZONES)[0]
+        return Zones(self.zone.key, stored, session, database, self._rows)
+
+    def _placed(self, sql: str, parameters: Parameters) -> str:
+        if self.settings.url is None:
+            return sql
+        key = (sql, repr(_bound(sql, parameters)))
+        if key not in self._moved:
+            self._moved[key] = self._zones.placed(sql, parameters or {})
+        return self._moved[key]
+
+    def _rows(self, sql: str, parameters: Parameters = None) -> Sequence[Sequence[Any]]:
+        return self._request(lambda client: client.query(sql, _bound(sql, parameters)).result_rows, sql)
 
     def _request(self, send: Callable[[Client], T], sql: str) -> T:
-        # readonly=1 forbids a SETTINGS clause. Only a person's SQL has one, as the guard refuses a model's.
-        readonly = 2 if re.search(r"\sSETTINGS \w+ = ", _QUOTED.sub("", sql)) else 1
+        # readonly=1 forbids SETTINGS and most table functions, also in a view. The embedded engine has it
+        # where it can, as no account keeps that engine from the user's files.
+        readonly = 1
+        if self.settings.url or re.search(r"\sSETTINGS \w+ = |\b(url|remote|remoteSecure)\(", bare(sql)):
+            readonly = 2
 
         def once() -> T | Fatal:
             client = self._client(readonly)
             try:
-                return send(client)
+                if self._engine:
+                    return send(client)
+                with stopped_if_abandoned(client):
+                    return send(client)
             except QueryError as error:
                 return error
             except Exception as error:
@@ -244,13 +276,15 @@ class ClickHouse:
     def _client(self, readonly: int) -> Client:
         if self.settings.url is None and (self._engine is None or self._engine is not Engine.running):
             self._clients.clear()
-            self._engine = Engine(self._config, self.settings, self._zone, self._scratch)
+            self._engine = Engine(self._config, self.settings, self.zone, self._scratch)
         if readonly not in self._clients:
             if self._engine:
                 client = self._engine.connect()
             else:
                 client = server.connect(self._config, self.settings, self._timeout)
+            if readonly and not self._engine:
+                suit_server(client, self.zone.key, self._timeout)
             if readonly:
-                restrict(client, readonly, self._timeout)
+                restrict(client, readonly)
             self._clients[readonly] = client
         return self._clients[readonly]

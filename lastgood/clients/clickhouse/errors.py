@@ -4,7 +4,7 @@ import re
 
 from lastgood.resilience.errors.verdict import Fatal
 
-READONLY, TOO_MANY_ROWS = 164, 396
+BAD_ARGUMENTS, READONLY, TOO_MANY_ROWS = 36, 164, 396
 # The engine hands a throwIf() back only as text. This starts that of a column with two meanings.
 AMBIGUOUS = "In the column"
 
@@ -14,7 +14,7 @@ _NOT_THE_QUERY = {
     *(3, 32, 33, 95, 96, 198, 209, 210, 279, 297, 519),  # the network
     *(225, 236, 242, 244, 254, 285, 286, 289, 369, 415, 473, 999),  # replicas and Keeper
     *(40, 74, 75, 76, 107, 173, 243, 246, 499, 500),  # memory, disks and object stores
-    *(164, 192, 193, 194, 195, 291, 452, 497, 516),  # the account
+    *(192, 193, 194, 195, 291, 452, 497, 516),  # the account
     *(1000, 1001, 1002),  # errors from the server's own libraries
 }
 TOO_COSTLY = frozenset({158, 307, TOO_MANY_ROWS})
@@ -45,6 +45,9 @@ def as_fatal(error: Exception) -> Fatal | None:
         return Fatal(f"A table's file is ambiguous. {doubt[1]}.", reason="bad_data")
     if "(in file/uri " in message and "while executing 'FUNCTION" not in message:
         return Fatal(f"A table's file cannot be read: {message[:600]}", reason="bad_data")
+    if code == READONLY:
+        fix = "On a server, SETTINGS and table functions such as url() need an account with readonly = 2."
+        return QueryError(f"{message} {fix}", code)
     if code in _NOT_THE_QUERY and not (code == _CUT_SHORT and "Cannot parse" in message):
         return None
     return QueryError(message, code)

@@ -20,30 +20,54 @@ _MODES = {
     "join_overflow_mode": ("max_rows_in_join", "max_bytes_in_join"),
     "transfer_overflow_mode": ("max_rows_to_transfer", "max_bytes_to_transfer"),
 }
+_TIME_BOUNDS = "SELECT min, max FROM system.settings WHERE name = 'max_execution_time'"
+# How an account may have the engine write values otherwise than it does by default.
+_WRITING = {
+    "format_csv_delimiter": ",",
+    "output_format_csv_crlf_end_of_line": "0",
+    "date_time_output_format": "simple",
+    "bool_true_representation": "true",
+    "bool_false_representation": "false",
+    "output_format_decimal_trailing_zeros": "0",
+    "output_format_json_quote_64bit_integers": "0",
+}
 
 
-def restrict(client: Client, readonly: int, timeout: float) -> None:
+def setting(client: Client, name: str, default: str = "0") -> str:
     known = client.server_settings
+    return client.get_client_setting(name) or (known[name].value if name in known else default)
 
-    def value(name: str, default: str = "0") -> str:
-        return client.get_client_setting(name) or (known[name].value if name in known else default)
 
-    def change(name: str, to: object) -> bool:
-        if allowed := name in known and not known[name].readonly and value("readonly") != "1":
-            client.set_client_setting(name, to)
-        return allowed
+def prefer(client: Client, name: str, value: object) -> bool:
+    """Change a setting if the account may. Returns whether it may."""
+    known = client.server_settings
+    if allowed := name in known and not known[name].readonly:
+        client.set_client_setting(name, value)
+    return allowed
 
+
+def suit_server(client: Client, zone: str, timeout: float) -> None:
+    """Have a server behave as the embedded engine does, and end a query whose attempt has been stopped."""
+    prefer(client, "session_timezone", zone)
+    for name, usual in _WRITING.items():
+        if setting(client, name, usual) != usual:
+            prefer(client, name, usual)
+    if math.isfinite(timeout) and setting(client, "max_execution_time") == "0":
+        least, most = client.query(_TIME_BOUNDS).result_rows[0]
+        seconds = max(math.ceil(timeout) + 1, float(least or 0))
+        prefer(client, "max_execution_time", f"{min(seconds, float(most or 0) or seconds):.10g}")
+
+
+def restrict(client: Client, readonly: int) -> None:
     for mode, limits in _MODES.items():
-        if value(mode, "throw") != "throw" and not change(mode, "throw"):
+        now = setting(client, mode, "throw")
+        if now != "throw" and not prefer(client, mode, "throw"):
             for limit in limits:
-                if value(limit) != "0":
+                if setting(client, limit) != "0":
                     raise Fatal(
                         f"This ClickHouse account cuts results short without an error ({limit} = "
-                        f"{value(limit)}, {mode} = {value(mode)}). Set its {mode} to 'throw'.",
+                        f"{setting(client, limit)}, {mode} = {now}). Set its {mode} to 'throw'.",
                         reason="config",
                     )
-    if math.isfinite(timeout) and value("max_execution_time") == "0":
-        # The server should not go on with a query whose attempt has been stopped.
-        change("max_execution_time", math.ceil(timeout) + 1)
-    if value("readonly") == "0":
-        change("readonly", readonly)  # last: nothing can be set after it
+    if setting(client, "readonly") == "0":
+        prefer(client, "readonly", readonly)  # last: nothing can be set after it

@@ -19,6 +19,7 @@ from lastgood.resilience.errors.classify import classify, classify_http
 from lastgood.resilience.errors.verdict import Failure, UserRule
 
 _PORTS = {"http": 8123, "https": 443}
+_WAKING = 90  # seconds to connect. An idle ClickHouse Cloud service makes its first caller wait.
 _SILENCE = 24 * 3600  # A slow query sends nothing. The attempt's timeout is the deadline.
 
 
@@ -89,6 +90,7 @@ def connect(config: Config, settings: Database, patience: float = _SILENCE) -> C
         settings=extra,
         pool_mgr=_pool(config, settings, url.scheme, host, port),
         query_retries=0,
+        connect_timeout=_WAKING,
         send_receive_timeout=int(min(patience, _SILENCE)) + 1,
         autogenerate_session_id=False,  # A retry would find its session still locked by the lost query.
         tz_mode="aware",

@@ -42,6 +42,6 @@ def drop_totals(csv: Path, start: int) -> None:
                 line = max(start, data.rfind(b"\n", start, at - 1) + 1)
                 quotes += data[line:at].count(b'"')
                 if quotes % 2 == 0:  # not inside a cell
-                    rows, end = rows + 1, line if data[line:at] == b"\n" else end
+                    rows, end = rows + 1, line if data[line:at] in (b"\n", b"\r\n") else end
                 at = line
         file.truncate(end)

@@ -1,17 +1,71 @@
-"""A result's values as the engine means them, however deep in arrays, tuples and maps."""
+"""A result's values as the engine prints them, however deep in arrays, tuples and maps."""
 
+import json
+import re
 from ctypes import c_float
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Decimal
 from itertools import repeat
-from typing import Any
+from typing import Any, Self
 
 from clickhouse_connect.datatypes.container import Map, Nested, Tuple
 from clickhouse_connect.datatypes.numeric import Float32
 from clickhouse_connect.datatypes.special import SimpleAggregateFunction
 from clickhouse_connect.datatypes.string import FixedString
+from clickhouse_connect.datatypes.temporal import DateTime64
 
-# Left to itself, the client gives a whole text as hex if one byte of it is not UTF-8.
-FORMATS = {"String": "bytes"}
+from lastgood.clients.clickhouse.typenames import holds, in_zone
+
+# Left to itself, the client gives a whole text as hex if one byte of it is not UTF-8, and drops nanoseconds.
+FORMATS = {"String": "bytes", "DateTime64": "int"}
+# Python prints these otherwise, or the client loses part of them.
+_PRINTED = r"IPv6|Time|Time64|JSON|Dynamic|Variant|Geometry|AggregateFunction"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Nanotime(datetime):
+    """A time with digits past the microsecond. They show in its text; comparisons and sums ignore them."""
+
+    nanosecond = 0
+
+    @classmethod
+    def of(cls, time: datetime, nanosecond: int) -> Self:
+        made = cls.combine(time.date(), time.timetz())
+        made.nanosecond = nanosecond
+        return made
+
+    def replace(self, *args: Any, **changes: Any) -> Self:
+        return self.of(super().replace(*args, **changes), self.nanosecond)
+
+    def isoformat(self, sep: str = "T", timespec: str = "auto") -> str:
+        if timespec != "auto" or not self.nanosecond:
+            return super().isoformat(sep, timespec)
+        text = super().isoformat(sep, "microseconds")
+        return f"{text[:26]}{self.nanosecond:03}{text[26:]}"
+
+    def __str__(self) -> str:
+        """As JSON encoders write a datetime, since they fall back on this for a subclass."""
+        return self.isoformat()
+
+
+def is_printed(kind: str) -> bool:
+    """Whether the engine must write a column's values as JSON, for Python to hold them unchanged."""
+    nested_bytes = holds(kind, "FixedString") and holds(kind, "Array|Tuple|Map|Nested")
+    return nested_bytes or holds(kind, _PRINTED) or _has_compound_keys(kind)
+
+
+def printed(value: str, kind: str, zone: str) -> str:
+    """SQL for the JSON that `parsed` reads."""
+    value = in_zone(value, kind, zone)
+    if _has_compound_keys(kind):  # JSON has no such keys.
+        value = f"toString({value})"
+    return f"toJSONString({value})"
+
+
+def parsed(text: bytes | None) -> Any:
+    if text is None:
+        return None
+    return json.loads(text.decode(errors="replace"), parse_float=_number)
 
 
 def tidy(value: Any, kind: Any, zone: tzinfo) -> Any:
@@ -22,17 +76,40 @@ def tidy(value: Any, kind: Any, zone: tzinfo) -> Any:
         return value if type(kind) is FixedString else value.decode(errors="replace")
     if isinstance(value, float):
         return _shortest(value) if type(kind) is Float32 else value
+    if type(kind) is DateTime64 and value is not None:
+        return _time(value * kind.nano_divisor, kind.tzinfo or zone)
     if isinstance(value, datetime):
-        return value.astimezone(getattr(kind, "tzinfo", None) or zone)
+        return value.astimezone(kind.tzinfo or zone)
+    if isinstance(value, list | tuple | dict):
+        return _tidy_parts(value, kind, zone)
+    return value
+
+
+def _tidy_parts(value: Any, kind: Any, zone: tzinfo) -> Any:
     if isinstance(value, list):
         return [tidy(item, getattr(kind, "element_type", kind), zone) for item in value]
     if type(kind) is Map:
         return {tidy(k, kind.key_type, zone): tidy(v, kind.value_type, zone) for k, v in value.items()}
-    if isinstance(value, tuple | dict):
-        kinds = kind.element_types if type(kind) in (Tuple, Nested) else repeat(None)
-        items = map(tidy, value.values() if isinstance(value, dict) else value, kinds, repeat(zone))
-        return dict(zip(value, items, strict=True)) if isinstance(value, dict) else tuple(items)
-    return value
+    kinds = kind.element_types if type(kind) in (Tuple, Nested) else repeat(None)
+    if isinstance(value, dict):
+        return dict(zip(value, map(tidy, value.values(), kinds, repeat(zone)), strict=True))
+    return tuple(map(tidy, value, kinds, repeat(zone)))
+
+
+def _has_compound_keys(kind: str) -> bool:
+    return bool(re.search(r"\bMap\((Array|Tuple|Map)\(", kind))
+
+
+def _number(text: str) -> float | Decimal:
+    """A float, unless that would lose digits."""
+    exact = Decimal(text)
+    return float(text) if Decimal(repr(float(text))) == exact else exact
+
+
+def _time(nanoseconds: int, zone: tzinfo) -> datetime:
+    microseconds, rest = divmod(nanoseconds, 1000)
+    time = (_EPOCH + timedelta(microseconds=microseconds)).astimezone(zone)
+    return Nanotime.of(time, rest) if rest else time
 
 
 def _shortest(value: float) -> float:

@@ -9,30 +9,42 @@ from typing import Any
 from clickhouse_connect.driver.binding import format_str
 
 from lastgood.clients.clickhouse.client import ClickHouse, Column
+from lastgood.clients.clickhouse.statements import cell, reshaped, split_settings
+from lastgood.clients.clickhouse.typenames import in_zone
 from lastgood.jobs.formulas import FIRST_BYTES, FORMULA, guarded
 
+_DIALECT = "SELECT getSetting('format_csv_delimiter'), getSetting('output_format_csv_crlf_end_of_line')"
 _GUARDED = r"'\0"
 _NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv)"
 
 
 def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into: Path) -> None:
     columns = clickhouse.describe(sql, parameters)
+    sql = clickhouse.check_syntax(sql)
+    # The query's SETTINGS, or an account that may not change its own, can have the rows written otherwise.
+    ((delimiter, crlf),) = clickhouse.query(_DIALECT + _csv_settings(sql)).rows
     with into.open("w", encoding="utf-8", newline="") as file:
-        names = (guarded(column.name) for column in columns)
-        csv.writer(file, lineterminator="\n").writerow(names)
-    cells = ", ".join(_cell(f"tupleElement(whole_row, {n})", column) for n, column in enumerate(columns, 1))
-    # By position, because the name that the engine gives an unnamed column can change in a subquery.
-    rows = f"SELECT tuple(*) AS whole_row FROM (\n{clickhouse.check_syntax(sql)}\n)"
-    clickhouse.stream(f"SELECT {cells} FROM ({rows})", parameters, into)
+        header = csv.writer(file, delimiter=delimiter, lineterminator="\r\n" if crlf else "\n")
+        header.writerow(guarded(column.name) for column in columns)
+    zone = clickhouse.zone.key
+    cells = [_cell(in_zone(cell(at), column.type, zone), column) for at, column in enumerate(columns)]
+    clickhouse.stream(reshaped(sql, cells), parameters, into)
 
 
-def _cell(cell: str, column: Column) -> str:
+def _csv_settings(sql: str) -> str:
+    """Only the query's settings for CSV: another, such as `offset`, could take away the row."""
+    clause = split_settings(sql)[1]
+    own = re.findall(r"\b\w*format_csv_\w+ = (?:'(?:[^'\\]|\\.)*'|\w+)", clause)
+    return f" SETTINGS {', '.join(own)}" if own else ""
+
+
+def _cell(value: str, column: Column) -> str:
     text = not re.match(rf"(?:LowCardinality\(|Nullable\()*{_NOT_TEXT}", column.type)
     # The engine would write NULL as \N, and spread a tuple over several cells.
     if text or re.match(r"(LowCardinality\()?Nullable", column.type):
-        cell = f"ifNull(toString({cell}), '')"
+        value = f"ifNull(toString({value}), '')"
     if text:
-        risky = f"ascii({cell}) IN {FIRST_BYTES} OR NOT isValidUTF8({cell})"
-        mended = f"replaceRegexpOne(toValidUTF8({cell}), {format_str(FORMULA)}, {format_str(_GUARDED)})"
-        cell = f"if({risky}, {mended}, {cell})"
-    return cell
+        risky = f"ascii({value}) IN {FIRST_BYTES} OR NOT isValidUTF8({value})"
+        mended = f"replaceRegexpOne(toValidUTF8({value}), {format_str(FORMULA)}, {format_str(_GUARDED)})"
+        value = f"if({risky}, {mended}, {value})"
+    return value

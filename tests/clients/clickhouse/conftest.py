@@ -31,6 +31,11 @@ def front(started_front):
 
 
 @pytest.fixture
+def server(started_front):
+    return started_front.real
+
+
+@pytest.fixture
 def waits():
     return []
 
@@ -40,10 +45,10 @@ def connect(tmp_path, waits):
     """A client under the default policy, whose waits are recorded and not slept."""
     made = []
 
-    def connect(settings, timeout=3600):
+    def connect(settings, timeout=3600, zone="Europe/Warsaw"):
         config = Config(tmp_path / "lastgood.toml", databases={"default": settings})
         retrier = Retrier(sleep=waits.append)
-        made.append(ClickHouse(config, "default", retrier, ZoneInfo("Europe/Warsaw"), timeout))
+        made.append(ClickHouse(config, "default", retrier, ZoneInfo(zone), timeout))
         return made[-1]
 
     yield connect

@@ -11,6 +11,7 @@ from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.clients.parameters import query_parameters
 from lastgood.config.clickhouse import Database
 from lastgood.jobs.report.export import export
+from lastgood.jobs.report.figures import text_of
 from lastgood.resilience.errors.verdict import Fatal
 
 WARSAW = ZoneInfo("Europe/Warsaw")
@@ -21,9 +22,8 @@ def clickhouse(request, connect, tmp_path, setup_script):
     if request.param == "embedded":
         (tmp_path / "setup.sql").write_text(setup_script)
         return connect(Database(setup="setup.sql", max_rows=100))
-    front = request.getfixturevalue("front")
-    front.account = {"readonly": 1} if request.param == "read-only account" else {}
-    return connect(front.settings(max_rows=100))
+    account = "readonly1" if request.param == "read-only account" else "reporter"
+    return connect(request.getfixturevalue("server").settings(account, max_rows=100))
 
 
 def test_a_day_is_bound_in_the_jobs_zone_also_when_the_clocks_change(clickhouse):
@@ -58,7 +58,7 @@ def test_nothing_but_one_select_runs(clickhouse, tmp_path):
     ):
         with pytest.raises(QueryError):
             clickhouse.query(sql)
-    assert clickhouse.query("SELECT count(), getSetting('readonly') FROM events").rows == [(96, 1)]
+    assert clickhouse.query("SELECT count(), getSetting('readonly') > 0 FROM events").rows == [(96, 1)]
     assert not (tmp_path / "out").exists()
 
 
@@ -122,12 +122,49 @@ def test_a_nested_time_is_in_the_zone_of_a_plain_one(clickhouse):
     assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour, plain.hour, 0, 9]
 
 
-def test_a_settings_clause_works(connect, tmp_path):
-    clickhouse = connect(Database())
+@pytest.mark.parametrize("where", ["embedded", "reporter", "readonly2"])
+def test_a_settings_clause_works(connect, request, tmp_path, where):
+    settings = Database() if where == "embedded" else request.getfixturevalue("server").settings(where)
+    clickhouse, file = connect(settings), tmp_path / "out.csv"
     sql = "SELECT b FROM (SELECT 1 a) x LEFT JOIN (SELECT 2 b) y ON a = b SETTINGS join_use_nulls = 1"
     assert clickhouse.query(sql).rows == [(None,)]
-    export(clickhouse, sql, {}, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text() == 'b\n""\n'
+    export(clickhouse, sql, {}, file)
+    assert file.read_text() == 'b\n""\n'
+    sql = """SELECT number AS n, toDecimal32(n, 2) AS d FROM numbers(3) SETTINGS offset = 2
+        FORMAT CSV SETTINGS format_csv_delimiter = ';', output_format_decimal_trailing_zeros = 1"""
+    export(clickhouse, sql, {}, file)
+    assert file.read_text() == "n;d\n2;2.00\n"
+    with pytest.raises(QueryError) as caught:
+        export(clickhouse, "SELECT * FROM numbers(9) SETTINGS max_result_rows = 5", {}, file)
+    assert caught.value.code == 396
+
+
+def test_a_value_that_python_would_print_otherwise_is_the_engines_text(clickhouse):
+    values = [
+        "toIPv6('::ffff:1.2.3.4')",
+        "toLowCardinality(toNullable(toIPv6('::1.2.3.4')))",
+        "toIPv4('1.2.3.4')",
+        "CAST('-100:02:03' AS Time)",
+        "CAST('10:02:03.123456789' AS Time64(9))",
+        "CAST(toFloat32(0.1) AS Dynamic)",
+        "CAST(toDateTime64(1.5, 9, 'UTC') AS Variant(DateTime64(9, 'UTC'), String))",
+        "map([1], 2)",
+    ]
+    (row,) = clickhouse.query(f"SELECT {', '.join(values)}").rows
+    (texts,) = clickhouse.query(f"SELECT {', '.join(f'toString({value})' for value in values)}").rows
+    assert tuple(map(str, row)) == texts
+    sql = """SELECT [toIPv6('::ffff:1.2.3.4'), NULL], [toFixedString('PL', 2)], CAST(NULL AS Nullable(IPv6)),
+        '{"a": {"b": 9007199254740993}, "c": 0.5}'::JSON, number FROM numbers(2) ORDER BY number DESC"""
+    same = (["::ffff:1.2.3.4", None], ["PL"], None, {"a": {"b": 9007199254740993}, "c": 0.5})
+    assert clickhouse.query(sql).rows == [(*same, 1), (*same, 0)]
+
+
+@pytest.mark.parametrize("text", ["2027-01-01 00:00:00.123456789", "1960-01-01 00:00:00.000000001"])
+def test_a_time_keeps_its_nanoseconds(clickhouse, text):
+    sql = "SELECT toDateTime64({text:String}, 9, 'Asia/Tokyo') AS at, [at, NULL]"
+    ((time, (nested, nothing)),) = clickhouse.query(sql, {"text": text}).rows
+    assert (text_of(time), text_of(nested), nothing) == (text, text, None)
+    assert str(time) == f"{text.replace(' ', 'T')}+09:00"
 
 
 def test_the_embedded_engine_is_in_the_jobs_zone_and_keeps_the_scripts_use_and_set(connect, tmp_path):
@@ -164,7 +201,7 @@ def test_a_python_job_can_write_through_the_native_client(connect):
 @pytest.mark.skipif(
     "LASTGOOD_TEST_CLICKHOUSE_URL" not in os.environ, reason="set LASTGOOD_TEST_CLICKHOUSE_URL"
 )
-def test_a_real_server(connect, tmp_path):
+def test_your_own_server(connect, tmp_path):
     """It reads only numbers(), so any account will do."""
     clickhouse = connect(Database(url=os.environ["LASTGOOD_TEST_CLICKHOUSE_URL"]))
     day = query_parameters(date(2027, 3, 28), WARSAW)

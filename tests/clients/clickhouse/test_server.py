@@ -8,7 +8,8 @@ from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.config.clickhouse import Database
 from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
-from tests.support.clickhouse_front import PASSWORD, RESET, USER, cut, error, http, midstream
+from tests.support.clickhouse_front import RESET, cut, error, http, midstream
+from tests.support.clickhouse_server import PASSWORD, USER
 
 SQL = "SELECT number, 'row' FROM numbers(5000)"
 RUN = "FROM numbers"
@@ -112,18 +113,4 @@ def test_a_wrong_url_is_a_configuration_error(connect, waits, url):
 def test_the_server_is_told_the_jobs_timeout(front, connect):
     connect(front.settings(), timeout=90).query(SQL)
     ((_, options),) = front.seen(RUN)
-    assert (options["readonly"], options["max_execution_time"]) == ("1", "91")
-
-
-@pytest.mark.parametrize("readonly", [0, 2])
-def test_an_accounts_limit_is_made_to_raise(front, connect, readonly):
-    front.account = {"max_result_rows": 20_000, "result_overflow_mode": "break", "readonly": readonly}
-    with pytest.raises(QueryError) as caught:
-        connect(front.settings()).query("SELECT * FROM numbers(90000)")
-    assert caught.value.code == 396
-
-
-def test_an_account_that_cuts_results_and_cannot_be_changed_is_refused(front, connect):
-    front.account = {"max_result_rows": 20_000, "result_overflow_mode": "break", "readonly": 1}
-    with pytest.raises(Failure, match="cuts results short"):
-        connect(front.settings()).query(SQL)
+    assert (options["readonly"], options["max_execution_time"]) == ("2", "91")
