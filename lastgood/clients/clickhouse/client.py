@@ -146,7 +146,7 @@ class ClickHouse:
                         )
             return rows
 
-        rows = [tuple(map(operator.call, readers, row)) for row in self._request(fetch, sql)]
+        rows = [tuple(map(operator.call, readers, row)) for row in self._request(fetch, sql, parameters)]
         return Result(names, types, rows)
 
     def stream(self, sql: str, parameters: Parameters, into: Path) -> None:
@@ -164,13 +164,14 @@ class ClickHouse:
             with source, into.open("ab") as file:
                 copy(source, file)
 
-        self._request(fetch, sql)
+        self._request(fetch, sql, parameters)
         drop_totals(into, start)
 
     def describe(self, sql: str, parameters: Parameters = None) -> list[Column]:
         """The columns that a SELECT would give. This checks its names and types without a scan."""
         sql = self.check_syntax(sql)
-        rows = self._rows(f"DESCRIBE (\n{sql}\n)", parameters)
+        asked, bound = f"DESCRIBE (\n{sql}\n)", _bound(sql, parameters)
+        rows = self._request(lambda client: client.query(asked, bound).result_rows, sql, parameters)
         self._placed(sql, parameters)  # so that a check refuses what a run would
         return [Column(row[0], re.sub(r"\n *", " ", row[1]).replace("( ", "(")) for row in rows]
 
@@ -239,9 +240,11 @@ class ClickHouse:
         return self._moved[key]
 
     def _rows(self, sql: str, parameters: Parameters = None) -> Sequence[Sequence[Any]]:
-        return self._request(lambda client: client.query(sql, _bound(sql, parameters)).result_rows, sql)
+        return self._request(
+            lambda client: client.query(sql, _bound(sql, parameters)).result_rows, sql, parameters
+        )
 
-    def _request(self, send: Callable[[Client], T], sql: str) -> T:
+    def _request(self, send: Callable[[Client], T], sql: str, parameters: Parameters) -> T:
         # readonly=1 forbids SETTINGS and most table functions, also in a view. The embedded engine has it
         # where it can, as no account keeps that engine from the user's files.
         readonly = 1
@@ -264,9 +267,10 @@ class ClickHouse:
 
         if self.settings.url is None:
             self._client(readonly)  # A missing extra or file is no request to retry.
-        outcome = self._retrier.call(once)
         if self._engine:
-            outcome = self._engine.without_blanks(sql, outcome, lambda: self._retrier.call(once))
+            outcome = self._engine.answer(sql, _bound(sql, parameters), lambda: self._retrier.call(once))
+        else:
+            outcome = self._retrier.call(once)
         if isinstance(outcome, QueryError) and self._engine:
             raise QueryError(f"{outcome}{self._engine.remark(sql, str(outcome))}", outcome.code)
         if isinstance(outcome, Fatal):

@@ -19,7 +19,7 @@ from lastgood.resilience.errors.classify import classify, classify_http
 from lastgood.resilience.errors.verdict import Failure, UserRule
 
 _PORTS = {"http": 8123, "https": 443}
-_WAKING = 90  # seconds to connect. An idle ClickHouse Cloud service makes its first caller wait.
+_WAKING = 120  # seconds to connect. An idle ClickHouse Cloud service makes its first caller wait.
 _SILENCE = 24 * 3600  # A slow query sends nothing. The attempt's timeout is the deadline.
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clickhouse_connect.driver import Client
@@ -34,6 +34,7 @@ class Spelling:
     parse: str  # SQL over {0}, NULL for a cell that it cannot read
     rival: "Spelling | None" = None  # another meaning of some of the same cells
     doubt: str = ""
+    lists: bool = False  # whether a cell such as 2,4 could be a list
 
     def reads(self, value: str) -> bool:
         return bool(re.fullmatch(self.pattern, value, re.ASCII))
@@ -49,7 +50,7 @@ class _Tally(NamedTuple):
     present: int
     absent: int
     misfit: str
-    code: str  # shows that the column holds identifiers
+    code: str  # shows that the column holds identifiers or lists
     rival_misfits: int
     disputed: str  # means something else in the rival spelling
 
@@ -66,9 +67,8 @@ def _as_in_accounts(plain: Spelling) -> Spelling:
     """With negative numbers as (7), 7- or a typeset minus sign."""
     signed = f"replaceRegexpOne({{0}}, {format_str(_NEGATIVE)}, {format_str(_NEGATED)})"
     pattern = rf"{_MINUS}?(?:{plain.pattern})-?|\((?:{plain.pattern})\)"
-    return Spelling(
-        pattern, plain.parse.format(signed), plain.rival and _as_in_accounts(plain.rival), plain.doubt
-    )
+    rival = plain.rival and _as_in_accounts(plain.rival)
+    return replace(plain, pattern=pattern, parse=plain.parse.format(signed), rival=rival)
 
 
 def _moments(time: str, parse: str) -> list[Spelling]:
@@ -96,7 +96,7 @@ def _candidates(separators: set[str]) -> list[Spelling]:
         Spelling(_POINT.pattern, _POINT.parse, _COMMA if ";" in separators else None, _MARK),
         Spelling(_grouped("," + _GAPS), f"toInt64OrNull({digits})", rival, _MARK),
         Spelling(rf"{_grouped(',' + _GAPS)}(\.\d+)?", f"toFloat64OrNull({digits})", doubt=_MARK),
-        _COMMA,
+        replace(_COMMA, lists="," in separators),
     ]
     return [
         *numbers,
@@ -187,7 +187,17 @@ def _tally(spelling: Spelling, cell: str, mixed: bool) -> str:
         rivalry = f"countIf({present} AND NOT {rival.fits(cell)}), anyIf({cell}, {differ})"
     misfit = f"anyIf({cell}, {present} AND NOT {spelling.fits(cell)})"
     counts = f"countIf({present}), countIf({cell} IN {_MISSING_SQL})"
-    return f"({counts}, {misfit}, {_code(cell, present)}, {rivalry})"
+    code = _code(cell, present)
+    if spelling.lists:
+        code = f"if(empty({code}), {_list(cell)}, {code})"
+    return f"({counts}, {misfit}, {code}, {rivalry})"
+
+
+def _list(cell: str) -> str:
+    """SQL for a cell such as 2,4 among whole numbers, unless another shows a decimal comma."""
+    whole, proof = format_str(r"^\d+$"), format_str(rf"[.{_GAPS}]\d{{3}},")
+    among_whole = f"countIf(match({cell}, {whole})) AND NOT countIf(match({cell}, {proof}))"
+    return f"if({among_whole}, anyIf({cell}, position({cell}, ',') > 0), '')"
 
 
 def _code(cell: str, present: str) -> str:

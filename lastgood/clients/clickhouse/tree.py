@@ -28,6 +28,18 @@ class Node:
     line: str
     children: list["Node"] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, lines: list[str]) -> "Node":
+        root = cls("")
+        path = [(-1, root)]
+        for line in lines:
+            depth, node = len(line) - len(line.lstrip()), cls(line.strip())
+            while path[-1][0] >= depth:
+                path.pop()
+            path[-1][1].children.append(node)
+            path.append((depth, node))
+        return root
+
     @property
     def kind(self) -> str:
         return self.line.partition(" id: ")[0]
@@ -58,14 +70,7 @@ class Node:
 
 class Tree:
     def __init__(self, lines: list[str]) -> None:
-        self._root = Node("")
-        path = [(-1, self._root)]
-        for line in lines:
-            depth, node = len(line) - len(line.lstrip()), Node(line.strip())
-            while path[-1][0] >= depth:
-                path.pop()
-            path[-1][1].children.append(node)
-            path.append((depth, node))
+        self._root = Node.of(lines)
         self._sources = {
             node.find(r"id: (\d+)"): node
             for node in self._root.walk()

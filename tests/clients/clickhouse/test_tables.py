@@ -65,6 +65,13 @@ def test_a_csv_file_reads_the_same_however_it_was_saved(table, any_size, way):
         ("shop,amount\na,10\nb,20\n,30\n", "row of totals"),
         ("shop;amount\na;1.000,5\nb;(20)\nRazem;980,50\n", "row of totals"),
         ("shop,n,mean\na,1,2\nb,2,2\nc,3,4\nd,4,4\nAll shops,10,3\n", "row of totals"),
+        ("area,a,b,c\nx,1,20,3\ny,2,30,4\nPoland,3,50,7\n", "may have a last row of totals"),
+        ("year,area,a,b\n2027,x,1,20\n2027,y,2,30\n2027,z,4,1\n2027,Poland,7,51\n", "2 of its figures"),
+        pytest.param("area,a,b\n" + "x,1,2\n" * 2500 + "Poland,2500,5000\n", "2 of its figures", id="long"),
+        ("shop,n,mean\na,10,1\nb,20,3\nTotal,30,2\n", "row of totals"),
+        ("shop,city,mean\na,x,1\nb,y,3\nTotal,,2\n", "row of totals"),
+        ("shop,n\na,1\nb,2\nSubtotal,3\nc,4\nTotal,7\n", "row of totals"),
+        ("shop,mean\na,1\nb,3\nGrand total,2\n", "row of totals"),
         ("shop,mass,price\n,kg,EUR\na,1,2\nb,2,3\n", "below the header is not data"),
         ('shop,amount\na,1\n"b,2\n', "quoted cell"),
     ],
@@ -168,7 +175,9 @@ def test_the_working_folder_has_no_say_in_the_tables(connect, tmp_path, monkeypa
         clickhouse.query("SELECT * FROM `private.csv`")
 
 
-@pytest.mark.parametrize("last", ["Total Energies,25,3", "Total Energies,30,7", ",25,7", "c,30,3", "All,0,0"])
+@pytest.mark.parametrize(
+    "last", ["Total Energies,25,3", "Total Energies,30,7", ",25,7", "c,30,3", "All,0,0", "Total,25,7"]
+)
 def test_a_last_row_that_only_resembles_totals_is_data(table, any_size, last):
     assert table(f"firm,sold,n\na,10,1\nb,20,2\n{last}\n").query("SELECT count() FROM t").rows == [(3,)]
 
@@ -209,6 +218,43 @@ def test_an_empty_column_is_text_or_null_as_each_query_needs(table):
     assert clickhouse.query(sql).rows == [(3, None, None)]
     assert clickhouse.query("SELECT count() FROM t WHERE `paid on` < today()").rows == [(0,)]
     assert clickhouse.query("SELECT count() FROM t WHERE refund != 'full'").rows == [(2,)]
+
+
+def test_an_empty_column_has_no_values_to_count(table):
+    clickhouse = table("n,refund,error,paid on\n1,,,\n2,,,\n")
+    sql = "SELECT count(), COUNT(refund), count(DISTINCT t.`paid on`), countIf(error = '') FROM t"
+    assert clickhouse.query(sql).rows == [(2, 0, 0, 2)]
+    sql = "SELECT count(back), sum(other) FROM (SELECT refund AS back, error AS other FROM t)"
+    assert clickhouse.query(sql).rows == [(0, None)]
+    assert clickhouse.query("SELECT count() FROM t WHERE refund IS NULL").rows == [(2,)]
+    assert clickhouse.query("SELECT count() FROM t WHERE error IS NOT NULL AND empty(error)").rows == [(2,)]
+
+
+def test_a_list_among_whole_numbers_is_no_decimal(table, any_size):
+    clickhouse = table('floors,price,large\n1,"0,5",7\n"2,4","1,5","1.000,5"\n')
+    assert clickhouse.query("SELECT * FROM t").rows == [("1", 0.5, 7), ("2,4", 1.5, 1000.5)]
+    with pytest.raises(QueryError, match="'2,4', which could be a list: write numbers as"):
+        clickhouse.query("SELECT sum(floors) FROM t")
+    assert table("n;floors\n1;1\n2;2,4\n").query("SELECT sum(floors) FROM t").rows == [(3.4,)]
+
+
+def test_a_query_may_spell_a_header_in_another_letter_case(table, tmp_path):
+    clickhouse = table("SHOP,Sold On,Amount,Refund\na,2027-03-01,5,\n")
+    sql = "SELECT shop, max(t.`sold on`) > '2027-01-01' AS late, sum(amount) AS amount, sum(refund) AS back"
+    result = clickhouse.query(f"{sql} FROM t GROUP BY shop")
+    assert (result.columns[0], result.rows) == ("shop", [("a", 1, 5, None)])
+    assert clickhouse.query("SELECT * FROM t").columns == ("SHOP", "Sold On", "Amount", "Refund")
+    with pytest.raises(QueryError, match="`ab`"):
+        table("Ab,AB\n1,2\n").query("SELECT ab FROM t")
+
+
+def test_so_may_the_setup_script(connect, tmp_path):
+    (tmp_path / "t.csv").write_text("SHOP,Amount\na,5\n")
+    (tmp_path / "setup.sql").write_text(
+        "CREATE VIEW one AS SELECT 1; CREATE VIEW v AS SELECT shop, amount FROM t"
+    )
+    clickhouse = connect(Database(tables={"t": "t.csv"}, setup="setup.sql"))
+    assert clickhouse.query("SELECT * FROM v").rows == [("a", 5)]
 
 
 def test_a_json_field_that_is_always_null_can_be_summed(table):
