@@ -14,7 +14,7 @@ from clickhouse_connect.driver.binding import format_str
 
 from lastgood.clients.clickhouse.errors import BAD_ARGUMENTS, QueryError
 from lastgood.clients.clickhouse.names import quoted
-from lastgood.clients.clickhouse.statements import QUOTED
+from lastgood.clients.clickhouse.statements import QUOTED, split_settings
 from lastgood.clients.clickhouse.tree import Tree
 from lastgood.clients.clickhouse.typenames import in_zone, lacks_zone, zoned
 from lastgood.resilience.errors.verdict import Failure
@@ -70,7 +70,12 @@ class Zones:
         return f"{{{found[1]}:{zoned(found[2], self.job)}}}"
 
     def _tree(self, sql: str, parameters: Mapping[str, Any]) -> Tree:
-        return Tree([line for (line,) in self.rows(f"EXPLAIN QUERY TREE passes = 1\n{sql}", parameters)])
+        query, settings = split_settings(sql)
+        settings = re.sub(
+            r"\b(max_result_(rows|bytes)) = [^,]+", r"\1 = 0", settings
+        )  # They would cut the tree.
+        lines = self.rows(f"EXPLAIN QUERY TREE passes = 1\n{query}{settings}", parameters)
+        return Tree([line for (line,) in lines])
 
     def _names(self, sql: str, parameters: Mapping[str, Any]) -> list[str]:
         return [row[0] for row in self.rows(f"DESCRIBE (\n{sql}\n)", parameters)]

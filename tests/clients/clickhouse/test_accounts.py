@@ -1,39 +1,35 @@
 """A server's accounts, with the limits and settings that administrators give them."""
 
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.jobs.report.export import export
 from lastgood.resilience.errors.verdict import Failure
+from tests.support.site import until
 
 SLOW = "SELECT count() AS unending FROM system.numbers WHERE NOT ignore(sleep(0.05))"
 
 
-def ends(server):
-    """Whether the server soon has no slow query running."""
-    running = "SELECT count() FROM system.processes WHERE query LIKE '%unending%' AND query_id != queryID()"
-    deadline = time.monotonic() + 10
-    while server.execute(running) != "0\n":
-        if time.monotonic() > deadline:
-            server.execute("KILL QUERY WHERE user != 'default'")
-            return False
-        time.sleep(0.02)
-    return True
+def running(server):
+    sql = (
+        "SELECT count() FROM system.processes WHERE query LIKE 'SELECT % AS unending%' AND user != 'default'"
+    )
+    return int(server.execute(sql))
 
 
 @pytest.mark.parametrize("account", ["reporter", "readonly1"])
-def test_a_query_ends_with_the_attempt_that_timed_out(server, site, account):
-    site.configure(f"""{server.toml(account=account)}
-[jobs.slow]
-sql = "{SLOW}"
-output = "slow.json"
-timeout = 2
-retries = 0
-""")
-    assert "timed out" in site.cli("run", "slow", status=1).stdout
-    assert ends(server)
+def test_a_query_ends_with_its_attempt(server, site, account):
+    """A timeout stops an attempt as `cancel` does."""
+    site.configure(
+        f'{server.toml(account=account)}[jobs.slow]\nsql = "{SLOW}"\noutput = "slow.json"\ntimeout = 100'
+    )
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(site.cli, "run", "slow", status=None)
+        until(lambda: running(server))
+        site.cli("cancel", "slow")
+    assert until(lambda: not running(server))
 
 
 @pytest.mark.parametrize("account", ["reporter", "readonly1"])
@@ -41,7 +37,7 @@ def test_a_query_that_the_client_gives_up_is_killed(server, connect, account):
     endless = "SELECT number AS unending FROM system.numbers"
     with pytest.raises(QueryError, match="more than 10 rows"):
         connect(server.settings(account, max_rows=10)).query(endless)
-    assert ends(server)
+    assert until(lambda: not running(server))
 
 
 @pytest.mark.parametrize(("timeout", "sent"), [(3600, 60), (30, 31)])

@@ -110,6 +110,12 @@ def test_the_day_of_a_clock_change_has_its_23_hours_and_uses_the_index(servers, 
         assert clickhouse.query(f"{sql} SETTINGS max_rows_to_read = 300", day).rows[0][0] == 46
 
 
+@pytest.mark.parametrize("settings", ["limit = 1", "max_result_rows = 1", "session_timezone = 'Asia/Tokyo'"])
+def test_a_querys_settings_do_not_reach_its_analysis(servers, connect, settings):
+    sql = f"SELECT count() FROM t WHERE toDate(ts) = '2027-03-14' SETTINGS {settings}"
+    assert connect(servers["UTC"].settings(), zone=NEW_YORK).query(sql).rows == [(46,)]
+
+
 @pytest.mark.parametrize(
     ("sql", "cause"),
     [
