@@ -3,8 +3,10 @@
 from flask import Blueprint, g, request, url_for
 from flask.typing import ResponseReturnValue
 
+from lastgood.config.judge import Rubric
 from lastgood.errors import UsageError
 from lastgood.jobs.judge import reviews
+from lastgood.runner import holds
 from lastgood.storage.ledger.memos import Memos
 from lastgood.web.pages import WHO, done, project, render
 
@@ -22,32 +24,68 @@ def queues() -> dict[str, int]:
     return found
 
 
+def _rubric(job: str) -> Rubric:
+    if rubric := project().config.job(job).judge:
+        return rubric
+    raise UsageError(f"{job} is not a judge job, so it has nothing to review.")
+
+
 def _memos(job: str) -> Memos:
-    if not project().config.job(job).judge:
-        raise UsageError(f"{job} is not a judge job, so it has nothing to review.")
+    _rubric(job)
     return Memos(project().ledger, job)
 
 
 @views.get("")
 def page(job: str) -> bytes:
-    memos = _memos(job)
-    # The last verdict stays in view, so that a slip of the finger can be put right.
-    last = memos.get(reviews.REVIEWED, key := request.args.get("last", ""))
+    entries = reviews.waiting(_memos(job), _AT_ONCE + 1)
+    return _list(job, entries, url_for(".page", job=job), judged=False)
+
+
+@views.get("/given")
+def given(job: str) -> bytes:
+    start = max(0, request.args.get("start", 0, type=int))
+    entries = reviews.given(_memos(job), start + _AT_ONCE + 1)[start:]
+    return _list(job, entries, url_for(".given", job=job, start=start + _AT_ONCE), judged=True)
+
+
+def _list(job: str, entries: list[reviews.Entry], more: str, judged: bool) -> bytes:
     return render(
         "review.html",
         job=job,
-        entries=reviews.waiting(memos, _AT_ONCE),
-        total=queues().get(job, 0),
-        last=last and {"id": key, **last},
+        judged=judged,
+        question=reviews.question(_rubric(job)),
+        counts=_counts(job),
+        entries=entries[:_AT_ONCE],
+        more=more if entries[_AT_ONCE:] else None,
+        fields=reviews.fields,
     )
+
+
+def _counts(job: str) -> dict[str, str]:
+    counts = {
+        "waiting": queues().get(job, 0),
+        "given": reviews.count_given(_memos(job)),
+        "all": len(holds.waiting(project())) + sum(queues().values()),  # as in the bar at the top
+    }
+    return {name: f"{number:,}" for name, number in counts.items()}
 
 
 @views.post("")
 def record(job: str) -> ResponseReturnValue:
-    form = request.form
-    notes = project().mask(form.get("notes", "").strip())
-    kept = reviews.record(_memos(job), form["item"], form["verdict"], WHO, notes)
-    return done(
-        f"Kept: {kept['verdict']}. It counts from the next run of {job}.",
-        url_for(".page", job=job, last=kept["id"]),
-    )
+    """The page's script asks for JSON, and gets the one card anew."""
+    form, refusal = request.form, None
+    notes = form.get("notes", "").strip()
+    # A note that was not touched stays as it is now, which may not be as this tab shows it.
+    typed = None if notes == form.get("seen_notes", "") else project().mask(notes)
+    try:
+        entry = reviews.record(
+            _memos(job), form["item"], form["verdict"], WHO, typed, seen=form.get("seen") or None
+        )
+    except reviews.AlreadyJudged as conflict:
+        entry, refusal = conflict.review, str(conflict)
+    if request.accept_mimetypes.best == "application/json":
+        card = render("entry.html", job=job, entry=entry, refusal=refusal, typed=typed, fields=reviews.fields)
+        return {"html": card.decode(), "counts": _counts(job)}
+    if refusal:
+        return done(refusal, kind="bad")
+    return done(f"Kept: {entry['verdict']}. It counts from the next run of {job}.")

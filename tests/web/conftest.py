@@ -1,12 +1,15 @@
 import json
 import os
 import shutil
+import threading
 from contextlib import ExitStack
 
 import pytest
 from jinja2 import FileSystemBytecodeCache
+from werkzeug.serving import make_server
 
 from lastgood.storage.lease import Lease
+from tests.support.screen import WIDTHS, Screen
 from tests.support.site import until
 from tests.support.visitor import Visitor
 
@@ -69,3 +72,30 @@ def tab(browser):
     yield page
     context.close()
     assert not errors
+
+
+@pytest.fixture(scope="module")
+def server():
+    """One port for a module's tests. Each sets `server.app`."""
+    made = make_server("127.0.0.1", 0, None, threaded=True)
+    thread = threading.Thread(target=made.serve_forever, args=[0.05])
+    thread.start()
+    yield made
+    made.shutdown()
+    thread.join()
+
+
+@pytest.fixture(scope="module", params=WIDTHS)
+def window(browser, request):
+    context = browser.new_context(viewport=WIDTHS[request.param])
+    context.set_default_timeout(60_000)
+    yield context
+    context.close()
+
+
+@pytest.fixture
+def screen(server, window, visit, request):
+    """The site's page in a browser, once at each width. This process serves it, on the site's clock."""
+    made = Screen(server, window, visit, request.node.name)
+    yield made
+    made.close()

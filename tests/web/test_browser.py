@@ -66,12 +66,14 @@ def test_the_morning(site, launch, tab):
     for url in ("/jobs/sales", "/runs/3", "/decisions", "/versions/2/diff", "/"):
         tab.goto(origin + url)
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, url
-    expect(tab.locator("h1")).to_have_text("All is well")
+    expect(tab.locator("h1")).to_have_text("1 job needs attention")  # a restore leaves it outdated
 
-    tab.get_by_role("link", name="sales").focus()
+    jobs = tab.locator(".grid tbody th a")
+    below = jobs.last.inner_text()
+    jobs.first.focus()
     for key in ("Tab", "Tab", "ArrowDown", "Enter"):  # its latest run, its newest night, the job below
         tab.keyboard.press(key)
-    expect(tab.locator("h1")).to_contain_text("stock")
+    expect(tab.locator("h1")).to_contain_text(below)
 
 
 @pytest.mark.slow

@@ -157,3 +157,20 @@ def test_a_damaged_version_is_not_restored_and_a_lost_one_says_so(site, made):
     assert site.read("o.txt") == "two\n"
     assert "no longer kept" in page.read("/versions/1", 404)
     assert "missing from the archive" in page.read("/versions/2/diff", 409)
+
+
+def test_a_large_diff_is_cut_to_what_changed(made):
+    def table(mark):
+        rows = (f"{n}," + "same," * 30 + "x" * 500 + mark for n in range(1200))
+        return "\n".join([",".join(["id", *(f"c{n}" for n in range(30)), "last"]), *rows]).encode()
+
+    made("o.csv", table("old"))
+    page = made("o.csv", table("new")).get("/versions/2/diff").text
+    assert "1,200 changed" in page and "Not shown: 20 columns. Only the first 1,000 are shown." in page
+    assert f"<del>…{'x' * 40}old</del> <ins>…{'x' * 40}new</ins>" in page
+
+
+def test_a_long_line_is_shown_where_it_differs(made):
+    made("o.txt", b"x" * 5000 + b"old")
+    page = made("o.txt", b"x" * 5000 + b"new").read("/versions/2/diff")
+    assert f"-…{'x' * 40}old+…{'x' * 40}new" in page

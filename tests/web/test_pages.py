@@ -130,9 +130,11 @@ def test_the_judges_queue_takes_a_verdict_and_its_correction(site, visit):
     assert "audit has 1 item to review" in page.read("/") and "1 item to review" in page.read("/decisions")
     assert "&lt;img src=x&gt;" in page.get("/jobs/audit/review").text
     assert "must be one of" in page.post("/jobs/audit/review", item="k", verdict="maybe")
-    after = page.post("/jobs/audit/review", item="k", verdict="pass")
-    assert "Nothing waits for review" in after and "Change your last verdict" in after
-    page.post("/jobs/audit/review", item="k", verdict="fail", notes="a slip")
+    assert "Kept: pass" in page.post("/jobs/audit/review", item="k", verdict="pass")
+    after = page.read("/jobs/audit/review")
+    assert "Nothing waits for review" in after and "Verdicts given (1)" in after
+    assert "judged this item meanwhile" in page.post("/jobs/audit/review", item="k", verdict="fail")
+    page.post("/jobs/audit/review", item="k", verdict="fail", seen="pass", notes="a slip")
     assert [(one["verdict"], one["notes"]) for one in reviews.export(memos)] == [("fail", "a slip")]
 
 

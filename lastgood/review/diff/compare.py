@@ -1,10 +1,12 @@
 """Compare two archived versions: by a report's query results if both have them, or else by their files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lastgood.errors import Refused
 from lastgood.jobs.report import results
@@ -22,10 +24,9 @@ def compare(project: Project, old: Version, new: Version, budget: Budget | None 
     before, after = sources(project, old, new)
     if missing := [path for path in (before, after) if not path.exists()]:
         raise Refused(f"{missing[0]} is missing from the archive.")
-    key = declared_key(project, new)
+    key = _declared_key(project, new)
     if before != archives.path(project, old):
-        parts = rows.compare_all(_results(before), _results(after), key, budget)
-        return files.or_same(parts, "the same rows")
+        return files.or_same(_by_results(before, after, key, budget), "the same rows")
     if old.sha256 == new.sha256:
         return iter([Part("same", "the two are the same")])
     return files.compare(before, after, key, budget)
@@ -39,9 +40,16 @@ def sources(project: Project, old: Version, new: Version) -> tuple[Path, Path]:
     return archives.path(project, old), archives.path(project, new)
 
 
-def declared_key(project: Project, version: Version) -> tuple[str, ...]:
+def _declared_key(project: Project, version: Version) -> tuple[str, ...]:
     job = project.config.jobs.get(version.job)
     return job.validate.unique if job else ()
+
+
+def _by_results(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[Part]:
+    try:
+        yield from rows.compare_all(_results(old), _results(new), key, budget)
+    except msgspec.DecodeError as error:
+        raise Refused(f"The query results in {old} or {new} are damaged: {error}") from None
 
 
 def _results(path: Path) -> list[Table]:

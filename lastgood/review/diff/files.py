@@ -55,7 +55,10 @@ def _data(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[
         parts = rows.compare_all(before, after, key, budget)
         if all(format.separator for format in formats):
             parts = chain(parts, _above_header(old, new, budget))
-        yield from or_same(parts, "the same rows, saved differently")
+        if by_line and not any(format.separator for format in formats):
+            yield from parts  # if there are none, the lines show what a table hides, such as a rare member
+        else:
+            yield from or_same(parts, "the same rows, saved differently")
 
 
 def _json(

@@ -132,7 +132,8 @@ class Matcher:
 
     def changes(self) -> Iterator[tuple[bytes | None, bytes | None]]:
         """The old row and the new as JSON arrays, in the order of the files."""
-        yield from self._db.execute("SELECT was, now FROM changes ORDER BY position, rowid")
+        self._db.set_progress_handler(None, 0)  # what has been found is shown, however late
+        return self._db.execute("SELECT was, now FROM changes ORDER BY position, rowid")
 
 
 @contextmanager

@@ -85,6 +85,31 @@ function arrows() {
   });
 }
 
+// A verdict changes its own card only, so the place on the page and the other cards' notes are kept.
+async function judge(event) {
+  event.preventDefault();
+  const form = event.target;
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  const sent = fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } });
+  const response = await sent.catch(() => null);
+  if (response?.redirected) return say(form, await response.text());
+  if (!response?.ok) return say(form, "");
+  const answer = await response.json();
+  const id = form.id;
+  form.outerHTML = answer.html; // escaped by the server
+  document.getElementById(id).querySelector(".primary")?.focus({ preventScroll: true });
+  for (const count of document.querySelectorAll("[data-count]")) count.textContent = answer.counts[count.dataset.count];
+}
+
+// A verdict that was refused or did not arrive: the card says so, and can be sent again.
+function say(form, page) {
+  const refusal = new DOMParser().parseFromString(page, "text/html").querySelector("[role=status]");
+  const outcome = form.querySelector(".outcome");
+  outcome.textContent = refusal?.textContent ?? "Not kept: the server did not take it. Try again, or reload the page.";
+  outcome.classList.add("alarm");
+  delete form.dataset.sent;
+}
+
 // The second half of a double click does nothing, though another page or card may lie under it by then.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form[method=post] button, a.button")) event.preventDefault();
@@ -97,6 +122,7 @@ document.addEventListener("submit", (event) => {
   const again = event.timeStamp - form.dataset.sent < 5000;
   if (again || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   form.dataset.sent = event.timeStamp;
+  if ("inPlace" in form.dataset) judge(event);
 });
 
 arrows();
