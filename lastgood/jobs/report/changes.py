@@ -147,6 +147,12 @@ def change(section: Section, n: int, column: Column) -> str:
     return f"{difference:+.1g}"
 
 
+def was(section: Section, n: int, column: Column) -> str:
+    """The earlier figure, with at least the decimals of today's."""
+    before = section.before[n, column.at]
+    return Style(max(column.style.decimals, Style.of([before], "Float").decimals)).show(before)
+
+
 def largest(section: Section, most: int = 3) -> list[str]:
     """The changes that are largest against their columns' scale, in words."""
     scale: dict[int, float] = {}

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from lastgood.jobs.report.changes import change
-from lastgood.jobs.report.figures import Style, percent
+from lastgood.jobs.report.changes import change, was
+from lastgood.jobs.report.figures import percent
 from lastgood.jobs.report.section import Section
 from lastgood.logs import one_line
 
@@ -96,8 +96,7 @@ def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
             if column.at in totals and row[column.at] is not None:
                 yield n, f"{name}.share", percent(float(row[column.at]) / totals[column.at])
             if moved := change(section, n, column):
-                before = section.before[n, column.at]
-                yield n, f"{name}.before", Style.of([before], "Float").show(before)
+                yield n, f"{name}.before", was(section, n, column)
                 yield n, f"{name}.change", moved
 
 

@@ -71,6 +71,7 @@ def load(suffix: str, template: Path | None) -> jinja2.Template:
     )
     environment.globals |= {
         "change": changes.change,
+        "was": changes.was,
         "direction": changes.direction,
         "largest_changes": changes.largest,
         "chart_of": _chart,
