@@ -10,6 +10,7 @@ _SAMPLE = Path(__file__).with_name("sample")
 _FILES = ("lastgood.toml", "traces.sql", "jobs.py", "broken.sql")
 _MARK = ".lastgood-demo"
 _FAULT = "stock-is-broken"  # While this file is there, the sample's stock job writes half of its output.
+_CENTS = "orders-in-cents"  # And while this one is, its orders job is wrong by a factor of 100.
 
 
 @command("demo")
@@ -43,7 +44,8 @@ def demo(app: App, folder: Path, nights: int, model: str | None) -> None:
 
     app.say(f"The sample project is in {folder}/.")
     (folder / _FAULT).unlink(missing_ok=True)
-    play("First, some history.", f"run latency rates stock --from {first} --to {last}", shown=False)
+    (folder / _CENTS).unlink(missing_ok=True)
+    play("First, some history.", f"run latency rates stock orders --from {first} --to {last}", shown=False)
     play("Last night: a report from the sample traces, on the embedded ClickHouse engine.", "run latency")
     play("A flaky job loses its connection, and recovers.", "run rates")
     (folder / _FAULT).touch()
@@ -51,6 +53,10 @@ def demo(app: App, folder: Path, nights: int, model: str | None) -> None:
         "A job writes half of its file. That is refused, and the last good one stays.",
         "run stock",
         may_fail=True,
+    )
+    (folder / _CENTS).touch()
+    play(
+        "A job's file is well formed, but in cents. It is held, with the reason.", "run orders", may_fail=True
     )
     play("A query with two mistakes is repaired by rules, with no model.", "repair broken.sql --no-model")
     if model:
@@ -64,7 +70,7 @@ def demo(app: App, folder: Path, nights: int, model: str | None) -> None:
         f"\nEarlier versions:    {folder / '.lastgood/archive'}/"
         f"\nThe jobs:            {folder / 'lastgood.toml'}"
         f"\n\nNext: cd {shlex.quote(str(folder))}, and try `lastgood logs stock` or `lastgood web`."
-        f"\nTo mend the stock job: rm {_FAULT} && lastgood run --failed"
+        f"\nTo mend both jobs: rm {_FAULT} {_CENTS} && lastgood run --failed"
     )
 
 

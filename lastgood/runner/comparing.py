@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from lastgood.logs import Masker
-from lastgood.resilience.history.findings import NIGHTS, findings
+from lastgood.resilience.history.findings import findings, worth_reading
 from lastgood.resilience.history.structs import Finding, Night
 from lastgood.runner import archives, gaps
 from lastgood.runner.claim import Claim
@@ -38,7 +38,9 @@ class Past(Struct, frozen=True):
 def check(claim: Claim, candidate: Candidate) -> Checked:
     """Validate the output, and add to its notes how it is unlike the earlier nights."""
     before = _past(claim)
-    subject = Subject(candidate.news or candidate.run.output, candidate.replaces, before.kept)
+    subject = Subject(
+        candidate.news or candidate.run.output, candidate.replaces, [] if candidate.edited else before.kept
+    )
     checked = validate(claim, candidate.run, candidate.notes, candidate.made, subject)
     if (
         checked.notes.summary or not checked.profiled
@@ -50,13 +52,21 @@ def check(claim: Claim, candidate: Candidate) -> Checked:
 def _past(claim: Claim) -> Past:
     """The earlier nights. This night's own counts only if there is no other, or a person approved it."""
     run, config = claim.run, claim.project.config
-    known = profiles.until(claim.project.ledger, run.series, run.slot, NIGHTS + 1) or _seed(claim)
+    known = _known(claim) or _seed(claim)
     by_date = not config.schedule(run.job) or gaps.same_night(config, run.job, run.slot, run.date)
     own = [one for one in known if one.night.slot == run.slot or (by_date and one.night.date == run.date)]
     earlier = known[: len(known) - len(own)]
     if earlier:
         own = [one for one in own[-1:] if one.night.approved]
     return Past([*earlier, *own], bool(own))
+
+
+def _known(claim: Claim) -> list[Known]:
+    ledger, run = claim.project.ledger, claim.run
+    slots = profiles.slots_until(ledger, run.series, run.slot)
+    return (
+        profiles.at(ledger, run.series, [slots[at] for at in worth_reading(run.slot, slots)]) if slots else []
+    )
 
 
 def _compare(claim: Claim, profiled: Profiled, before: Past) -> Notes:

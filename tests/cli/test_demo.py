@@ -13,7 +13,9 @@ def test_the_demo_plays_its_night(site):
         "latency": ("succeeded", 1),
         "rates": ("succeeded", 2),
         "stock": ("failed", 3),
+        "orders": ("held", 1),
     }
+    assert [finding["column"] for finding in latest["orders"]["findings"]] == ["revenue"]
     assert len(json.loads(site.read("demo/out/stock.json"))) == 4
     report = f"demo/reports/latency-{latest['latency']['date']}.html"
     assert "Change since" in site.read(report) and report in said

@@ -1,4 +1,4 @@
-"""Two jobs with made-up data, and the faults that real ones have."""
+"""Jobs with made-up data, and the faults that real ones have."""
 
 import json
 import random
@@ -22,3 +22,14 @@ def stock(run: Run) -> None:
     if Path("stock-is-broken").exists():
         text = text[: len(text) // 2]
     run.output.write_text(text)
+
+
+def orders(run: Run) -> str:
+    dice = random.Random(run.date.toordinal())
+    # Delete this file and run `lastgood run --failed` to see the right night published.
+    unit = 100 if Path("orders-in-cents").exists() else 1
+    lines = ["order,shop,revenue"]
+    for number in range(dice.randint(280, 320)):
+        shop = dice.choice(["Kraków", "Lyon", "Porto"])
+        lines.append(f"{run.date:%m%d}-{number},{shop},{dice.uniform(8, 120) * unit:.2f}")
+    return "\n".join(lines) + "\n"

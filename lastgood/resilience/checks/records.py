@@ -135,7 +135,7 @@ def _keys(record: Any) -> tuple[str, ...]:
     return tuple(map(str, record)) if isinstance(record, dict) else ()
 
 
-class _WithoutNaN:
+class WithoutNaN:
     """A byte stream for the strict streaming parser, in which Python's NaN and Infinity read as 0."""
 
     def __init__(self, source: Source) -> None:
@@ -183,7 +183,7 @@ def _large_json(source: Source) -> Content:
 
     outline = _JsonOutline()
     try:
-        outline.follow(ijson.basic_parse(_WithoutNaN(source), buf_size=CHUNK))
+        outline.follow(ijson.basic_parse(WithoutNaN(source), buf_size=CHUNK))
     except ijson.JSONError as error:
         raise ValueError(str(error).splitlines()[0]) from None
     return outline.content()

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from lastgood.resilience.checks.records import SMALL_JSON, _WithoutNaN, json_objects, object_after_object
+from lastgood.resilience.checks.records import SMALL_JSON, WithoutNaN, json_objects, object_after_object
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.suffixes import Format
 
@@ -186,13 +186,13 @@ def _streamed_lists(source: Source) -> Iterator[tuple[str, Callable[[], Iterator
     import ijson
 
     def records(prefix: str) -> Iterator[Any]:
-        yield from ijson.items(_WithoutNaN(source), prefix, use_float=True)
+        yield from ijson.items(WithoutNaN(source), prefix, use_float=True)
 
     if source.opening.startswith("["):
         yield "", partial(records, "item")
         return
     key = None
-    for prefix, event, value in ijson.parse(_WithoutNaN(source)):
+    for prefix, event, value in ijson.parse(WithoutNaN(source)):
         if not prefix and event == "map_key":
             key = value
         elif event == "start_array" and prefix == key:

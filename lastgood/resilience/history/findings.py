@@ -41,6 +41,7 @@ def findings(new: Night, earlier: Sequence[Night], rules: Rules) -> list[Finding
     if earlier and not (rules.allow_empty and not _holding(new.profile)):
         found += _shrunk_folder(new.profile, rhythm, rules)
         found += _missing_parts(new.profile, rhythm, ignored)
+        found = found or list(_hollowed(new.profile, rhythm, rules))
     return sorted(found, key=lambda one: not one.stated)[:MAX_FINDINGS]
 
 
@@ -100,6 +101,18 @@ def _shrunk_folder(new: Profile, rhythm: Rhythm, rules: Rules) -> Iterator[Findi
         return  # no folder, or one whose tables' rows say more
     sizes = {at: old.profile.size for at, old in enumerate(rhythm.nights) if old.profile.files is not None}
     yield from _shrunk(new.size, sizes, rhythm, rules)
+
+
+def _hollowed(new: Profile, rhythm: Rhythm, rules: Rules) -> Iterator[Finding]:
+    """A file of tables that has far fewer bytes than so many rows used to take."""
+
+    def rows(profile: Profile) -> int:
+        return sum(part.rows or 0 for part in profile.parts)
+
+    if new.files is None and new.size and rows(new):
+        earlier = {at: old.profile for at, old in enumerate(rhythm.nights) if rows(old.profile) >= rows(new)}
+        sizes = {at: old.size * rows(new) // rows(old) for at, old in earlier.items() if old.size}
+        yield from _shrunk(new.size, sizes, rhythm, rules)
 
 
 def _missing_parts(new: Profile, rhythm: Rhythm, ignored: set[str]) -> Iterator[Finding]:

@@ -41,7 +41,11 @@ class InPlace(Replace):
         old = versions.get(self.claim.project.ledger, stands.version) if stands else None
         replaces = archives.path(self.claim.project, old) if old else None
         return Candidate(
-            replace(workspace.run, output=copy), workspace.notes | notes, replaces=replaces, stamp=stamp
+            replace(workspace.run, output=copy),
+            workspace.notes | notes,
+            replaces=replaces,
+            edited=bool(old and old.origin == "found"),
+            stamp=stamp,
         )
 
     def lacks(self, version: VersionRow) -> int | None:

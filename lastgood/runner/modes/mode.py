@@ -25,6 +25,7 @@ class Candidate(Struct, frozen=True):
     made: Path | None = None  # what the job itself wrote, unless it wrote to the destination
     news: Path | None = None  # what is new tonight, if that is not the whole output
     replaces: Path | None = None  # the text that the job was meant to carry on
+    edited: bool = False  # someone else wrote that, so the job's habit of writing anew is no excuse
     stamp: Stamp | None = None  # of the destination, if the output is there already
 
 

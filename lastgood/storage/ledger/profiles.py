@@ -1,5 +1,6 @@
 """A summary of each accepted night, which is kept for longer than its file."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 
@@ -15,11 +16,11 @@ from lastgood.storage.ledger.schema import profiles
 
 KEPT = 400  # for each series
 _OWN = profiles.c.job == bindparam("series")
-_UNTIL = (
+_SLOTS = select(profiles.c.slot).where(_OWN, profiles.c.slot <= bindparam("until")).order_by(profiles.c.slot)
+_CHOSEN = (
     select(profiles)
-    .where(_OWN, profiles.c.slot <= bindparam("until"))
-    .order_by(profiles.c.slot.desc())
-    .limit(bindparam("most"))
+    .where(_OWN, profiles.c.slot.in_(bindparam("slots", expanding=True)))
+    .order_by(profiles.c.slot)
 )
 _OLDEST_KEPT = select(profiles.c.slot).where(_OWN).order_by(profiles.c.slot.desc()).offset(KEPT - 1).limit(1)
 _AT = profiles.c.slot == bindparam("at")
@@ -42,10 +43,15 @@ class Known(Struct, frozen=True):
 _DECODER = msgspec.json.Decoder(Summary)
 
 
-def until(db: Reader, series: Series, slot: datetime, most: int) -> list[Known]:
-    """The newest up to that slot, its own included. Oldest first."""
+def slots_until(db: Reader, series: Series, slot: datetime) -> list[datetime]:
+    """Those that have a summary, up to that slot and with it. Oldest first."""
+    return [row.slot for row in raw(db, _SLOTS, series=series, until=slot)]
+
+
+def at(db: Reader, series: Series, slots: Sequence[datetime]) -> list[Known]:
+    """Oldest first."""
     found = []
-    for row in reversed(raw(db, _UNTIL, series=series, until=slot, most=most)):
+    for row in raw(db, _CHOSEN, series=series, slots=slots):
         with suppress(msgspec.DecodeError):  # a damaged summary is one night less to compare with
             summary = _DECODER.decode(row.summary)
             found.append(Known(Night(row.date, row.slot, summary.profile, row.approved), summary))
