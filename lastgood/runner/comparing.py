@@ -75,8 +75,8 @@ def _compare(claim: Claim, profiled: Profiled, before: Past) -> Notes:
     nights = [known.night for known in before.nights]
     found = findings(Night(run.date, run.slot, summary.profile), nights, profiling.rules(claim.job.validate))
     if before.ends_in_own:
-        # What a first run replaces may be someone else's folder, too.
-        excused = ("repeat", "missing") if len(nights) == 1 else ("repeat",)
+        # What a first run replaces may be someone else's file, of any shape.
+        excused = ("repeat", "missing", "columns") if len(nights) == 1 else ("repeat",)
         found = [finding for finding in found if finding.check not in excused]
     looks = summary.looks_like
     if looks and all(known.summary.looks_like != looks for known in before.nights):

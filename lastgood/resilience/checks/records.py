@@ -136,7 +136,7 @@ def _keys(record: Any) -> tuple[str, ...]:
 
 
 class WithoutNaN:
-    """A byte stream for the strict streaming parser, in which Python's NaN and Infinity read as 0."""
+    """A byte stream for the strict streaming parser, in which Python's NaN and Infinity read as null."""
 
     def __init__(self, source: Source) -> None:
         self.chunks, self.kept = _whole_strings(source.chunks()), ""
@@ -145,8 +145,10 @@ class WithoutNaN:
         if not size:
             return b""
         for chunk in self.chunks:
-            text = (self.kept + chunk).replace("NaN", "0").replace("Infinity", "0")
-            text, self.kept = text[:-8], text[-8:]
+            text = self.kept + chunk
+            if "NaN" in text or "Infinity" in text:
+                text = re.sub(r"(?<=[:\[,\s])(?:NaN|-?Infinity)(?=\s*[,\]}])", "null", text)
+            text, self.kept = text[:-200], text[-200:]  # a value may lie across two chunks
             if text:
                 return _without_long_numbers(text.encode())
         text, self.kept = self.kept, ""

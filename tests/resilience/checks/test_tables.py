@@ -77,3 +77,10 @@ def test_each_sheet_is_a_table_below_its_title(tmp_path):
 def test_what_is_no_table_gives_nothing(tmp_path, name, text):
     (path := tmp_path / name).write_text(text)
     assert read(path) == []
+
+
+def test_a_large_json_file_keeps_words_that_look_like_nan(tmp_path):
+    records = [{"name": "Infinity Ward", "note": "NaN", "price": float("nan")}] * 40_000
+    (path := tmp_path / "large.json").write_text(json.dumps(records))
+    (table,) = tables_in(path)
+    assert set(table.rows()) == {("Infinity Ward", "NaN", None)}
