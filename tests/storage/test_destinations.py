@@ -1,10 +1,17 @@
 """The contract that every kind of destination keeps."""
 
+import os
+
 import pytest
 
 from lastgood.storage import content
 from lastgood.storage.destinations.local import Local
+from lastgood.storage.destinations.s3 import S3Object
 from lastgood.storage.lease import Lease
+from lastgood.storage.s3 import PART, Access, Bucket
+from tests.support import s3
+
+pytest_plugins = ["tests.support.s3_fixtures"]
 
 
 class Place:
@@ -41,9 +48,35 @@ class Place:
         return list(self.root.rglob(".*.lastgood"))
 
 
-@pytest.fixture(params=["file", "folder", "linked file", "linked folder"])
+class PlaceOnS3(Place):
+    key = "out/a b+ü/report.txt"
+
+    def __init__(self, root, bucket, endpoint, **variables):
+        self.root, self.bucket, self.is_folder = root, bucket, False
+        access = Access.of(s3.variables(endpoint) | variables)
+        self.destination = S3Object(Bucket(bucket.name, access), self.key, root / "leftovers")
+
+    def write(self, text):
+        self.bucket.write(self.key, text)
+
+    def read(self):
+        return self.bucket.read(self.key)
+
+    def litter(self):
+        return self.bucket.unfinished() + [key for key in self.bucket.keys() if key != self.key]  # noqa: SIM118
+
+
+@pytest.fixture(params=["file", "folder", "linked file", "linked folder", "s3"])
 def place(tmp_path, request):
-    return Place(tmp_path, request.param)
+    if request.param != "s3":
+        return Place(tmp_path, request.param)
+    bucket = request.getfixturevalue("bucket")
+    return PlaceOnS3(tmp_path, bucket, bucket.endpoint)
+
+
+@pytest.fixture
+def remote(tmp_path, bucket, front):
+    return PlaceOnS3(tmp_path, bucket, front.endpoint)
 
 
 @pytest.fixture
@@ -103,3 +136,76 @@ def test_a_fenced_holder_cannot_commit(place, lease):
         with pytest.raises(OSError):
             prepared.commit(seen)
     assert (place.read(), place.litter()) == ("old", [])
+
+
+# What only an object store can do wrong.
+
+
+def publish(place, lease, source):
+    seen = place.destination.stamp()
+    with place.destination.prepare(source, lease) as prepared:
+        return prepared.commit(seen)
+
+
+@pytest.mark.parametrize("size", [0, PART + 1])
+def test_an_object_of_any_size_arrives_whole(remote, lease, size):
+    (source := lease.folder() / "data").write_bytes(os.urandom(size))
+    assert publish(remote, lease, source).stamp == remote.destination.stamp()
+    assert (remote.bucket.bytes(remote.key), remote.destination.size()) == (source.read_bytes(), size)
+
+
+@pytest.mark.parametrize("before", [None, "old"])
+def test_an_edit_after_the_last_look_is_refused_by_the_store(remote, front, lease, before):
+    if before:
+        remote.write(before)
+    front.rule = lambda request: remote.write("someone's edit") if request.completes else None
+    assert publish(remote, lease, remote.source("new")) is None
+    assert (remote.read(), remote.litter()) == ("someone's edit", [])
+
+
+def test_a_commit_whose_answer_was_lost_counts(remote, front, lease):
+    remote.write("old")
+    front.rule = lambda request: "lose" if request.completes else None
+    assert publish(remote, lease, remote.source("new")).stamp == remote.destination.stamp()
+    assert (remote.read(), remote.litter()) == ("new", [])
+
+
+def test_the_parts_that_an_outage_left_go_with_the_next_publish_of_any_name(remote, front, lease):
+    front.rule = lambda request: 503 if request.completes or request.command == "DELETE" else None
+    with pytest.raises(OSError, match="HTTP 503"):
+        publish(remote, lease, remote.source("new"))
+    assert len(remote.bucket.unfinished()) == 1
+    front.out(False)
+    remote.destination = S3Object(remote.destination.bucket, "tomorrow.txt", remote.destination.leftovers)
+    publish(remote, lease, remote.source("newer"))
+    assert remote.bucket.unfinished() == []
+
+
+def test_an_outage_or_a_missing_bucket_is_not_taken_for_an_empty_place(remote, front):
+    elsewhere = S3Object(Bucket("no-such-bucket", remote.destination.bucket.access), "a.txt", remote.root)
+    for look in (elsewhere.stamp, elsewhere.size, elsewhere.sha256):
+        with pytest.raises(OSError, match="no such bucket"):
+            look()
+    front.out()
+    for look in (remote.destination.stamp, remote.destination.size, remote.destination.sha256):
+        with pytest.raises(OSError, match="HTTP 503"):
+            look()
+
+
+def test_the_probe_tells_a_store_that_keeps_conditions_from_one_that_does_not(remote, front, lease):
+    assert (remote.destination.weaknesses(lease), remote.litter()) == ([], [])
+
+    def ignore_conditions(request):
+        if request.completes:  # they are signed and cannot be taken out, so the answer is made up
+            return 200, b"<CompleteMultipartUploadResult/>"
+
+    front.rule = ignore_conditions
+    assert "ignores conditions" in remote.destination.weaknesses(lease)[0]
+
+
+def test_a_store_that_rejects_conditions_is_still_published_to(remote, front, lease):
+    remote.write("old")
+    front.rule = lambda request: 501 if {"If-Match", "If-None-Match"} & set(request.headers) else None
+    assert "ignores conditions" in remote.destination.weaknesses(lease)[0]
+    publish(remote, lease, remote.source("new"))
+    assert (remote.read(), remote.litter()) == ("new", [])
