@@ -16,6 +16,7 @@ _MODULES = {
     "status": "status runs next",
     "logs": "logs",
     "archive": "versions restore verify",
+    "recover": "recover",
     "diff": "diff",
     "control": "cancel dismiss pause resume",
     "decisions": "decisions approve reject propose",

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lastgood.cli.base import App, command, job_names, who
+from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
+    from lastgood.review.integrity import Finding
     from lastgood.runner.restore import Restored
     from lastgood.storage.ledger.rows import ListedVersion
 
@@ -14,6 +16,10 @@ _ORIGINS = {
     "found": "found at the destination",
     "rolled_back": "rolled back",
     "adopted": "found in the archive",
+}
+_REMARKS = {
+    "edited": "was edited; the next run archives the edit",
+    "removed": "is gone; `restore` puts it back",
 }
 
 
@@ -46,7 +52,7 @@ def _described(app: App, version: "ListedVersion") -> dict[str, Any]:
     zone = app.config.zone(version.job)
     return {
         "version": version.id,
-        "path": archives.path(app.project, version),
+        "path": archives.place(app.project, version),
         "published": bool(version.published),
         "sha256": version.sha256,
         "size": version.size,
@@ -76,27 +82,50 @@ def _row(app: App, version: "ListedVersion") -> list[object]:
         notes.append("not valid")
     if version.run and version.valid and not version.accepted:
         notes.append("not accepted")
+    if archives.is_away(app.project, version):
+        notes.append("off-site")
     made = show.moment(version.created_at.astimezone(app.config.zone(version.job)))
-    path = show.near(archives.path(app.project, version))
+    path = show.near(archives.place(app.project, version))
     return [version.id, made, day, show_size(version.size), ", ".join(notes), path, ""]
 
 
 @command("restore")
 @click.argument("job", shell_complete=job_names)
 @click.argument("version", type=int, required=False)
-def restore(app: App, job: str, version: int | None) -> int:
+@click.option(
+    "--date", "day", metavar="DAY", help="The version of this date: 2027-03-02, today or yesterday."
+)
+def restore(app: App, job: str, version: int | None, day: str | None) -> int:
     """Put a version back [the one before]."""
     from lastgood import operations
-    from lastgood.cli.attend import attend
+    from lastgood.cli.attend import attend, copy_offsite
     from lastgood.runner.queue import foreground
+    from lastgood.storage.ledger import copies
 
     app.config.job(job)
+    if day and version is not None:
+        raise UsageError("Give a version or --date, not both.")
+    if day:
+        version = _version_of(app, job, day)
     patience = 10 + (app.config.cluster.dead_after if app.config.cluster else 0)  # the job's host may be dead
     app.project.mute()  # its events are in its log, and the outcome is said below
     with app.project.lease() as owner:
         _report(app, job, operations.restore(app.project, job, version, who(), patience, owner.token))
         rebuilds = foreground.reserved(app.project, owner.token)
-        return attend(app, owner.token, rebuilds) if rebuilds else 0
+        if rebuilds:
+            return attend(app, owner.token, rebuilds)
+    if app.config.has_offsite and copies.mirror(app.project.ledger).writer:  # a drill copies nothing
+        copy_offsite(app)
+    return 0
+
+
+def _version_of(app: App, job: str, day: str) -> int:
+    from lastgood.days import parse_day
+    from lastgood.runner.restore import version_of
+    from lastgood.series import named
+
+    today = app.project.now().astimezone(app.config.zone(job)).date()
+    return version_of(app.project, named(job), parse_day(day, today))
 
 
 def _report(app: App, job: str, done: "Restored") -> None:
@@ -108,7 +137,7 @@ def _report(app: App, job: str, done: "Restored") -> None:
             "sha256": done.version.sha256,
             "size": done.version.size,
         }
-        output = app.config.path(done.output)
+        output = app.config.place(done.output)
         return app.emit(
             {
                 "job": job,
@@ -129,29 +158,40 @@ def _report(app: App, job: str, done: "Restored") -> None:
 @click.argument("jobs", nargs=-1, shell_complete=job_names)
 def verify(app: App, jobs: tuple[str, ...]) -> int:
     """Check every version against its hash."""
+    from collections import Counter
+    from itertools import chain
+
     from lastgood import operations
-    from lastgood.cli import show
+    from lastgood.review.integrity import verify_ledger
     from lastgood.units import count
 
-    tally = {"ok": 0, "missing": 0, "changed": 0}
-    remarks = {
-        "edited": "was edited; the next run archives the edit",
-        "removed": "is gone; `restore` puts it back",
-    }
-    for job in jobs or app.config.jobs:
-        for finding in operations.verify(app.project, job):
-            if finding.status in tally:
-                tally[finding.status] += 1
-            if app.json:
-                app.emit(vars(finding))
-            elif finding.status in remarks:
-                app.line(f"{finding.job}: {show.near(finding.path)} {remarks[finding.status]}.")
-            elif finding.status != "ok":
-                app.line(
-                    f"{finding.job}: version {finding.version} is {finding.status}: {show.near(finding.path)}"
-                )
-    faults = tally["missing"] + tally["changed"]
+    checked, faults = Counter[str](), Counter[str]()
+    of_jobs = (finding for job in jobs or app.config.jobs for finding in operations.verify(app.project, job))
+    for finding in chain(of_jobs, verify_ledger(app.project)):
+        checked[finding.where] += 1
+        faults[finding.where] += finding.status not in ("ok", *_REMARKS)
+        if app.json:
+            app.emit(vars(finding))
+        elif finding.status != "ok":
+            app.line(_worded(finding))
     if not app.json:
-        result = f"{faults} missing or changed" if faults else "all whole"
-        app.say(f"{count(tally['ok'] + faults, 'version')} checked: {result}.")
-    return int(bool(faults))
+        result = f"{faults['archive']} missing or changed" if faults["archive"] else "all whole"
+        app.say(f"{count(checked['archive'], 'version')} checked: {result}.")
+    if not app.json and checked["offsite"]:
+        result = f"{faults['offsite']} not in order" if faults["offsite"] else "all whole"
+        app.say(f"{count(checked['offsite'], 'file')} of the off-site copy checked: {result}.")
+    return int(bool(faults.total()))
+
+
+def _worded(finding: "Finding") -> str:
+    from lastgood.cli import show
+
+    path = finding.path if isinstance(finding.path, str) else show.near(finding.path)
+    what = f"{finding.job}: version {finding.version}" if finding.job else "The ledger"
+    if finding.status in _REMARKS:
+        return f"{finding.job}: {path} {_REMARKS[finding.status]}."
+    if finding.status == "unreachable":
+        return f"{what} could not be checked: {finding.cause}"
+    if finding.status == "behind":
+        return f"{what} has not been copied to {path} yet."
+    return f"{what} is {finding.status}{' off-site' if finding.where == 'offsite' else ''}: {path}"

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
+import click
+
 from lastgood.cli import show
 from lastgood.cli.base import App
 from lastgood.cli.sending import sending
@@ -19,7 +21,19 @@ from lastgood.storage.ledger.rows import RunRow
 def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] = ()) -> int:
     """The exit status: 1 unless every run succeeded, or was rightly left out and not `named` by the user."""
     with sending(app):
-        return _attend(app, owner, run_ids, named)
+        status = _attend(app, owner, run_ids, named)
+        copy_offsite(app)
+    return status
+
+
+def copy_offsite(app: App) -> None:
+    """Before the command ends, so that no daemon is needed. An outage does not change the exit status."""
+    if not app.config.has_offsite:
+        return
+    from lastgood.runner import mirroring
+
+    if fault := mirroring.catch_up(app.project):
+        click.echo(f"lastgood: the off-site copy is behind: {fault}. The next run tries again.", err=True)
 
 
 def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]) -> int:

@@ -155,7 +155,7 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
     from lastgood.daemon.loop import Daemon
     from lastgood.daemon.sidecars import Sidecar
     from lastgood.notify.sidecars import sidecars as channels
-    from lastgood.runner import edits
+    from lastgood.runner import edits, mirroring
 
     kind: type[Daemon] = Daemon
     if app.config.cluster is not None:
@@ -163,9 +163,11 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
 
         kind = Scheduler
     sidecars = [Sidecar("preflight", _preflight, once=True), *channels()]
-    sidecars.append(
-        Sidecar("edits", _take_in_edits, lambda project: bool(edits.touched(project, project.config.jobs)))
-    )
+    sidecars += [
+        Sidecar("edits", _take_in_edits, lambda project: bool(edits.touched(project, edits.local(project)))),
+        Sidecar("remote_edits", _take_in_remote_edits, lambda project: bool(edits.remote(project))),
+        Sidecar("offsite", mirroring.for_daemon, mirroring.is_due),
+    ]
     sidecars += [web.sidecar(app, port, url)] if with_page else []
     kind(app.project, sidecars).serve()
 
@@ -176,7 +178,17 @@ def _take_in_edits(project: "Project") -> None:
     from lastgood.runner import edits
 
     time.sleep(1)  # whoever is writing may not have finished
-    edits.take_in(project, project.config.jobs)
+    edits.take_in(project, edits.local(project))
+
+
+def _take_in_remote_edits(project: "Project") -> None:
+    """Each look is a request, which the daemon's own loop must not wait for."""
+    import time
+
+    from lastgood.runner import edits
+
+    edits.take_in(project, edits.remote(project))
+    time.sleep(60)
 
 
 def _preflight(project: "Project") -> None:

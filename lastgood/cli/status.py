@@ -90,11 +90,7 @@ def _row(app: App, job: "JobStatus", now: datetime, with_note: bool) -> list[obj
 
     run, age, note = job.latest, None, job.cause
     if job.standing:
-        age = (
-            show.ago(job.standing.since, now)
-            if app.project.destination(job.standing.output).size() is not None
-            else "missing"
-        )
+        age = "missing" if job.gone else show.ago(job.standing.since, now)
     if not note and run and run.status == "succeeded" and run.attempts > 1:
         note = f"after {run.attempts} attempts"
     upcoming = "paused" if job.paused else show.moment(job.next_at)

@@ -18,10 +18,12 @@ from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
 from lastgood.config.db import Db
 from lastgood.config.llm import Model
+from lastgood.config.offsite import Offsite
 from lastgood.config.settings import Job, Top
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.errors.verdict import UserRule
 from lastgood.series import Series
+from lastgood.storage import addresses
 
 if TYPE_CHECKING:
     from lastgood.cron import Schedule
@@ -41,6 +43,7 @@ class Config:
     telegram: Telegram | None = None
     notify: Notify = field(default_factory=Notify)
     cluster: Cluster | None = None
+    offsite: Offsite | None = None
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # from env_file
     unusable: Mapping[str, str] = field(default_factory=dict)  # "llm.default" -> the variable it lacks
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
@@ -57,6 +60,15 @@ class Config:
     def path(self, text: str) -> Path:
         """A path from the file: relative to it, with ~ expanded."""
         return self.root / Path(text).expanduser()
+
+    def place(self, output: str) -> Path | str:
+        """Where an output is: its path, or its s3:// address."""
+        return output if addresses.is_s3(output) else self.path(output)
+
+    @property
+    def has_offsite(self) -> bool:
+        """Also if this process lacks a variable that [offsite] needs."""
+        return self.offsite is not None or "offsite" in self.unusable
 
     def environment(self, job: Job) -> dict[str, str]:
         """This process's, then the env file, then the job's own `env` and `venv`."""

@@ -15,6 +15,7 @@ from lastgood.config.settings import KIND_OF_KEY, Job, Validate
 from lastgood.cron import Schedule
 from lastgood.errors import suggest
 from lastgood.resilience.suffixes import meaning
+from lastgood.storage import addresses
 
 _YEAR = 366 * 86400
 _TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
@@ -49,7 +50,9 @@ def check(config: Config) -> None:
     _chains(config)
     _reports(config)
     _letter_case(config)
-    _overlaps(config, _destinations(config))
+    taken = _destinations(config)
+    _overlaps(config, taken)
+    _offsite(config, taken)
 
 
 def _zone(key: str, name: str | None) -> None:
@@ -93,6 +96,7 @@ def _job(config: Config, name: str, job: Job) -> None:
         *_running_rules(job),
         *_output_rules(job),
         *_mode_rules(job),
+        *_object_rules(job),
         *_item_rules(job),
     ):
         if broken:
@@ -142,7 +146,11 @@ def _output_rules(job: Job) -> list[Rule]:
     return [
         ("output", not output and not job.own_code, f"a {job.kind} job needs an output."),
         ("output", job.folder_output and not job.own_code, "only a command or a call can fill a folder."),
-        ("output", _SCHEME.match(output), "it must be a path. To reach a service, upload in a dependant."),
+        (
+            "output",
+            _SCHEME.match(output) and not addresses.is_s3(output),
+            "it must be a path or s3://bucket/name. To reach another service, upload in a dependant.",
+        ),
         ("validate", job.validate != Validate() and not output, "there is no output to validate."),
         ("output", job.output == "", "it is empty."),
         ("output", _TIME_OF_DAY.search(output), "{date} has no time of day. Leave the time out."),
@@ -188,6 +196,19 @@ def _mode_rules(job: Job) -> list[Rule]:
             ("append", not output.joinable, f"{output.suffix.lower()} files cannot be joined."),
         ]
     return []
+
+
+def _object_rules(job: Job) -> list[Rule]:
+    if not job.output or not addresses.is_s3(job.output):
+        return []
+    try:
+        _, key = addresses.split(re.sub(r"\{[^}]*\}", "field", job.output))
+    except ValueError as error:
+        return [("output", True, str(error))]
+    return [
+        ("output", not key or job.folder_output, "on S3 it is one object: name it. Pack a folder with tar."),
+        ("in_place", job.in_place, "an object on S3 cannot be written in place. Write to $LASTGOOD_OUTPUT."),
+    ]
 
 
 def _words(text: str) -> list[str]:
@@ -242,6 +263,16 @@ def _destinations(config: Config) -> dict[str, str]:
         if path and taken.setdefault(path, name) != name:
             raise Mistake(key, f"the job {taken[path]!r} has the same destination.")
     return taken
+
+
+def _offsite(config: Config, taken: dict[str, str]) -> None:
+    if config.offsite is None or addresses.is_s3(config.offsite.url):
+        return
+    _home("offsite.url", config.offsite.url)
+    folder = os.path.realpath(config.path(config.offsite.url))
+    for path in (os.path.realpath(config.state), *taken):
+        if f"{folder}/".startswith(f"{path}/"):
+            raise Mistake("offsite.url", f"it lies inside {path}. Name a folder on another disk.")
 
 
 def _overlaps(config: Config, taken: dict[str, str]) -> None:

@@ -20,6 +20,7 @@ from lastgood.config.consistency import Mistake, check
 from lastgood.config.db import Db
 from lastgood.config.environment import Unset, expand, find_secrets, read_env_file
 from lastgood.config.llm import Model
+from lastgood.config.offsite import Offsite
 from lastgood.config.settings import KIND_OF_KEY, OWN_CODE, Job, Top
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.errors.verdict import UserRule
@@ -36,9 +37,10 @@ SECTIONS: dict[str, Any] = {
     "telegram": Telegram,
     "notify": Notify,
     "cluster": Cluster,
+    "offsite": Offsite,
 }
 _MERGED = ("env", "params", "validate")  # a job adds to these tables of [defaults]
-LISTS = ("after", "urls", "allowed_users")  # one value may stand for a list of one
+LISTS = ("after", "urls", "allowed_users", "encrypt_to")  # one value may stand for a list of one
 
 
 def load(file: Path) -> Config:
@@ -96,6 +98,7 @@ class _Reader:
             telegram=self.section(raw["telegram"], Telegram, "telegram") if "telegram" in raw else None,
             notify=self.section(raw.get("notify", {}), Notify, "notify") or Notify(),
             cluster=_convert(raw["cluster"], Cluster, "cluster") if "cluster" in raw else None,
+            offsite=self.section(raw["offsite"], Offsite, "offsite") if "offsite" in raw else None,
             env=self.env_file,
             unusable=self.unusable,
             secrets=find_secrets([top, self.expanded], os.environ, self.env_file, " ".join(shown)),

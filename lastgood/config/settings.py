@@ -1,5 +1,6 @@
 """The keys of lastgood.toml, with their types and defaults."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -7,6 +8,7 @@ from msgspec import Meta, Struct, field
 from lastgood.config.channels import Deliver
 from lastgood.config.cluster import QUEUE
 from lastgood.config.judge import Gate, Judging
+from lastgood.config.keep import Tiers
 from lastgood.config.report import Probe, Query
 from lastgood.units import Duration, Size
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 DAY = 86400
+_KEEP_SIZE = 10_000_000_000
 
 # The keys that say what a job does, and the kind that each selects. jobs/kinds.py has how each kind runs.
 KIND_OF_KEY = {
@@ -109,9 +112,9 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     append: bool = False
     in_place: bool = False
     validate: Validate = Validate()
-    keep: Positive = 30
-    keep_size: Size = Size(10_000_000_000)
-    keep_outputs: Positive | None = None
+    keep: Positive | Tiers = 30
+    keep_size: Size | None = None
+    keep_outputs: Positive | Tiers | None = None
     deliver: Deliver | None = None
     heartbeat: str | None = None
 
@@ -149,6 +152,13 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def gated(self) -> bool:
         return bool(self.skip_if or (self.schedule and self.after))
+
+    @property
+    def size_limit(self) -> float:
+        """Of its archive. Tiers are a promise, which only a limit that was stated too may cut short."""
+        if self.keep_size is not None:
+            return self.keep_size
+        return math.inf if isinstance(self.keep, Tiers) else _KEEP_SIZE
 
     @property
     def dated(self) -> bool:

@@ -9,18 +9,21 @@ from functools import lru_cache
 from msgspec import Struct, structs
 
 from lastgood.cron import Schedule
+from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import runs
 from lastgood.review.problems import Damage, Facts, Problem, of_members, problem
-from lastgood.runner import archives, edits, holds
+from lastgood.runner import archives, edits, holds, mirroring
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.series import Series, named
-from lastgood.storage.ledger import gaps, jobs, latest, rolls
+from lastgood.storage import addresses, lease
+from lastgood.storage.ledger import copies, gaps, jobs, latest, rolls
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, Stands
 
 LATE = timedelta(minutes=5)
+_TIME_TO_COPY = timedelta(hours=1)
 _next = lru_cache(maxsize=4096)(Schedule.next)
 
 
@@ -33,6 +36,7 @@ class JobStatus(Struct, frozen=True):
     next_at: datetime | None
     paused: bool
     overdue: datetime | None  # the slot that should have run by now
+    gone: bool = False  # nothing is at the destination of `standing`
     members: Sequence["JobStatus"] = ()  # of a `for_each` job
 
     @property
@@ -105,6 +109,9 @@ class _Survey:
         self._gaps: defaultdict[Series, list[Gap]] = defaultdict(list)
         for gap in gaps.everywhere(ledger):
             self._gaps[gap.series].append(gap)
+        self._silent: dict[str | None, OSError] = {}  # by bucket
+        self._mirror = copies.mirror(ledger) if self._config.has_offsite else None
+        self._pass_is_due = mirroring.is_due(project)
         upstreams = {name for series in among for name in self._config.jobs[series.job].follows}
         self._edited = {stands.job for stands in edits.touched(project, upstreams) if self._is_edited(stands)}
 
@@ -114,7 +121,11 @@ class _Survey:
         overdue = self._overdue(series, run)
         if run and run.status == "queued":
             run = self._under_way.get(series, run)
-        output, damage = self._damage(series, run)
+        output, damage, unreachable = None, None, None
+        try:
+            output, damage = self._damage(series, run)
+        except OSError as error:
+            unreachable = self._project.mask(str(error))
         facts = Facts(
             series,
             latest=run,
@@ -124,6 +135,8 @@ class _Survey:
             overdue=overdue and overdue.astimezone(zone),
             output=output,
             damage=damage,
+            unreachable=unreachable,
+            uncopied=self._uncopied(run),
             paused_upstream=self._paused_upstream(name, run),
             edited_upstream=next(
                 (job for job in self._config.jobs[name].follows if run and job in self._edited), None
@@ -140,6 +153,7 @@ class _Survey:
             next_at=next_at and next_at.astimezone(zone),
             paused=self._is_paused(name),
             overdue=facts.overdue,
+            gone=damage == "gone",
         )
 
     def _newest_runs(self, among: Sequence[Series]) -> dict[Series, RunRow]:
@@ -182,12 +196,9 @@ class _Survey:
             output = config.destination(series.job, config.date_of(series.job, stands.slot)) or ""
         if not output:
             return None, None
-        try:
-            size = self._project.destination(output).size()
-            if size is None and output != stands.output and config.jobs[series.job].dated:
-                output, size = stands.output, self._project.destination(stands.output).size()
-        except (OSError, Failure):
-            size = None
+        size = self._size(output)
+        if size is None and output != stands.output and config.jobs[series.job].dated:
+            output, size = stands.output, self._size(stands.output)
         if size is None:
             return output, "gone" if output == stands.output else "moved"
         if size == 0 and (stands.size or not stands.valid):
@@ -195,6 +206,34 @@ class _Survey:
         if stands.valid is False and output == stands.output and not self._is_edited(stands):
             return output, "invalid"
         return output, None
+
+    def _size(self, output: str) -> int | None:
+        """Raises OSError if a store does not answer. It is asked no second time."""
+        bucket = addresses.split(output)[0] if addresses.is_s3(output) else None
+        if bucket in self._silent:
+            raise self._silent[bucket]
+        try:
+            return self._project.destination(output).size()
+        except (OSError, Failure, UsageError) as error:
+            if bucket is None:
+                return None
+            self._silent[bucket] = OSError(str(error))
+            raise self._silent[bucket] from None
+
+    def _uncopied(self, run: RunRow | None) -> str | None:
+        """From the ledger alone. A copy that something is still working on has an hour."""
+        mirror = self._mirror
+        if mirror is None or run is None or not run.attempts:
+            return None
+        if mirror.fault:
+            return mirror.fault
+        made = run.finished_at if run.status == "succeeded" else run.started_at
+        if made is None or (mirror.copied_at and made <= mirror.copied_at) or not self._pass_is_due:
+            return None
+        attended = self._daemon or lease.tokens(self._project.work)
+        if attended and self._now - made < _TIME_TO_COPY:
+            return None
+        return f"run {run.id} has not been copied"
 
     def _overdue(self, series: Series, run: RunRow | None) -> datetime | None:
         name, late = series.job, self._now - LATE

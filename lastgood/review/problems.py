@@ -11,7 +11,10 @@ from lastgood.storage.ledger.gaps import UNMADE, Gap
 from lastgood.storage.ledger.rows import RunRow
 from lastgood.units import count
 
-State = Literal["stalled", "overdue", "held", "failed", "missed", "gap", "missing", "outdated", "blocked"]
+State = Literal[
+    "stalled", "overdue", "held", "failed", "missed", "gap", "missing", "outdated", "blocked", "unreachable",
+    "uncopied",
+]  # fmt: skip
 Damage = Literal["gone", "moved", "emptied", "invalid"]  # "moved": `output` now names another path
 _DAMAGE = {
     "gone": "{output} is gone",
@@ -33,6 +36,8 @@ class Facts(Struct, frozen=True):
     damage: Damage | None = None
     paused_upstream: str | None = None
     edited_upstream: str | None = None  # an edit that this job has not been rebuilt from yet
+    unreachable: str | None = None  # why the store that has its output does not answer
+    uncopied: str | None = None  # why the off-site copy lacks its last night
 
 
 class Problem(Struct, frozen=True):
@@ -43,7 +48,7 @@ class Problem(Struct, frozen=True):
 
 def problem(facts: Facts) -> Problem | None:
     """None means green: the right result is there, and no night is lacking."""
-    return _of_runs(facts) or _of_output(facts) or _of_gaps(facts) or _of_upstreams(facts)
+    return _of_runs(facts) or _of_output(facts) or _of_gaps(facts) or _of_upstreams(facts) or _of_copy(facts)
 
 
 def of_members(job: str, tally: str, troubled: Sequence[tuple[str, Problem]]) -> Problem | None:
@@ -74,6 +79,8 @@ def _of_runs(facts: Facts) -> Problem | None:
 
 
 def _of_output(facts: Facts) -> Problem | None:
+    if facts.unreachable:
+        return Problem("unreachable", f"its output cannot be checked: {facts.unreachable}")
     if facts.damage is None:
         return None
     advice = f"To put it back: lastgood restore {facts.series}"
@@ -110,6 +117,13 @@ def _of_upstreams(facts: Facts) -> Problem | None:
         advice = f"The daemon sees to that, and so does: lastgood run {facts.series}"
         return Problem("outdated", f"the output of {upstream} was edited after this job ran", advice)
     return None
+
+
+def _of_copy(facts: Facts) -> Problem | None:
+    if not facts.uncopied:
+        return None
+    advice = "The daemon tries again, and so does: lastgood run --queued"
+    return Problem("uncopied", f"the off-site copy is behind: {facts.uncopied}", advice)
 
 
 def _fill_or_dismiss(series: Series) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from contextlib import suppress
 
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Failure
@@ -23,13 +22,17 @@ def what_stands(project: Project, series: Series) -> str:
     version = versions.get(project.ledger, stands.version) if stands else None
     if not stands or not version or series.job not in project.config.jobs:
         return ""
-    with suppress(OSError, Failure):
-        if version.valid and archives.untouched(project, stands):
-            if version.origin == "found":
-                return f"{stands.output} still holds what was found there."
-            day = project.config.date_of(series.job, version.slot)
-            return f"{stands.output} still holds the version of {day}."
-    return f"Something else changed {stands.output}. To undo that: lastgood restore {series}."
+    try:
+        as_left = version.valid and archives.untouched(project, stands)
+    except Failure:
+        as_left = False
+    except OSError:
+        return f"{stands.output} cannot be read just now. The archive has version {version.id}."
+    if not as_left:
+        return f"Something else changed {stands.output}. To undo that: lastgood restore {series}."
+    if version.origin == "found":
+        return f"{stands.output} still holds what was found there."
+    return f"{stands.output} still holds the version of {project.config.date_of(series.job, version.slot)}."
 
 
 def how_to_rerun(config: Config, run: RunRow) -> str:

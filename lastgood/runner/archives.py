@@ -18,7 +18,7 @@ from lastgood.series import Series
 from lastgood.storage import content
 from lastgood.storage.archive import Stored, parse_name
 from lastgood.storage.journal import Accepted, Archived
-from lastgood.storage.ledger import history, runs, standing, versions
+from lastgood.storage.ledger import copies, history, runs, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
@@ -64,12 +64,31 @@ def named(project: Project, series: Series, version: int) -> VersionRow:
     return found
 
 
-def path(project: Project, version: Version) -> Path:
+def place(project: Project, version: Version) -> Path:
+    """Where it belongs. To read it, use path()."""
     return project.archive(version.series).folder / version.name
+
+
+def path(project: Project, version: Version) -> Path:
+    """After `lastgood recover`, this is what fetches it."""
+    if is_away(project, version):
+        from lastgood.offsite.fetch import fetch
+
+        fetch(project, version)
+    return place(project, version)
+
+
+def is_away(project: Project, version: Version) -> bool:
+    """Whether it was recovered, and is so far only in the off-site copy."""
+    if not project.config.has_offsite or place(project, version).exists():
+        return False
+    ledger = project.ledger
+    return version.id <= copies.mirror(ledger).recovered and copies.of(ledger, version) is not None
 
 
 def results_path(project: Project, version: Version) -> Path:
     """Where a report's query results are kept, whatever it rendered them to."""
+    path(project, version)
     return project.archive(version.series).results(version.name)
 
 
@@ -82,13 +101,15 @@ def suits(version: Version, output: str) -> bool:
 
 
 def seems_intact(project: Project, version: Version) -> bool:
-    return project.archive(version.series).seems_intact(version.name, version.sha256, version.size)
+    return project.archive(version.series).seems_intact(
+        path(project, version).name, version.sha256, version.size
+    )
 
 
 def whole(project: Project, number: int | None) -> VersionRow | None:
     """The version, if its file has been read and matches its hash."""
     version = versions.get(project.ledger, number)
-    if version and project.archive(version.series).intact(version.name, version.sha256):
+    if version and project.archive(version.series).intact(path(project, version).name, version.sha256):
         return version
     return None
 

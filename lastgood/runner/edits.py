@@ -5,8 +5,20 @@ from contextlib import suppress
 
 from lastgood.runner.project import Project
 from lastgood.series import Series
+from lastgood.storage import addresses
 from lastgood.storage.ledger import latest, rolls
 from lastgood.storage.ledger.rows import Stands
+
+
+def local(project: Project) -> list[str]:
+    return [name for name, job in project.config.jobs.items() if not addresses.is_s3(job.output or "")]
+
+
+def remote(project: Project) -> list[str]:
+    """The jobs whose output is on S3, and has dependants."""
+    config = project.config
+    on_s3 = [name for name, job in config.jobs.items() if addresses.is_s3(job.output or "")]
+    return [name for name in on_s3 if config.dependants[name] or config.waiters[name]]
 
 
 def touched(project: Project, among: Iterable[str]) -> list[Stands]:

@@ -13,6 +13,7 @@ from lastgood.errors import UsageError
 from lastgood.logs import Event, Masker, stamp, to_stderr
 from lastgood.runner import ownership
 from lastgood.series import Series
+from lastgood.storage import addresses
 from lastgood.storage.archive import Archive
 from lastgood.storage.destinations import Destination
 from lastgood.storage.destinations.local import Local
@@ -64,7 +65,11 @@ class Project:
             return None
 
     def destination(self, output: str) -> Destination:
-        return Local(self.config.path(output), is_folder=output.endswith("/"))
+        if not addresses.is_s3(output):
+            return Local(self.config.path(output), is_folder=output.endswith("/"))
+        from lastgood.storage.destinations.s3 import S3Object
+
+        return S3Object.at(output, self.config.env, self.config.state)
 
     def run(self, run_id: int) -> RunRow:
         found = runs.get(self.ledger, run_id)

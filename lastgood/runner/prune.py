@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 
 from msgspec import Struct
 
+from lastgood.config.keep import Tiers, retained
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import archives, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Mode
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage import content
-from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage import addresses, content
+from lastgood.storage.ledger import copies, history, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import ListedVersion, StandingRow
 
@@ -26,30 +28,45 @@ class Kept(Struct, frozen=True):
     group: str  # "run" for the regular ones; else the version's origin, or unaccepted
     sha256: str
     size: int
+    slot: datetime
+    date: date | None  # None if it is from beyond now: the clock was wrong
 
 
-def surplus(newest_first: Sequence[Kept], protected: Collection[int], keep: int, keep_size: int) -> list[int]:
+def surplus(
+    newest_first: Sequence[Kept], protected: Collection[int], keep: int | Tiers, keep_size: float
+) -> list[int]:
     """Each group has its own `keep`. The regular one has first call on `keep_size`."""
     groups: defaultdict[str, list[Kept]] = defaultdict(list, run=[])
     for version in newest_first:
-        groups[version.group].append(version)
+        in_tiers = version.group == "backfill" and isinstance(keep, Tiers)  # it fills its date's place
+        groups["run" if in_tiers else version.group].append(version)
     gone: list[int] = []
     sizes: dict[str, int] = {}  # of all that stays, by hash: equal versions share their space
     for group, members in groups.items():
-        staying = [version for version in members if version.id in protected]
-        sizes |= {version.sha256: version.size for version in staying}
-        others = [version for version in members if version.id not in protected]
+        staying = {version.id for version in members if version.id in protected}
+        sizes |= {version.sha256: version.size for version in members if version.id in staying}
         fewest = 2 if group == "run" else 1
-        while others and len(staying) < keep:
-            if len(staying) >= fewest and not _fits(others[0], sizes, keep_size):
+        for version in _wanted(members, staying, keep):
+            if len(staying) >= fewest and not _fits(version, sizes, keep_size):
                 break
-            sizes[others[0].sha256] = others[0].size
-            staying.append(others.pop(0))
-        gone += [version.id for version in others]
+            sizes[version.sha256] = version.size
+            staying.add(version.id)
+        gone += [version.id for version in members if version.id not in staying]
     return gone
 
 
-def _fits(version: Kept, sizes: dict[str, int], keep_size: int) -> bool:
+def _wanted(members: Sequence[Kept], protected: Collection[int], keep: int | Tiers) -> list[Kept]:
+    """Besides the protected ones, newest first."""
+    if isinstance(keep, int):
+        return [version for version in members if version.id not in protected][
+            : max(0, keep - len(protected))
+        ]
+    dated = sorted(members, key=lambda version: (version.slot, version.id), reverse=True)
+    positions = retained([version.date for version in dated], keep)
+    return [dated[position] for position in sorted(positions) if dated[position].id not in protected]
+
+
+def _fits(version: Kept, sizes: dict[str, int], keep_size: float) -> bool:
     return version.sha256 in sizes or sum(sizes.values()) + version.size <= keep_size
 
 
@@ -59,10 +76,13 @@ class Pruned(Struct, frozen=True):
     series: Series
     versions: Sequence[int] = ()
     outputs: Sequence[str] = ()
+    offsite: bool = False  # the copy there follows
 
     def forget(self, db: Transaction) -> None:
         for output in self.outputs:
             standing.vacate(db, self.series, output)
+        if self.offsite and self.versions:
+            copies.note_pruned(db, versions.several(db, self.versions))
         versions.forget(db, self.series, self.versions)
 
 
@@ -70,7 +90,7 @@ def prune(claim: Claim, mode: Mode) -> Pruned:
     series = claim.run.series
     if series.job not in claim.project.config.jobs:
         return Pruned(series)
-    return Pruned(series, _old_versions(claim, mode), _old_outputs(claim))
+    return Pruned(series, _old_versions(claim, mode), _old_outputs(claim), claim.project.config.has_offsite)
 
 
 def abandon(project: Project, series: Series, scratch: Path) -> None:
@@ -93,14 +113,14 @@ def _old_versions(claim: Claim, mode: Mode) -> list[int]:
     # Not by time: versions from a clock that ran ahead would push out all that come after them.
     newest_first = sorted(known, key=lambda version: version.id, reverse=True)
     kept = [
-        Kept(one.id, _group(one, run.version), one.sha256, one.size)
+        Kept(one.id, _group(one, run.version), one.sha256, one.size, one.slot, _night(claim, one.slot))
         for one in newest_first
         if not _is_irreplaceable(project, one)
     ]
-    if not surplus(kept, (), job.keep, job.keep_size):  # then nobody need ask what is protected
+    if not surplus(kept, (), job.keep, job.size_limit):  # then nobody need ask what is protected
         return []
     names, removed = {version.id: version.name for version in known}, []
-    for number in surplus(kept, _protected(claim, mode), job.keep, job.keep_size):
+    for number in surplus(kept, _protected(claim, mode), job.keep, job.size_limit):
         with suppress(OSError):  # it stays recorded, and goes next time
             project.archive(run.series).withdraw(names[number], claim.lease.folder(_PRUNED))
             removed.append(number)
@@ -110,7 +130,14 @@ def _old_versions(claim: Claim, mode: Mode) -> list[int]:
 def _is_irreplaceable(project: Project, version: ListedVersion) -> bool:
     """lastgood did not make it, or cannot tell, so this may be the only copy. Only a person deletes that."""
     theirs = version.origin in ("found", "adopted") or (version.origin == "rolled_back" and not version.run)
-    return theirs and version.size > 0 and archives.path(project, version).exists()
+    if not theirs or version.size == 0:
+        return False
+    return archives.place(project, version).exists() or copies.of(project.ledger, version) is not None
+
+
+def _night(claim: Claim, slot: datetime) -> date | None:
+    project = claim.project
+    return project.config.date_of(claim.run.job, slot) if slot <= project.now() else None
 
 
 def _group(version: ListedVersion, own: int | None) -> str:
@@ -142,7 +169,13 @@ def _old_outputs(claim: Claim) -> list[str]:
         for stands in standing.of(claim.project.ledger, run.series)
         if stands.output != run.output and _is_current(claim, stands)
     ]
-    return [old.output for old in others[keep - 1 :] if old.slot <= run.slot and _remove(claim, old)]
+    if isinstance(keep, int):
+        spare = others[keep - 1 :]
+    else:
+        slots = sorted([run.slot, *(stands.slot for stands in others)], reverse=True)
+        staying = {slots[position] for position in retained([_night(claim, slot) for slot in slots], keep)}
+        spare = [stands for stands in others if stands.slot not in staying]
+    return [old.output for old in spare if old.slot <= run.slot and _remove(claim, old)]
 
 
 def _is_current(claim: Claim, stands: StandingRow) -> bool:
@@ -163,7 +196,8 @@ def _remove(claim: Claim, old: StandingRow) -> bool:
     with suppress(OSError, Failure):
         destination.make_whole()
         stamp = destination.stamp()
-        if stamp and destination.sha256() == old.sha256:
+        same_object = addresses.is_s3(old.output) and stamp == old.signature  # which spares a download
+        if stamp and (same_object or destination.sha256() == old.sha256):
             with destination.prepare(None, claim.lease) as removal:
                 removal.commit(stamp)
         return destination.stamp() is None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 
 from msgspec import Struct, structs
 
@@ -21,7 +21,7 @@ from lastgood.runner.undone import after_restore
 from lastgood.runner.validation import examine
 from lastgood.series import Series
 from lastgood.storage import content
-from lastgood.storage.ledger import history, runs, standing, versions
+from lastgood.storage.ledger import copies, history, runs, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Options, StandingRow, VersionRow
 
@@ -52,6 +52,19 @@ def restore(
         archives.named(project, series, version)
     with _reserved(project, series, by, owner) as run:
         return _when_free(project, run, version, time.monotonic() + patience)
+
+
+def version_of(project: Project, series: Series, day: date) -> int:
+    """The last that was accepted for that date. One that the job made comes before a hand edit."""
+    recover(project)
+    archives.adopt(project, series)
+    good = [one for one in versions.listing(project.ledger, series) if one.valid and one.accepted]
+    dates = {one.id: project.config.date_of(series.job, one.slot) for one in good}
+    if fitting := [one for one in good if dates[one.id] == day]:
+        return max(fitting, key=lambda one: (one.origin != "found", one.slot, one.id)).id
+    nearest = min(dates.values(), key=lambda other: abs(other - day), default=None)
+    hint = f" The nearest is of {nearest}." if nearest else ""
+    raise Refused(f"{series} has no accepted version of {day}.{hint} `lastgood versions {series}` lists all.")
 
 
 def take_in_edit(project: Project, series: Series, output: str, owner: str | None) -> None:
@@ -211,9 +224,25 @@ def step_back(
     raise Refused(f"No earlier valid version stood at {output}. `lastgood versions {series}` lists all.")
 
 
+def _mend(project: Project, version: VersionRow) -> bool:
+    """From the off-site copy, if that has it."""
+    copy = copies.of(project.ledger, version)
+    if copy is None or project.config.offsite is None:
+        return False
+    if copy.recipients and not copies.mirror(project.ledger).identity:
+        raise Refused(
+            f"Version {version.id} is missing or has been changed, so it was not restored. "
+            f"`age --decrypt` reads its copy: {project.config.offsite.url.removesuffix('/')}/{copy.key}"
+        )
+    from lastgood.offsite.fetch import fetch
+
+    fetch(project, version)
+    return project.archive(version.series).intact(version.name, version.sha256)
+
+
 def _require_sound(claim: Claim, target: Target, version: VersionRow) -> None:
     source, name = archives.path(claim.project, version), f"Version {version.id}"
-    if not target.archive.intact(version.name, version.sha256):
+    if not target.archive.intact(version.name, version.sha256) and not _mend(claim.project, version):
         raise Refused(f"{name} ({source}) is missing or has been changed, so it was not restored.")
     if source.is_dir() != target.output.endswith("/"):
         raise Refused(f"{name} is not the same kind of thing as {target.output}: one is a folder.")

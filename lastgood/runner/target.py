@@ -8,10 +8,10 @@ from msgspec import structs
 from lastgood.runner import archives, downstream, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.validation import Checked, examine
-from lastgood.storage import content, parts
+from lastgood.storage import addresses, content, parts
 from lastgood.storage.archive import Stored
 from lastgood.storage.destinations import Stamp
-from lastgood.storage.ledger import gaps, history, standing, versions
+from lastgood.storage.ledger import copies, gaps, history, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import Notes, Origin, StandingRow, Version, VersionRow
@@ -57,7 +57,7 @@ class Target(Safeguard):
         last = versions.get(
             ledger, max((entry.version for entry in history.at(ledger, series, self.output)), default=None)
         )
-        return archives.path(self._project, last) if last else None
+        return archives.place(self._project, last) if last else None
 
     def note_there(self, version: Version, stamp: Stamp) -> None:
         """The job wrote this version straight to the destination."""
@@ -65,10 +65,14 @@ class Target(Safeguard):
 
     def recognise(self, version: Version) -> bool:
         """Whether the version is there already: written in place, or renamed before a crash."""
-        stamp = self.destination.stamp()
-        if stamp and self.destination.sha256() == version.sha256:
-            self.note_there(version, stamp)
-            return True
+        try:
+            stamp = self.destination.stamp()
+            if stamp and self.destination.sha256() == version.sha256:
+                self.note_there(version, stamp)
+                return True
+        except OSError:
+            if not addresses.is_s3(self.output):  # a store's outage is waited out, and the next try looks
+                raise
         self._safe = self._there = None
         return False
 
@@ -91,11 +95,26 @@ class Target(Safeguard):
                 self._claim.transact(lambda db: self._vacate(db, stands))
             return
         self.destination.require_kind()
+        if self._landed_unseen():
+            return
         version = versions.get(self._project.ledger, stands.version) if stands else None
         if stands is None or not self._is_as_left(stands, version, stamp):
+            if version and version.notes.layout:
+                archives.path(self._project, version)  # the edit's nights are told by comparing with it
             self._archive_found(stands, stamp)
         elif version is None or not archives.seems_intact(self._project, version):
             self._archive_again(stands, version, stamp)
+
+    def _landed_unseen(self) -> bool:
+        """Whether the last try's write went through just before the store fell silent."""
+        run = self._claim.run
+        if not (run.failures and run.output == self.output and addresses.is_s3(self.output)):
+            return False
+        own = versions.get(self._project.ledger, run.version)
+        if own is None or self.destination.sha256() != own.sha256:
+            return False
+        self._there = own.id
+        return True
 
     def _vacate(self, db: Transaction, stands: StandingRow) -> None:
         """The job's own destination is a gap until something as new is there again."""
@@ -154,7 +173,7 @@ class Target(Safeguard):
         """Its archived copy was pruned, deleted or damaged."""
         stored = self.archive.add(self.snapshot(), self._now())
         if old:
-            self._claim.transact(lambda db: versions.relocate(db, old.id, stored))
+            self._claim.transact(lambda db: self._relocate(db, old, stored))
             self.archive.remove(old.name, self._lease.folder())
             return
 
@@ -164,6 +183,12 @@ class Target(Safeguard):
             standing.place(db, version, self.output, stands.slot, stamp, stands.since)
 
         self._claim.transact(change)
+
+    def _relocate(self, db: Transaction, old: Version, stored: Stored) -> None:
+        versions.relocate(db, old.id, stored)
+        if self._project.config.has_offsite:
+            copies.note_pruned(db, [old])
+            copies.change(db, mark="")
 
     def _confirm(self) -> None:
         self._claim.confirm()

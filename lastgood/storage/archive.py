@@ -26,6 +26,10 @@ def parse_name(name: str) -> tuple[datetime, str]:
     return datetime.fromisoformat(name[:20]), name[21:33]
 
 
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 def suffix_of(name: str) -> str:
     """That of the output which a version was made for."""
     return name[33:]

@@ -191,7 +191,6 @@ def _refusal(where: str, response: dict[str, Any]) -> OSError:
 @lru_cache(maxsize=8)
 def _connect(access: Access, pid: int) -> Any:
     """One for each process: a forked child must not share its parent's connections."""
-    import boto3
     from botocore.config import Config
 
     settings = Config(
@@ -202,8 +201,15 @@ def _connect(access: Access, pid: int) -> Any:
         response_checksum_validation="when_required",
     )
     with _environment(dict(access.variables)):
-        session = boto3.Session(profile_name=access.profile)
-        return session.client("s3", endpoint_url=access.endpoint, config=settings)
+        return _session(access).client("s3", endpoint_url=access.endpoint, config=settings)
+
+
+@lru_cache(maxsize=8)
+def _session(access: Access) -> Any:
+    """It holds the parsed description of the service, which is most of a client's cost."""
+    import boto3
+
+    return boto3.Session(profile_name=access.profile)
 
 
 @contextmanager

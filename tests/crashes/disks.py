@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+from lastgood.storage import content
+
 
 class Folder:
     def __init__(self, root):
@@ -17,6 +19,29 @@ class Folder:
 
     def after_the_stop(self):
         pass
+
+
+class FolderAndBucket(Folder):
+    """The state folder stays the same folder, as lastgood tells a copy of it from the original."""
+
+    def __init__(self, root, bucket):
+        super().__init__(root)
+        self.bucket = bucket
+
+    def save(self):
+        super().save()
+        self.objects = self.bucket.everything() if self.bucket else {}
+
+    def rewind(self):
+        state = self.site / ".lastgood"
+        for path in {*self.site.iterdir(), *state.iterdir()} - {state}:
+            content.remove(path)
+        shutil.copytree(self.saved, self.site, dirs_exist_ok=True)
+        there = self.bucket.everything() if self.bucket else {}
+        for key in there.keys() - self.objects.keys():
+            self.bucket.delete(key)
+        for key, data in self.objects.items() - there.items():
+            self.bucket.write(key, data)
 
 
 class LoopDevice(Folder):

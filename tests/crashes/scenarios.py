@@ -1,7 +1,7 @@
 """Things that lastgood does, and a sweep that stops each of them at every step and checks what is left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import lastgood
 from lastgood import operations
@@ -9,9 +9,10 @@ from lastgood.runner import holds
 from lastgood.runner.queue import enqueue
 from lastgood.runner.queue.cancel import cancel
 from lastgood.runner.recover import recover
-from tests.crashes.disks import Folder
+from tests.crashes.disks import Folder, FolderAndBucket
 from tests.crashes.invariants import archived, ledger, look, settled
 from tests.crashes.steps import stop
+from tests.support import s3
 from tests.support.site import Site
 
 # The job writes the word in the file `next`, in two goes. If there is a file `midway`, it runs that between.
@@ -33,7 +34,30 @@ def whole(output, word):
     return {"a": f"{word} whole\n", "sub/b": "same\n"} if output.endswith("/") else f"{word} whole\n"
 
 
+class _Object:
+    """As much of a Path as the checks use."""
+
+    def __init__(self, bucket, output):
+        self.bucket, self.key = bucket, output.removeprefix(f"{bucket.url}/")
+
+    def is_dir(self):
+        return False
+
+    def exists(self):
+        return self.read_text() is not None
+
+    def read_text(self):
+        return self.bucket.read(self.key)
+
+
+def place(site, output):
+    return _Object(site.bucket, output) if output.startswith("s3://") else site / output
+
+
 def edit(site, output, word):
+    if output.startswith("s3://"):
+        site.bucket.write(place(site, output).key, whole(output, word))
+        return
     for name, text in whole(output, word).items() if output.endswith("/") else [("", whole(output, word))]:
         site.write(output + name, text)
 
@@ -114,9 +138,20 @@ SCENARIOS = {
 }
 
 
+ON_S3 = [name for name, one in SCENARIOS.items() if not one.in_place and not one.output.endswith("/")]
+
+
+def sweep_on_s3(root, name, how, meddle, endpoint, bucket):
+    return sweep(root, name, how, meddle, FolderAndBucket(root, s3.Objects(endpoint, bucket)))
+
+
 def sweep(root, name, how="kill", meddle=False, disk=None):
     """Returns the number of steps. With `meddle`, someone edits the output and cancels before recovery."""
     scenario, site, disk = SCENARIOS[name], Site(root / "site"), disk or Folder(root)
+    site.bucket = getattr(disk, "bucket", None)
+    if site.bucket:
+        site.write(".env", s3.env_file(site.bucket.endpoint))
+        scenario = replace(scenario, output=f"{site.bucket.url}/{scenario.output}")
     configure(site, scenario.output, scenario.settings)
     site.write("tally", "")
     for word in scenario.nights:
@@ -124,7 +159,7 @@ def sweep(root, name, how="kill", meddle=False, disk=None):
         site.work()
     scenario.prepare(site)
     start, output = site.now, site.project.config.destination("job", site.now.date())
-    before, versions = look(site / output), archived(site)
+    before, versions = look(place(site, output)), archived(site)
     site.close()
     disk.save()
     for at in range(1000):
@@ -135,6 +170,7 @@ def sweep(root, name, how="kill", meddle=False, disk=None):
         try:
             _at_once(site, scenario, output, before)
             (_after_meddling if meddle else _in_the_end)(site, scenario, output, versions)
+            assert not (site.bucket and site.bucket.unfinished()), "an unfinished upload was left"
         except AssertionError as error:
             raise AssertionError(f"{name}: {how} at step {at}, {steps[-1]}: {error}") from error
         finally:
@@ -145,7 +181,7 @@ def sweep(root, name, how="kill", meddle=False, disk=None):
 
 
 def _at_once(site, scenario, output, before):
-    found = look(site / output)
+    found = look(place(site, output))
     allowed = [before, *(word and whole(output, word) for word in (*scenario.ends, *scenario.nights[-1:]))]
     assert scenario.in_place or found in allowed, f"the destination is torn: {found}"
     torn_by_the_job = before == "new"
@@ -154,17 +190,19 @@ def _at_once(site, scenario, output, before):
 
 def _in_the_end(site, scenario, output, versions):
     tally = site.read("tally")
-    published = look(site / output) == whole(output, "new") and not scenario.in_place
+    published = look(place(site, output)) == whole(output, "new") and not scenario.in_place
     stuck = recover(site.project)
     assert not stuck, stuck
     settled(site)
     words = (*scenario.nights, "edit", "new")
-    assert look(site / output) in (None, *(whole(output, word) for word in words)), "not whole after recovery"
+    assert look(place(site, output)) in (None, *(whole(output, word) for word in words)), (
+        "not whole after recovery"
+    )
     _pruned_only_by_success(site, versions)
 
     site.work()
     settled(site)
-    found = look(site / output)
+    found = look(place(site, output))
     assert found in [word and whole(output, word) for word in scenario.ends], f"it ends with {found}"
     assert not published or site.read("tally") == tally, "a published run ran again"
     [(status, error)] = ledger(site, "SELECT status, error FROM runs ORDER BY id DESC LIMIT 1")
@@ -173,7 +211,7 @@ def _in_the_end(site, scenario, output, versions):
                           "WHERE v.id = d.version")  # fmt: skip
     recorded = {path: look(site / ".lastgood/archive/job" / name) for path, name in stands}
     assert recorded.get(output) == found, f"the ledger says {recorded}, but {found} is there"
-    assert all((site / path).exists() for path in recorded), f"{recorded} are not all there"
+    assert all(place(site, path).exists() for path in recorded), f"{recorded} are not all there"
 
 
 def _after_meddling(site, scenario, output, versions):
@@ -181,7 +219,7 @@ def _after_meddling(site, scenario, output, versions):
     cancel(site.project, [run for (run,) in ledger(site, "SELECT id FROM runs")])
     site.work()
     settled(site)
-    assert whole(output, "late") in (look(site / output), *archived(site)), "the edit was lost"
+    assert whole(output, "late") in (look(place(site, output)), *archived(site)), "the edit was lost"
     _pruned_only_by_success(site, versions)
 
 

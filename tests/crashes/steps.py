@@ -1,4 +1,4 @@
-"""Stop lastgood at a chosen step, from outside. A step is one change to the disk, one flush or one commit."""
+"""Stop lastgood at a chosen step. A step is a change to the disk, a flush, a commit or a request."""
 
 import errno
 import json
@@ -95,6 +95,23 @@ class _Saboteur:
         os.fsync, os.sendfile = flush, copy_in_halves
         dialect.do_commit, dialect.do_execute = finish, statement
         sys.addaudithook(self.audit)
+        if "botocore" in sys.modules:
+            self.watch_requests()
+
+    def watch_requests(self):
+        """A write to a store is two steps: before it is sent, and before its answer arrives."""
+        from botocore.httpsession import URLLib3Session
+
+        send, store = URLLib3Session.send, self.site / "store"
+
+        def watched(session, request):
+            self.step(request.method, store)
+            response = send(session, request)
+            if request.method not in ("GET", "HEAD"):
+                self.step(f"answer to {request.method}", store)
+            return response
+
+        URLLib3Session.send = watched
 
     def in_ledger(self, what):
         try:

@@ -41,6 +41,10 @@ def variables(endpoint):
     }
 
 
+def env_file(endpoint):
+    return "".join(f"{name}={value}\n" for name, value in variables(endpoint).items())
+
+
 def _free_ports(count):
     with ExitStack() as held:
         sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
@@ -70,9 +74,7 @@ class Seaweed:
         command = ["weed", "server", *(f"-{name}={value}" for name, value in settings.items())]
         env = {"PATH": os.environ["PATH"], "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # not 7 for each bucket
         with (self.folder / "log").open("w") as log:
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, env=env, stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
         try:
             self.client = client(self.endpoint)
             until(self._answers)

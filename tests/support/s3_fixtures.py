@@ -29,5 +29,5 @@ def front(seaweed):
 @pytest.fixture
 def s3_site(site, front):
     """A project whose env file leads boto3 to the front."""
-    site.write(".env", "".join(f"{name}={value}\n" for name, value in s3.variables(front.endpoint).items()))
+    site.write(".env", s3.env_file(front.endpoint))
     return site

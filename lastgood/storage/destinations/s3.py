@@ -3,17 +3,18 @@
 import hashlib
 import mimetypes
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 
+from lastgood.resilience.errors.verdict import Fatal
 from lastgood.storage import addresses, content
 from lastgood.storage.destinations import Committed, Prepared, Stamp
 from lastgood.storage.lease import Lease
-from lastgood.storage.s3 import Bucket, Unmet, Unsupported, Upload
+from lastgood.storage.s3 import Access, Bucket, Unmet, Unsupported, Upload
 
 _MARK = "lastgood-write"  # in an object's metadata: which upload made it
 
@@ -22,6 +23,14 @@ class S3Object(Struct, frozen=True):
     bucket: Bucket
     key: str
     leftovers: Path  # a folder of notes on uploads that could not be dropped, as the store was out
+
+    @classmethod
+    def at(cls, url: str, env: Mapping[str, str], state: Path) -> Self:
+        try:
+            bucket, key = addresses.split(url)
+        except ValueError as error:  # an item's field has made it so
+            raise Fatal(f"{url}: {error}", reason="config") from None
+        return cls(Bucket(bucket, Access.of(env)), key, state / "uploads")
 
     @property
     def name(self) -> str:
