@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from lastgood.clients.clickhouse.client import Result
     from lastgood.sql.check import Checker
     from lastgood.sql.repair import Repair
+    from lastgood.sql.rules.draft import Dialect
     from lastgood.sql.writer import Writer
 
 _SHOWN_ROWS = 50
 
 _database = click.option("--clickhouse", metavar="NAME", default="default", help="Which [clickhouse.NAME].")
+_other_database = click.option("--db", hidden=True)  # only to say why not
 _model = click.option("--llm", metavar="NAME", help="Which [llm.NAME].")
 _date = click.option("--date", metavar="DAY", help="The day that {date:Date} is [today].")
 _timeout = click.option(
@@ -31,6 +33,7 @@ _timeout = click.option(
 @command("ask")
 @click.argument("question", nargs=-1, required=True)
 @_database
+@_other_database
 @_model
 @_date
 @_timeout
@@ -71,12 +74,24 @@ def ask(app: App, question: tuple[str, ...], llm: str | None, **source: Any) -> 
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--no-model", is_flag=True, help="Use the rules only.")
 @click.option("--goal", help="What the query is meant to answer, for the model.")
+@click.option(
+    "--dialect",
+    type=click.Choice(["postgres", "mysql", "sqlite"]),
+    help="Keep the meaning that the query has there.",
+)
 @_database
+@_other_database
 @_model
 @_date
 @_timeout
 def repair(
-    app: App, files: tuple[str, ...], no_model: bool, goal: str | None, llm: str | None, **source: Any
+    app: App,
+    files: tuple[str, ...],
+    no_model: bool,
+    goal: str | None,
+    dialect: "Dialect | None",
+    llm: str | None,
+    **source: Any,
 ) -> int:
     """Check each file's query, and print a repair if it needs one. No file is changed; - is stdin."""
     from lastgood.sql.repair import read_query, repair_query
@@ -88,7 +103,7 @@ def repair(
     with checker.clickhouse:
         for file, text in zip(files, texts, strict=True):
             writer = _writer(app, model, checker) if model else None
-            done = repair_query(text, checker, writer, goal)
+            done = repair_query(text, checker, writer, goal, dialect)
             if app.json:
                 app.emit({"file": file, **vars(done), "error": done.error and app.mask(done.error)})
             else:
@@ -112,18 +127,32 @@ def _show_repair(app: App, file: str, done: "Repair") -> None:
     lines = [f"{file}: {done.status}", *(done.error or "").splitlines()]
     for fix in done.fixes:
         lines.append(f"ASSUMED: {fix}" if fix in done.assumptions else fix)
+    if done.differences:
+        lines.append("It may mean something else in the database that it was written for. With --dialect:")
+        lines += done.differences
     app.say("-- " + "\n--   ".join(" ".join(line.split()) for line in lines))
     if done.sql and not done.error:
         app.say(done.sql.strip())
 
 
-def _checker(app: App, clickhouse: str, date: str | None, timeout: int) -> "Checker":
+def _checker(app: App, clickhouse: str, db: str | None, date: str | None, timeout: int) -> "Checker":
     from lastgood.clients.clickhouse.client import ClickHouse
     from lastgood.clients.parameters import query_parameters
     from lastgood.resilience.retry import Policy, Retrier
     from lastgood.sql.check import Checker
 
     config = app.config
+    if (
+        db is None
+        and clickhouse not in config.databases
+        and f"clickhouse.{clickhouse}" not in config.unusable
+    ):
+        db = next((name for name in config.dbs if clickhouse in (name, "default")), None)
+    if db is not None:
+        raise UsageError(
+            f"ask and repair work only on ClickHouse, not on [db.{db}]. "
+            "Name a [clickhouse.NAME] with --clickhouse, or write the query in a report's sql."
+        )
     zone = config.zone()
     day = datetime.now(zone).date()
     if date is not None:

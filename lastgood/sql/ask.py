@@ -129,7 +129,7 @@ def _lessons(attempts: "list[Attempt]", checker: Checker) -> Iterator[str]:
     for attempt in attempts:
         found = attempt.candidate
         if not found.assumptions:
-            yield from (f"A rule {fix}." for fix in found.fixes)
+            yield from (f"A rule {fix}." for fix in found.fixes if fix not in found.kept)
             if found.fault and not (attempt.by == "model" and _mended_at_once(attempts, attempt)):
                 yield f"{found.fault.brief[:150]} - {hint(found.fault, checker.catalog, found.sql)}"
 

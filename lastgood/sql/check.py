@@ -5,7 +5,7 @@ that nobody tries to mend a sound query.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,7 @@ _BEFORE_ROWS = ("", "FROM", "JOIN", "AS", "IN", "UNION", "ALL", "DISTINCT", "INT
 class Checker:
     clickhouse: "ClickHouse"
     parameters: Mapping[str, Any]
+    _types: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -65,6 +66,11 @@ class Checker:
 
     def first_type(self, sql: str) -> str:
         """The type of a query's first column, or nothing if the query is faulty."""
+        if sql not in self._types:
+            self._types[sql] = self._first_type(sql)
+        return self._types[sql]
+
+    def _first_type(self, sql: str) -> str:
         if inspect(sql, self.catalog).fault:
             return ""
         try:

@@ -54,6 +54,7 @@ def coaching(goal: str | None, candidate: Candidate, catalog: Catalog) -> str:
     values = ", ".join(f"'{value}'" for value in filter_values(candidate.sql))
     lines = [
         f"Question: {goal}" if goal else "Repair this query so that it does what its writer meant.",
+        *([f"It was written for {candidate.stated}."] if candidate.stated else []),
         f"This query failed:\n```sql\n{candidate.sql[:20_000]}\n```",
         f"Error: {candidate.fault.message[:2000]}",
         f"Hint: {hint(candidate.fault, catalog, candidate.sql)}",

@@ -15,6 +15,7 @@ from lastgood.sql.check import Checker
 from lastgood.sql.fault import DOUBTFUL, Fault, engine_fault
 from lastgood.sql.guard import inspect
 from lastgood.sql.intent import dropped_filter, unbound_date
+from lastgood.sql.rules.draft import Dialect
 from lastgood.sql.rules.mend import Candidate, mend, misreading
 from lastgood.sql.writer import Writer
 
@@ -37,6 +38,7 @@ class Loop(Generic[T]):
     writer: Writer | None = None
     goal: str | None = None
     on_attempt: Callable[[Attempt], None] = lambda _: None
+    dialect: Dialect | None = None  # that a person states for their query
     attempts: list[Attempt] = field(default_factory=list, init=False)
     result: T = field(init=False, repr=False)
     model_failure: Failure | None = field(default=None, init=False)
@@ -46,7 +48,7 @@ class Loop(Generic[T]):
         return self._improve(self._evaluate("model", self.writer.write(self.goal)))
 
     def repair(self, sql: str) -> Candidate:
-        """A query that works stays as it is, and one that is refused is not shown to the model."""
+        """With no dialect, a query that works stays as it is. One that is refused is shown to no model."""
         draft = self._evaluate("given", sql)
         return draft if draft.fault and draft.fault.refusal else self._improve(draft)
 
@@ -80,8 +82,12 @@ class Loop(Generic[T]):
         return drafts
 
     def _evaluate(self, by: str, sql: str) -> Candidate:
-        draft = Candidate(sql, self.checker.check(sql), by_model=by == "model")
-        if by == "model" and not draft.fault:
+        dialect = self.dialect or ("standard" if by == "model" else None)
+        dialects = frozenset([dialect] if dialect else [])
+        draft = Candidate(
+            sql, self.checker.check(sql), dialects=dialects, by_model=by == "model", stated=self.dialect
+        )
+        if dialects and not draft.fault:
             return self._record(by, self._run(mend(draft, self.checker, assume=False)))
         draft = replace(draft, fault=draft.fault or misreading(sql, self.checker))
         draft = self._record(by, self._run(draft))

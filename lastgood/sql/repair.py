@@ -11,6 +11,9 @@ import click
 from lastgood.errors import UsageError
 from lastgood.sql.check import Checker
 from lastgood.sql.loop import Loop
+from lastgood.sql.rules.draft import Dialect, Fix
+from lastgood.sql.rules.mend import differences
+from lastgood.sql.rules.text import respell
 from lastgood.sql.tokens import MAX_LENGTH
 from lastgood.sql.writer import Writer
 
@@ -22,6 +25,7 @@ class Repair:
     fixes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     error: str | None = None
+    differences: tuple[str, ...] = ()  # what stating a dialect would change
 
 
 def _run_once(checker: Checker, sql: str) -> None:
@@ -30,19 +34,29 @@ def _run_once(checker: Checker, sql: str) -> None:
         checker.clickhouse.stream(sql, checker.parameters, Path(rows.name))
 
 
-def repair_query(sql: str, checker: Checker, writer: Writer | None = None, goal: str | None = None) -> Repair:
+def repair_query(
+    sql: str,
+    checker: Checker,
+    writer: Writer | None = None,
+    goal: str | None = None,
+    dialect: Dialect | None = None,
+) -> Repair:
     """Runs the result once, as only that finds a fault on the data, and throws its rows away."""
-    loop = Loop(checker, lambda text: _run_once(checker, text), writer, goal)
-    final = loop.repair(sql)
+    loop = Loop(checker, lambda text: _run_once(checker, text), writer, goal, dialect=dialect)
+    spellings = respell(sql, dialect) if dialect and len(sql) <= MAX_LENGTH else []
+    final = loop.repair(Fix("", [edit for fix in spellings for edit in fix.edits]).apply(sql))
     if final.fault and final.fault.refusal:
         return Repair("refused", None, error=final.fault.message)
     if final.fault:
         model = f"\nThe model did not help: {loop.model_failure}" if loop.model_failure else ""
         return Repair("unrepaired", sql, error=final.fault.brief + model)
-    if len(loop.attempts) == 1:
-        return Repair("valid", sql)
-    rewritten = (f"the model {writer.model} rewrote the query",) if writer and final.by_model else ()
-    return Repair("repaired", final.sql, rewritten + final.fixes, final.assumptions)
+    places = () if dialect or final.by_model else differences(final.sql, checker)
+    if final.sql == sql:
+        return Repair("valid", sql, differences=places)
+    fixes = [*dict.fromkeys(fix.what for fix in spellings), *final.fixes]
+    if writer and final.by_model:
+        fixes = [f"the model {writer.model} rewrote the query", *final.fixes]
+    return Repair("repaired", final.sql, tuple(fixes), final.assumptions, differences=places)
 
 
 def read_query(file: str) -> str:

@@ -5,6 +5,7 @@ engine's in corners, and which rejects some sound ClickHouse.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -136,6 +137,11 @@ class Tokens:
 
     def text(self, part: range) -> str:
         return self.sql[self[part[0]].start : self[part[-1]].end] if part else ""
+
+    def between(self, start: int, end: int) -> range:
+        """The tokens in a stretch of the text."""
+        first, stop = (bisect_left(self.items, at, key=lambda token: token.start) for at in (start, end))
+        return range(first, stop)
 
     def level(self, part: range) -> Iterator[int]:
         """The tokens of a range, stepping over what is in brackets."""

@@ -23,13 +23,16 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Broken SQL is expected h
 Node = exp.Expr
 N = TypeVar("N", bound=Node)
 _SPECIAL_SYNTAX = ("CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM", "COLUMNS")
+# For what the engine reads and sqlglot does not.
+_STAND_INS = {"SIGNED": "Int64", "UNSIGNED": "Int64", "~": "=", "~*": "=", "!~": "=", "!~*": "="}
 
 
 def _placed(parse: Callable[..., Any]) -> Callable[..., Any]:
     def method(self: ClickHouseParser, *args: Any, **options: Any) -> Any:
         first = self._curr
         node = parse(self, *args, **options)
-        if first and isinstance(node, Node) and self._prev.end >= first.start:
+        continues = bool(args) and isinstance(args[0], Node)  # the `IS NULL` after an operand
+        if first and not continues and isinstance(node, Node) and self._prev.end >= first.start:
             node.meta.setdefault("span", (first.start, self._prev.end + 1))
         return node
 
@@ -48,11 +51,12 @@ class _Parser(ClickHouseParser):
 
 
 _EXPRESSIONS = word_set("expression assignment disjunction conjunction equality term factor unary")
+_EXPRESSIONS |= word_set("comparison range bitwise primary function interval lambda")
 for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte ordered"):
     setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """A table, CTE or subquery in a FROM clause."""
 
@@ -60,19 +64,34 @@ class Source:
     columns: frozenset[str]
     node: Node
     table: str = ""  # its name in the database, if it is there
+    query: Node | None = None  # of a CTE or a subquery
+    renamed: tuple[str, ...] = ()  # the a and b of `AS t(a, b)`
 
 
 class Unplaced(Exception):
-    """The node has no place of its own in the text, like the `a + b` of `a + b + c`."""
+    """The node has no place of its own in the text."""
 
 
 def span(node: Node) -> tuple[int, int]:
     if "span" in node.meta:
         start, end = node.meta["span"]
         return start, end
-    if isinstance(node, exp.Identifier) and "start" in node.meta:
+    if isinstance(node, exp.Identifier | exp.Literal) and "start" in node.meta:
         return node.meta["start"], node.meta["end"] + 1
+    if isinstance(node, exp.Column):
+        return span(node.parts[0])[0], span(node.parts[-1])[1]
+    if isinstance(node, exp.Binary):  # the `a + b` of `a + b + c`
+        return span(node.this)[0], span(node.expression)[1]
     raise Unplaced
+
+
+def arms(query: Node | None) -> list[exp.Select]:
+    """The SELECTs of a union, or the one SELECT."""
+    if isinstance(query, exp.SetOperation):
+        return arms(query.this) + arms(query.expression)
+    if isinstance(query, exp.Subquery):
+        return arms(query.this)
+    return [query] if isinstance(query, exp.Select) else []
 
 
 def within(node: Node, kind: type[N]) -> Iterator[N]:
@@ -100,8 +119,7 @@ class Tree:
         self.sql, self.catalog = tokens.sql, catalog
         text = [" "] * len(self.sql)  # without comments, on which sqlglot and the engine may disagree
         for token in tokens.items:
-            unknown_type = token.key in ("SIGNED", "UNSIGNED")
-            text[token.start : token.end] = "Int64".ljust(len(token.text)) if unknown_type else token.text
+            text[token.start : token.end] = _STAND_INS.get(token.key, token.text).ljust(len(token.text))
         dialect, bare = ClickHouse(), "".join(text)
         try:
             root = _Parser(dialect=dialect).parse(dialect.tokenize(bare), bare)[0]
@@ -117,6 +135,17 @@ class Tree:
     def text(self, node: Node) -> str:
         return self.sql[slice(*span(node))]
 
+    def find(self, kind: type[N]) -> Iterator[N]:
+        """In every SELECT, inner ones first."""
+        for select in self.selects:
+            yield from within(select, kind)
+
+    def calls(self, *names: str) -> Iterator[Node]:
+        """Those with arguments, by their names in lower case, with or without -OrNull."""
+        for call in self.find(exp.Func):
+            if called(call).lower().removesuffix("ornull") in names and call.expressions:
+                yield call
+
     def sources(self, select: exp.Select) -> list[Source]:
         if id(select) not in self._sources:
             self._sources[id(select)] = []  # a recursive CTE ends here
@@ -127,14 +156,19 @@ class Tree:
         return self._sources[id(select)]
 
     def _source(self, scope: Scope, node: Node) -> Source:
-        name = node.alias_or_name
-        inner = node.unnest() if isinstance(node, exp.Subquery) else None
-        if isinstance(node, exp.Table) and not node.db and node.name in scope.cte_sources:
-            inner = scope.cte_sources[node.name].expression
+        table = node.this if isinstance(node, exp.Final) else node
+        name, renamed = table.alias_or_name, tuple(table.alias_column_names)
+        inner = None
+        if isinstance(table, exp.Subquery):
+            name, inner = table.alias, table.unnest()
+        elif isinstance(table, exp.Table) and not table.db and table.name in scope.cte_sources:
+            inner = scope.cte_sources[table.name].expression
+            cte = inner.find_ancestor(exp.CTE)
+            renamed = renamed or tuple(cte.alias_column_names if cte else ())
         if inner is not None:
-            return Source(node.alias if isinstance(node, exp.Subquery) else name, self._outputs(inner), node)
-        if isinstance(node, exp.Table) and node.name in self.catalog.tables:
-            return Source(name, frozenset(self.catalog.tables[node.name].columns), node, node.name)
+            return Source(name, frozenset(renamed) or self._outputs(inner), node, "", inner, renamed)
+        if isinstance(table, exp.Table) and table.name in self.catalog.tables:
+            return Source(name, frozenset(self.catalog.tables[table.name].columns), node, table.name)
         return Source(name, frozenset({name, "number"}), node)  # ARRAY JOIN, or numbers()
 
     def _outputs(self, query: Node) -> frozenset[str]:
@@ -169,7 +203,7 @@ class Tree:
         select = node.parent_select
         if select is None:
             return node
-        if node.is_int and isinstance(node.parent, exp.Group | exp.Ordered):
+        if node.is_int and isinstance(node.parent, exp.Group | exp.Ordered | exp.Rollup | exp.Cube):
             items = select.expressions
             return items[int(node.name) - 1].unalias() if 0 < int(node.name) <= len(items) else node
         if isinstance(node, exp.Column) and not node.table and not _is_lambda_argument(node):

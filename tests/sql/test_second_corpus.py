@@ -4,10 +4,8 @@ from tests.sql.scoring import EXPECTED, cases, outcome
 
 # Rules could mend these, and do not. They must at least leave them alone.
 MISSES = {
-    "several_faults-09",
     "cte_subquery-09",
     "dialect_postgres-19",
-    "dialect_sqlite-16",
     "dialect_sqlite-17",
 }
 

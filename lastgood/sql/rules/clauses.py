@@ -100,6 +100,14 @@ def alias_in_where(draft: Draft) -> Iterator[Fix]:
                 yield from _qualify(draft, hidden)
 
 
+def column_before_alias(draft: Draft) -> Iterator[Fix]:
+    """In every dialect, a name in WHERE, ON or GROUP BY is a column before it is an alias."""
+    for select in draft.tree.selects if draft.stated else ():
+        places = [select.args.get("where"), select.args.get("group"), *(select.args.get("joins") or ())]
+        for place in filter(None, places):
+            yield from _qualify(draft, list(_hidden(draft, place)))
+
+
 def _beyond_any_row(draft: Draft, test: Node) -> bool:
     """A threshold that no row of a sample reaches was most likely meant for the totals."""
     if not isinstance(test, exp.GT | exp.GTE | exp.Between) or not all(
@@ -113,7 +121,8 @@ def _beyond_any_row(draft: Draft, test: Node) -> bool:
 def alias_of_a_conversion(draft: Draft) -> Iterator[Fix]:
     """`toString(day) AS day ... WHERE toYear(day) = 2025`."""
     for select in draft.tree.selects:
-        for place in filter(None, [select.args.get("where"), *select.expressions]):
+        folds = [one for one in within(select, exp.Func) if draft.tree.is_aggregate(one)]
+        for place in filter(None, [select.args.get("where"), *select.expressions, *folds]):
             yield from _qualify(draft, [c for c in _hidden(draft, place) if not draft.tree.aggregates(c)])
 
 

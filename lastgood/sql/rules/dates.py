@@ -40,19 +40,6 @@ def seconds_between(draft: Draft) -> Iterator[Fix]:
             yield draft.rewrite(call, text, "mysql" if mysql else "postgres")
 
 
-def days_of_a_span(draft: Draft) -> Iterator[Fix]:
-    """EXTRACT(DAY FROM later - earlier), where ClickHouse's difference is already a number of seconds."""
-    tokens = draft.tokens
-    for call in tokens.calls("EXTRACT", "DATE_PART"):
-        span = call.inside[2:]
-        span = span[1:-1] if span and tokens.mate.get(span[0]) == span[-1] else span
-        minus, kinds = tokens.find(span, "-"), draft.types_in(span)
-        two_times = len(kinds) == 2 and all("DateTime" in kind for kind in kinds) and len(span) <= 7
-        if tokens[call.first + 2].value.upper() == "DAY" and minus and two_times:
-            earlier, later = tokens.text(range(minus + 1, span.stop)), tokens.text(range(span.start, minus))
-            yield draft.rewrite(call, f"age('day', {earlier}, {later})", "postgres")
-
-
 def spans_against_intervals(draft: Draft) -> Iterator[exp.Interval]:
     """In `later - earlier > INTERVAL 2 DAY`, ClickHouse compares a number of seconds with 2."""
     for select in draft.tree.selects:
@@ -60,8 +47,7 @@ def spans_against_intervals(draft: Draft) -> Iterator[exp.Interval]:
             test = interval.parent
             if isinstance(test, exp.Predicate):
                 spans = (one for one in draft.tree.through_aliases(test) if isinstance(one, exp.Sub))
-                ends = (one.expression for one in spans if "span" in one.expression.meta)
-                if any("DateTime" in draft.type_of(end) for end in ends):
+                if any("DateTime" in draft.type_of(one.expression) for one in spans):
                     yield interval
 
 

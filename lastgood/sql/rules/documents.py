@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from lastgood.sql.rules.draft import SAMPLE, Dialect, Draft, Fix, literal, plain_type
+from lastgood.sql.rules.draft import SAMPLE, Dialect, Draft, Fix, literal
 from lastgood.sql.rules.spelling import misspelt, respelt
 from lastgood.sql.rules.syntax import operand_before
 from lastgood.sql.tokens import quote
+from lastgood.sql.types import plain_type
 
 _STEP = re.compile(r'\.(\w+)|\."([^"]+)"|\[(\d+)\]')
 _ARROWS = ("->", "->>", "#>", "#>>")

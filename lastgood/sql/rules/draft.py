@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from sqlglot import exp
-
 from lastgood.sql.catalog import Catalog
 from lastgood.sql.check import Checker
 from lastgood.sql.fault import Fault
 from lastgood.sql.tokens import Call, Tokens
 from lastgood.sql.tree import Node, Tree, span
+from lastgood.sql.types import Types, plain_type
 
-Dialect = Literal["mysql", "postgres", "sqlite"]
-
+Dialect = Literal["mysql", "postgres", "sqlite", "standard"]  # a model is taken to write the last
+DIALECTS: tuple[Dialect, ...] = ("postgres", "mysql", "sqlite")
 
 SAMPLE = 100_000  # rows that a rule may look at
 
@@ -49,7 +48,8 @@ class Draft:
     sql: str
     fault: Fault | None
     checker: Checker
-    dialects: frozenset[Dialect] = frozenset()
+    dialects: frozenset[Dialect] = frozenset()  # stated, or given away by the text
+    stated: Dialect | None = None
 
     @property
     def catalog(self) -> Catalog:
@@ -62,6 +62,10 @@ class Draft:
     @cached_property
     def tree(self) -> Tree:
         return Tree(self.tokens, self.catalog)
+
+    @cached_property
+    def types(self) -> Types:
+        return Types(self.tokens, self.tree, self.checker)
 
     def put(self, place: Node | Call | range | int, text: str) -> Edit:
         """Replace a node, a call, some tokens or one token."""
@@ -77,15 +81,20 @@ class Draft:
         edit = self.put(place, text)
         return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}", [edit], dialect)
 
+    def keep(self, place: Node | Call | range, text: str, why: str) -> Fix:
+        """A change that keeps the meaning which the place has in other databases."""
+        edit = self.put(place, text)
+        return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}, {why}", [edit])
+
     def arguments(self, call: Call) -> list[str]:
         return [self.tokens.text(part) for part in call.arguments]
 
     def type_of(self, node: Node) -> str:
         """As the engine gives it, or nothing if it cannot."""
-        owners = self.tree.owners(node) if isinstance(node, exp.Column) else []
-        if owners and owners[0].table:
-            return self.catalog.tables[owners[0].table].columns[node.name].type
-        return self.checker.first_type(self.tree.probe(node))
+        return self.types.of(node)
+
+    def plain_type_of(self, node: Node) -> str:
+        return plain_type(self.type_of(node))
 
     def home(self, name: str) -> Home | None:
         """Finds a column in text that does not parse yet, if just one table named in the text has it."""
@@ -99,10 +108,6 @@ class Draft:
         """Of the columns among some tokens."""
         homes = (self.home(self.tokens[index].value) for index in part if self.tokens[index].is_name)
         return [home.type for home in homes if home]
-
-
-def plain_type(kind: str) -> str:
-    return re.sub(r"^(?:(?:LowCardinality|Nullable)\()+", "", kind)
 
 
 def literal(text: str) -> str | None:

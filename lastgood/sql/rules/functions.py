@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from lastgood.sql.rules.draft import Dialect, Draft, Fix, literal
-from lastgood.sql.rules.formats import postgres_format, sqlite_format, sqlite_moment
+from lastgood.sql.rules.formats import MYSQL, SQLITE, formatted, moment, postgres_format, sqlite_moment
 
 Translate = Callable[..., str | None]
 
@@ -16,8 +16,8 @@ def _to_char(value: str, pattern: str) -> str | None:
 
 def _parser(function: str) -> Translate:
     def translate(value: str, pattern: str) -> str | None:
-        ours = postgres_format(literal(pattern) or "")
-        return function.format(f"parseDateTime({value}, '{ours}')") if ours else None
+        ours = postgres_format(re.sub(r"(?<!FM)Month", "FMMonth", literal(pattern) or ""))
+        return function.format(f"parseDateTime(trimBoth({value}), '{ours}')") if ours else None
 
     return translate
 
@@ -28,12 +28,7 @@ def _strftime(pattern: str, *when: str) -> str | None:
     value = sqlite_moment(*when or ("'now'",))
     if value and pattern == "'%s'":
         return f"toUnixTimestamp({value})"
-    pieces = [sqlite_format(one) for one in (literal(pattern) or "%").split("%W")]
-    if not value or None in pieces:
-        return None
-    texts = [f"formatDateTime({value}, '{one}')" if one else "''" for one in pieces]
-    week = f", leftPad(toString(toWeek({value}, 5)), 2, '0'), "  # from Monday, with a week 00
-    return texts[0] if len(texts) == 1 else f"concat({week.join(texts)})"
+    return value and formatted(value, literal(pattern) or "%", SQLITE)
 
 
 def _sqlite(template: str) -> Translate:
@@ -127,3 +122,33 @@ def date_modifiers(draft: Draft) -> Iterator[Fix]:
     for call in draft.tokens.calls("DATE"):
         if len(call.arguments) > 1 and (text := _date(*draft.arguments(call))):
             yield draft.rewrite(call, text, "sqlite")
+
+
+def mysql_format(draft: Draft) -> Iterator[Fix]:
+    """ClickHouse has MySQL's two functions, but reads some of the letters otherwise."""
+    for call in draft.tokens.calls("DATE_FORMAT", "STR_TO_DATE"):
+        arguments = draft.arguments(call)
+        pattern = literal(arguments[1]) if len(arguments) == 2 else None
+        if not pattern:
+            continue
+        if call.name.upper() == "STR_TO_DATE":  # %d and %m want two digits here
+            lenient = re.sub(r"%[dm](?=[^%\d])", lambda found: {"%d": "%e", "%m": "%c"}[found[0]], pattern)
+            yield draft.keep(call.arguments[1], f"'{lenient}'", "to read one digit too")
+            continue
+        differs = any(MYSQL.get(piece[1]) != piece for piece in re.findall(r"%.", pattern))
+        if differs and (text := formatted(moment(arguments[0]), pattern, MYSQL)):
+            yield draft.keep(call, text, "to keep MySQL's format")
+
+
+def padded_name(draft: Draft) -> Iterator[Fix]:
+    """PostgreSQL pads Month and Day to nine characters. Few intend that, so it takes a stated dialect."""
+    for call in draft.tokens.calls("TO_CHAR") if draft.stated == "postgres" else ():
+        *values, pattern = draft.arguments(call) or [""]
+        texts = []
+        for piece in filter(None, re.split(r"(?<!FM)(Month|Day)", literal(pattern) or "")):
+            if piece in ("Month", "Day"):
+                texts.append(f"rightPad(TO_CHAR({', '.join(values)}, 'FM{piece}'), 9)")
+            else:
+                texts.append(f"TO_CHAR({', '.join(values)}, '{piece}')")
+        if any(text.startswith("rightPad") for text in texts):
+            yield draft.rewrite(call, f"concat({', '.join(texts)})")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.rules.draft import SAMPLE, Draft, Edit, Fix, plain_type
+from lastgood.sql.rules.draft import SAMPLE, Draft, Edit, Fix
 from lastgood.sql.rules.spelling import parts
 from lastgood.sql.tokens import quote
 from lastgood.sql.tree import Node, Source, called, span
@@ -33,6 +33,39 @@ def aggregate_as_key(draft: Draft) -> Iterator[Fix]:
             text = ", ".join(map(tree.text, sound))
             edit = Edit(span(keys[0])[0], span(keys[-1])[1], text)
             yield Fix(f"grouped only by {text}, as an aggregate cannot be a key", [edit])
+
+
+def bare_column(draft: Draft) -> Iterator[Fix]:
+    """PostgreSQL allows one that the keys fix. MySQL takes any row's, and SQLite a lone min's or max's."""
+    tree = draft.tree
+    for select in tree.selects if draft.stated else ():
+        if not _takes_keys(draft, select):
+            continue
+        places = [*select.expressions, *filter(None, map(select.args.get, ("having", "order")))]
+        columns = [column for place in places for column in tree.loose(place)]
+        if columns and draft.stated != "postgres":
+            yield _from_one_row(draft, select, columns[0])
+        elif columns and all(_beside_a_key(draft, select, column) for column in columns):
+            yield _add_keys(draft, select, [*columns])
+
+
+def _beside_a_key(draft: Draft, select: exp.Select, column: exp.Column) -> bool:
+    """Only a table's primary key fixes its other columns."""
+    keys = [one for one in draft.tree.keys(select) if isinstance(one, exp.Column)]
+    return any(draft.tree.owners(key) == draft.tree.owners(column) for key in keys)
+
+
+def _from_one_row(draft: Draft, select: exp.Select, column: exp.Column) -> Fix:
+    tree = draft.tree
+    name = tree.text(column)
+    text = f"any({name})"
+    extremes = {one for one in tree.calls("min", "max") if one.parent_select is select}
+    if draft.stated == "sqlite" and len(extremes) == 1:
+        (extreme,) = extremes
+        text = f"arg{called(extreme)[:3].title()}({name}, {tree.text(extreme.expressions[0])})"
+    if column.parent is select and column.name not in tree.aliases(select):
+        text += f" AS {quote(column.name)}"
+    return draft.keep(column, text, "to take it from one row of the group")
 
 
 def missing_key(draft: Draft) -> Iterator[Fix]:
@@ -162,13 +195,13 @@ def _breaks_ties(draft: Draft, select: exp.Select, item: Node) -> bool:
         return False
     others = [one.unalias() for one in select.expressions if one is not item and tree.loose(one)]
     ahead = all(tree.among(key, sorting[:place]) for key in tree.keys(select) + others)
-    return ahead and bool(re.match(r"U?Int|Decimal|Float", plain_type(draft.type_of(item))))
+    return ahead and bool(re.match(r"U?Int|Decimal|Float", draft.plain_type_of(item)))
 
 
 def is_label(draft: Draft, item: Node) -> bool:
     """Something that people group by, as opposed to a measure or an instant."""
     node = item.unalias().unnest()
-    kind = plain_type(draft.type_of(node))
+    kind = draft.plain_type_of(node)
     if re.match(r"String|FixedString|Enum|UUID|IPv|Bool|Date(?!Time)", kind):
         return True
     if _BUCKETS.fullmatch(called(node)) or isinstance(node, exp.Extract | exp.Predicate):

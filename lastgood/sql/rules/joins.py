@@ -1,42 +1,81 @@
-"""Outer joins, which fill in 0 and '' in ClickHouse where standard SQL has NULL."""
+"""Outer joins and ROLLUP, which fill in 0 and '' in ClickHouse where standard SQL has NULL.
 
-import re
+The engine has settings for both, but a read-only account may not change them. It does fill in NULL where a
+column is Nullable, so the rules make the columns so.
+"""
+
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.rules.draft import Draft, Fix
+from lastgood.sql.lineage import definitions, holders
+from lastgood.sql.rules.draft import Draft, Edit, Fix
+from lastgood.sql.rules.nulls import can_be_nullable
 from lastgood.sql.tokens import quote
-from lastgood.sql.tree import Node, Source, called, within
-
-_NULL_AWARE = re.compile(r"(?i)count(If|Distinct)?|uniq\w*|avg|min|max|coalesce|ifNull|is(Not)?Null")
+from lastgood.sql.tree import Node, Source, called, span, within
 
 
 def unmatched_rows(draft: Draft) -> Iterator[Fix]:
     """Otherwise count() counts an unmatched row, and IS NULL never finds one."""
     for select in draft.tree.selects:
         for source in _optional(draft, select):
-            names = _wanting_null(draft, select, source)
-            if not names or not source.name:
+            uses = [one for one in select.find_all(exp.Column) if source in holders(draft.tree, one)]
+            names = {one.name for one in uses if one.find_ancestor(exp.Join) is not source.node.parent}
+            names |= {one.name for one in uses if one.find_ancestor(exp.Join) is None}
+            if select.is_star:
+                names |= source.columns
+            names -= {one.name for one in uses if _tests_default(draft, one)}
+            why = f"where the outer join finds no row in {source.name or 'the subquery'}"
+            yield from _make_nullable(draft, select, source, names, why)
+
+
+def total_rows(draft: Draft) -> Iterator[Fix]:
+    """Otherwise the total's row looks like that of the group 0."""
+    tree = draft.tree
+    for select in tree.selects:
+        for key in _rolled_up(draft, select):
+            if not can_be_nullable(draft.type_of(key)):
                 continue
-            nullable = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in names)
-            subquery = f"SELECT * REPLACE ({nullable}) FROM {draft.tree.text(source.node)}"
-            edit = draft.put(source.node, f"({subquery}) AS {quote(source.name)}")
-            yield Fix(
-                f"made {', '.join(names)} NULL where the outer join finds no row in {source.name}", [edit]
-            )
+            if isinstance(key, exp.Column):
+                for source in tree.owners(key):
+                    yield from _make_nullable(draft, select, source, {key.name}, "in a total's row")
+            else:
+                uses = [one for one in within(select, type(key)) if one == key]
+                edits = [draft.put(one, f"toNullable({tree.text(one)})") for one in uses]
+                yield Fix(f"made {tree.text(key)} NULL in a total's row", edits)
 
 
-def _wanting_null(draft: Draft, select: exp.Select, source: Source) -> list[str]:
-    """The source's columns that the query expects to be NULL in an unmatched row."""
-    columns = []
-    for column in within(select, exp.Column):
-        in_join_condition = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
-        if draft.tree.owners(column) == [source] and not in_join_condition:
-            columns.append(column)
-    aware = {column.name for column in columns if _tests_default(column)}
-    needy = [column for column in columns if column.name not in aware and _expects_null(column)]
-    return sorted({column.name for column in needy if _can_be_nullable(draft.type_of(column))})
+def _rolled_up(draft: Draft, select: exp.Select) -> Iterator[Node]:
+    group = select.args.get("group")
+    if not group or not group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+        return
+    stack = list(group.iter_expressions())
+    while stack:
+        node = stack.pop()
+        if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple | exp.Paren):
+            stack += node.iter_expressions()
+        else:
+            yield draft.tree.expand(node).unnest()
+
+
+def _make_nullable(
+    draft: Draft, select: exp.Select, source: Source, names: set[str], why: str
+) -> Iterator[Fix]:
+    """Read the source through a subquery that has these columns as Nullable."""
+    tree = draft.tree
+    kinds = {name: [draft.types.of(one) for one in definitions(tree, source, name)] for name in names}
+    needy = sorted(name for name in names if all(can_be_nullable(kind or "unknown") for kind in kinds[name]))
+    if not needy:
+        return
+    items = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in needy)
+    if select.is_star or any(join.method == "NATURAL" for join in select.args.get("joins") or ()):
+        items = f"* REPLACE ({items})"
+    else:  # by name, as * leaves out a table's computed columns
+        others = source.columns & {one.name for one in select.find_all(exp.Identifier)} - {*needy}
+        items = ", ".join([items, *map(quote, sorted(others))])
+    alias = f" AS {quote(source.name)}" if source.name else ""
+    edit = draft.put(source.node, f"(SELECT {items} FROM {tree.text(source.node)}){alias}")
+    yield Fix(f"made {', '.join(needy)} NULL {why}", [edit])
 
 
 def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
@@ -51,23 +90,44 @@ def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
             yield from sources[:at]
 
 
-def _expects_null(column: Node) -> bool:
-    """A plain sum, or a column shown as it is, is as good with 0 as with NULL."""
-    user = column.parent
-    while user is not None and not isinstance(user, exp.Query):
-        if isinstance(user, exp.Predicate) or _NULL_AWARE.fullmatch(called(user)):
-            return True
-        user = user.parent
-    return False
+def _tests_default(draft: Draft, column: Node) -> bool:
+    """`WHERE o.id = 0`, on the join's own key, shows a writer who knows what ClickHouse fills in."""
+    user, select = column.parent, column.parent_select
+    if draft.dialects - {"standard"} or user is None or select is None or column.find_ancestor(exp.Join):
+        return False
+    is_zero = isinstance(user, exp.EQ | exp.NEQ) and user.expression.sql() in ("0", "''")
+    keys = {one.name for join in select.args.get("joins") or () for one in join.find_all(exp.Identifier)}
+    is_key = column.name in keys or column.name.lower().endswith("id")
+    return is_key and (is_zero or called(user) in ("empty", "notEmpty"))
 
 
-def _can_be_nullable(kind: str) -> bool:
-    return bool(kind) and "Nullable" not in kind and not kind.startswith(("Array", "Map", "Tuple"))
+def outer_table(draft: Draft) -> Iterator[Fix]:
+    """In `FROM t WHERE x > (SELECT ... FROM t AS u WHERE u.k = t.k)`, ClickHouse takes t for u."""
+    tree = draft.tree
+    for column in tree.find(exp.Column):
+        outer = column.parent_select and column.parent_select.parent_select
+        if not outer or column.table not in [one.name for one in tree.sources(outer) if one.name]:
+            continue
+        owners = tree.owners(column)
+        if owners and all(one.name != column.table for one in owners):
+            inner = owners[0]
+            edit = draft.put(inner.node, f"(SELECT * FROM {quote(inner.table)}) AS {quote(inner.name)}")
+            yield Fix(f"read {tree.text(column)} as a column of the outer query", [edit])
 
 
-def _tests_default(column: Node) -> bool:
-    """`o.id = 0` shows a writer who knows what ClickHouse fills in."""
-    user = column.parent
-    if isinstance(user, exp.EQ):
-        return isinstance(user.expression, exp.Literal) and user.expression.name in ("0", "")
-    return user is not None and called(user) == "empty"
+def qualified_output(draft: Draft) -> Iterator[Fix]:
+    """A subquery that joins several tables may call its column `o.id`, where standard SQL calls it `id`."""
+    for select in draft.tree.selects:
+        if select.parent and select.args.get("joins") and draft.fault:
+            for item in select.expressions:
+                if isinstance(item, exp.Column) and item.table and item.name == draft.fault.name:
+                    yield draft.keep(item, f"{draft.tree.text(item)} AS {quote(item.name)}", "to name it")
+
+
+def unnamed_subquery(draft: Draft) -> Iterator[Fix]:
+    """ClickHouse joins only those that have a name."""
+    for select in draft.tree.selects:
+        for source in draft.tree.sources(select):
+            if not source.name and select.args.get("joins"):
+                end = span(source.node)[1]
+                yield Fix("named a joined subquery", [Edit(end, end, f" AS _joined_{end}")])

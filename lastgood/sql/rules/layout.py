@@ -50,6 +50,12 @@ def needless_final(draft: Draft) -> Iterator[Fix]:
         yield Fix("dropped FINAL, which this table does not support", [edit])
 
 
+def from_dual(draft: Draft) -> Iterator[Fix]:
+    for index in draft.tokens.all:
+        if draft.tokens.follows(index, "FROM", "DUAL") and "dual" not in map(str.lower, draft.catalog.tables):
+            yield Fix("dropped FROM dual", [draft.put(range(index, index + 2), "")], "mysql")
+
+
 def order_of_a_union(draft: Draft) -> Iterator[Fix]:
     """A closing ORDER BY or LIMIT applies only to the last SELECT in ClickHouse."""
     tokens = draft.tokens

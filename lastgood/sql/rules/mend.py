@@ -1,17 +1,18 @@
 """Apply one rule at a time, and ask the engine again after each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lastgood.sql.check import Checker
 from lastgood.sql.fault import DOUBTFUL, MISREAD, Fault
-from lastgood.sql.rules.draft import Dialect, Draft, Fix
-from lastgood.sql.rules.meaning import doubt
-from lastgood.sql.rules.table import AFTER, MISREADINGS, RULES, Rule
+from lastgood.sql.rules.draft import DIALECTS, Dialect, Draft, Fix
+from lastgood.sql.rules.meaning import UNUSUAL, doubt
+from lastgood.sql.rules.table import AFTER, COLLATION, MEANING, MISREADINGS, RULES, Rule
 from lastgood.sql.tokens import Unreadable
 from lastgood.sql.tree import Unplaced
 
-MAX_FIXES = 100
+MAX_FIXES = 300
 
 
 @dataclass(frozen=True)
@@ -22,29 +23,55 @@ class Candidate:
     assumptions: tuple[str, ...] = ()  # those of the fixes that guess at what was meant
     dialects: frozenset[Dialect] = frozenset()
     by_model: bool = False
+    stated: Dialect | None = None  # by the person, so no rule needs to guess it
+    kept: tuple[str, ...] = ()  # those of the fixes that mend no error, and keep a meaning
 
 
 def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
     """As far as the rules get. The result still has a fault if that was not far enough."""
     seen = {candidate.sql}
     for _ in range(MAX_FIXES):
-        draft = Draft(candidate.sql, candidate.fault, checker, candidate.dialects)
-        found = _first_fix(draft, _rules_for(draft.fault, assume), seen)
+        draft = Draft(candidate.sql, candidate.fault, checker, candidate.dialects, candidate.stated)
+        try:
+            found = _first_fix(draft, _rules_for(draft, assume), seen)
+        except (Unplaced, RecursionError):
+            return replace(candidate, fault=Fault("meaning", DOUBTFUL, UNUSUAL))
         if found is None:
             if not candidate.fault and (reason := doubt(draft)):
                 return replace(candidate, fault=Fault("meaning", DOUBTFUL, reason))
             return candidate
         rule, fix, sql = found
         seen.add(sql)
-        candidate = Candidate(
-            sql,
-            checker.check(sql),
-            _with(candidate.fixes, fix.what),
-            _with(candidate.assumptions, fix.what) if rule.assumes else candidate.assumptions,
-            candidate.dialects | {fix.dialect} if fix.dialect else candidate.dialects,
-            candidate.by_model,
-        )
+        candidate = _fixed(candidate, rule, fix, sql, checker.check(sql))
     return replace(candidate, fault=Fault("meaning", DOUBTFUL, f"It needs more than {MAX_FIXES} fixes."))
+
+
+def _fixed(before: Candidate, rule: Rule, fix: Fix, sql: str, fault: Fault | None) -> Candidate:
+    after = replace(before, sql=sql, fault=fault, fixes=_with(before.fixes, fix.what))
+    if rule.assumes:
+        after = replace(after, assumptions=_with(before.assumptions, fix.what))
+    if not rule.codes:
+        after = replace(after, kept=_with(before.kept, fix.what))
+    if fix.dialect and not before.stated:
+        after = replace(after, dialects=before.dialects | {fix.dialect})
+    return after
+
+
+def differences(sql: str, checker: Checker) -> tuple[str, ...]:
+    """Each place in a working query that would be changed if its dialect were stated."""
+    found: dict[str, list[str]] = {}
+    for dialect in DIALECTS:
+        for what in dict.fromkeys(_changes(Draft(sql, None, checker, frozenset({dialect}), dialect))):
+            found.setdefault(what, []).append(dialect)
+    return tuple(f"{', '.join(dialects)}: {what}" for what, dialects in found.items())
+
+
+def _changes(draft: Draft) -> Iterator[str]:
+    for rule in MEANING:
+        with suppress(Unplaced, RecursionError):
+            for fix in rule.mend(draft):
+                if fix.apply(draft.sql) != draft.sql:
+                    yield " ".join(fix.what.split())
 
 
 def misreading(sql: str, checker: Checker) -> Fault | None:
@@ -53,9 +80,10 @@ def misreading(sql: str, checker: Checker) -> Fault | None:
     return found and Fault("meaning", MISREAD, f"ClickHouse would misread it. The rules {found[1].what}.")
 
 
-def _rules_for(fault: Fault | None, assume: bool) -> Iterable[Rule]:
+def _rules_for(draft: Draft, assume: bool) -> Iterable[Rule]:
+    fault = draft.fault
     if fault is None:
-        return AFTER
+        return MEANING + COLLATION if draft.dialects else AFTER
     return (one for one in RULES if fault.code in one.codes and (assume or not one.assumes))
 
 
@@ -68,7 +96,8 @@ def _first_fix(draft: Draft, rules: Iterable[Rule], seen: set[str]) -> tuple[Rul
         except Unreadable:  # and only the first rule works without tokens
             return None
         except (Unplaced, RecursionError):  # the query is beyond this rule
-            continue
+            if draft.dialects and not draft.fault:  # and no error would show it
+                raise
     return None
 
 

@@ -1,32 +1,170 @@
-"""Where NULLs sort: last in ClickHouse, and first in one direction in each of the other databases."""
+"""Where other databases give NULL and ClickHouse a zero, and where NULLs sort."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.rules.draft import Draft
-from lastgood.sql.tree import Node, span, within
+from lastgood.sql.lineage import holders
+from lastgood.sql.rules.draft import Draft, Edit, Fix
+from lastgood.sql.rules.numbers import casts
+from lastgood.sql.tree import Node, arms, called, span, within
+
+# Not count, nor sumIf, which people write for its zero.
+_NULL_FOR_NO_ROWS = re.compile(
+    r"(?i)sum|(min|max|avg|any|any_value|argMin|argMax|median|quantile(Exact(Inclusive)?)?|groupConcat"
+    r"|(stddev|var)_?pop)(If)?"
+)
+_NEEDS_TWO_ROWS = re.compile(r"(?i)stddev|(stddev|var|covar)_?samp|corr")
+
+
+def aggregate_of_no_rows(draft: Draft) -> Iterator[Fix]:
+    for call in draft.tree.find(exp.Func):
+        name = called(call)
+        if not _NULL_FOR_NO_ROWS.fullmatch(name) or not _may_have_no_rows(call):
+            continue
+        whole = _with_clauses(call)
+        if can_be_nullable(draft.type_of(whole) or "unknown"):
+            start = span(whole)[0]
+            spelt = name.lower() if name.isupper() else name
+            edit = Edit(start, start + len(name), f"{spelt}OrNull")
+            yield Fix(f"made {draft.tree.text(whole)} NULL when it has no rows", [edit])
+
+
+def _may_have_no_rows(call: Node) -> bool:
+    if called(call).endswith("If") or isinstance(call.parent, exp.Filter):
+        return True
+    whole = _with_clauses(call)
+    if isinstance(whole, exp.Window):
+        frame = whole.args.get("spec")
+        return bool(whole.alias or (frame and "CURRENT ROW" not in frame.sql()))
+    return not (call.parent_select and call.parent_select.args.get("group"))
+
+
+def _with_clauses(call: Node) -> Node:
+    """A call with its FILTER and its OVER."""
+    while isinstance(call.parent, exp.Filter | exp.Window) and call.arg_key == "this":
+        call = call.parent
+    return call
+
+
+def can_be_nullable(kind: str) -> bool:
+    """And is not yet."""
+    nested = kind.startswith(("Array", "Map", "Tuple", "Variant", "Dynamic", "JSON", "AggregateFunction"))
+    return bool(kind) and "Nullable" not in kind and not nested
+
+
+def correlated_count(draft: Draft) -> Iterator[Fix]:
+    """The reverse: with no rows, a correlated subquery is NULL here, even if it counts them."""
+    tree = draft.tree
+    for select in tree.selects:
+        subquery, item = select.parent, select.expressions[0].unalias()
+        if not isinstance(subquery, exp.Subquery) or subquery.arg_key == "query":
+            continue
+        if select.args.get("group") or select.args.get("having") or not tree.aggregates(item):
+            continue
+        correlated = any(holders(tree, one) and not tree.owners(one) for one in within(select, exp.Column))
+        filled = called(subquery.parent or subquery).lower() in ("coalesce", "ifnull")
+        if correlated and not filled and can_be_nullable(draft.type_of(item)):
+            for_no_rows = "0" if called(item).lower() == "count" else f"({tree.probe(item).strip()} WHERE 0)"
+            yield draft.keep(subquery, f"coalesce({tree.text(subquery)}, {for_no_rows})", "for no rows")
+
+
+def spread_of_one_row(draft: Draft) -> Iterator[Fix]:
+    for call in draft.tree.find(exp.Func):
+        whole = _with_clauses(call)
+        if _NEEDS_TWO_ROWS.fullmatch(called(call)) and called(whole.parent or whole) != "ifNotFinite":
+            yield draft.keep(whole, f"ifNotFinite({draft.tree.text(whole)}, NULL)", "to give NULL, not nan")
+
+
+def row_outside_the_window(draft: Draft) -> Iterator[Fix]:
+    """Here the row before the first is zero."""
+    for call in draft.tokens.calls("LAG", "LEAD", "NTH_VALUE"):
+        arguments = draft.arguments(call)
+        if 0 < len(arguments) < 3 and not arguments[0].startswith("toNullable("):
+            edit = draft.put(call.arguments[0], f"toNullable({arguments[0]})")
+            yield Fix(f"made {call.name}({arguments[0]}) give NULL where there is no row", [edit])
+
+
+def first_value_may_be_null(draft: Draft) -> Iterator[Fix]:
+    """Here it is the first that is not."""
+    tokens = draft.tokens
+    for call in tokens.calls("FIRST_VALUE", "LAST_VALUE"):
+        if tokens[call.last + 1].key == "OVER" and "Nullable" in draft.types.of_tokens(call.inside):
+            text = tokens.text(range(call.first, call.last + 1))
+            yield draft.keep(call, f"{text} RESPECT NULLS", "so that it skips no row")
+
+
+def null_in_a_list(draft: Draft) -> Iterator[Fix]:
+    """Nothing is known to be NOT IN a list that has a NULL. ClickHouse leaves the NULL out."""
+    tree = draft.tree
+    for test in tree.find(exp.Not):
+        query = test.this.unnest().args.get("query") if isinstance(test.this.unnest(), exp.In) else None
+        guarded = isinstance(test.parent, exp.And) and tree.text(test.parent).endswith(" AS _listed)")
+        if not query or guarded or len(arms(query)[0].expressions) > 1:
+            continue
+        if any("Nullable" in draft.type_of(arm.expressions[0].unalias()) for arm in arms(query)):
+            last = draft.tokens.between(*span(test.this.unnest() if test.this.meta else test))[-1]
+            listed = draft.tokens.text(range(draft.tokens.mate[last], last + 1))
+            known = f"SELECT if(count() = count(tuple(*).1), true, NULL) FROM {listed} AS _listed"
+            edit = draft.put(test, f"({tree.text(test)} AND ({known}))")
+            yield Fix(f"made NOT IN {listed} hold for no row if that list has a NULL", [edit])
+
+
+def cast_of_null(draft: Draft) -> Iterator[Fix]:
+    """Here it fails, on the first night that has one."""
+    for whole, value, kind in casts(draft.tokens):
+        if "Nullable" in draft.types.of_tokens(value) and can_be_nullable(draft.types.of_tokens(whole)):
+            text = f"CAST({draft.tokens.text(value)} AS Nullable({draft.tokens.text(kind)}))"
+            yield draft.keep(whole, text, "to let NULL through")
+
+
+def concat_skips_null(draft: Draft) -> Iterator[Fix]:
+    if "postgres" not in draft.dialects:
+        return
+    for call in draft.tokens.calls("CONCAT"):
+        for part, text in zip(call.arguments, draft.arguments(call), strict=True):
+            if "Nullable" in draft.types.of_tokens(part):
+                yield draft.keep(part, f"ifNull(toString({text}), '')", "as CONCAT skips a NULL")
+
+
+def greatest_of_null(draft: Draft) -> Iterator[Fix]:
+    """ClickHouse skips a NULL, as PostgreSQL does."""
+    if not draft.dialects & {"mysql", "sqlite"}:
+        return
+    tree = draft.tree
+    for call in tree.calls("greatest", "least"):
+        nullable = [tree.text(one) for one in call.expressions if "Nullable" in draft.type_of(one)]
+        if nullable and not draft.sql.endswith("), NULL, ", 0, span(call)[0]):
+            test = " OR ".join(f"isNull({one})" for one in nullable)
+            yield draft.keep(call, f"if({test}, NULL, {tree.text(call)})", "as one NULL makes it NULL")
+
+
+def nulls_first(draft: Draft) -> Iterator[Fix]:
+    """Only for a stated dialect: "slowest first" in PostgreSQL's words lists the rows that have no time."""
+    for key in _nulls_first_elsewhere(draft) if draft.stated else ():
+        if "Nullable" in (draft.type_of(draft.tree.expand(key.this)) or "Nullable"):
+            yield draft.keep(key, f"{draft.tree.text(key)} NULLS FIRST", "to keep the order")
 
 
 def null_order(draft: Draft) -> str | None:
-    """Never mended: "slowest first" in PostgreSQL's words would list the rows that have no time at all."""
-    for key in _nulls_first_elsewhere(draft):
-        if _holds_null(draft, key):
+    """For a dialect that the query only gave away."""
+    for key in () if draft.stated else _nulls_first_elsewhere(draft):
+        if _holds_null(draft, key.this):
             return (
-                f"The sort key {draft.tree.text(key)} has NULLs. They come first in this query's "
+                f"The sort key {draft.tree.text(key.this)} has NULLs. They come first in this query's "
                 "dialect, but last in ClickHouse. Write NULLS FIRST or NULLS LAST, or filter them out."
             )
     return None
 
 
-def _nulls_first_elsewhere(draft: Draft) -> Iterator[Node]:
+def _nulls_first_elsewhere(draft: Draft) -> Iterator[exp.Ordered]:
     """The sort keys, of queries and of windows, that do not say where their NULLs go."""
-    stated = {token.start for token in draft.tokens.items if token.key == "NULLS"}
-    for select in draft.tree.selects:
-        for one in within(select, exp.Ordered):
-            dialects = {"postgres"} if one.args.get("desc") else {"mysql", "sqlite"}
-            if draft.dialects & dialects and stated.isdisjoint(range(*span(one))):
-                yield one.this
+    tokens = draft.tokens
+    for key in draft.tree.find(exp.Ordered):
+        dialects = {"postgres"} if key.args.get("desc") else {"mysql", "sqlite"}
+        if draft.dialects & dialects and tokens.find(tokens.between(*span(key)), "NULLS") is None:
+            yield key
 
 
 def _holds_null(draft: Draft, key: Node) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lastgood.sql.fault import (
     ARGUMENT_COUNT,
+    BAD_DATA,
     BARE_UNION,
     FORBIDDEN,
     ILLEGAL_AGGREGATION,
@@ -29,7 +30,11 @@ from lastgood.sql.rules import (
     layout,
     meaning,
     names,
+    nulls,
+    numbers,
     syntax,
+    text,
+    times,
     totals,
     wrapping,
 )
@@ -50,6 +55,7 @@ _FOREIGN = {
     50,
     130,
     134,
+    135,
     *WRONG_TYPE,
 }
 
@@ -75,6 +81,8 @@ RULES = (
     Rule(names.dashed_prefix, {UNKNOWN_TABLE}),
     Rule(names.table_case, {UNKNOWN_TABLE}),
     Rule(names.column_case, {UNKNOWN_NAME}),
+    Rule(joins.qualified_output, {UNKNOWN_NAME}),
+    Rule(layout.from_dual, {UNKNOWN_TABLE}),
     Rule(names.map_key, {UNKNOWN_NAME}),
     Rule(layout.bare_union, {BARE_UNION}),
     Rule(layout.stray_comma, {SYNTAX}),
@@ -97,26 +105,38 @@ RULES = (
     Rule(documents.json_function, _FOREIGN),
     Rule(documents.missing_type, _FOREIGN),
     Rule(documents.json_arrow, _FOREIGN),
+    Rule(times.units_since_year_zero, _FOREIGN),
+    Rule(times.series_of_times, _FOREIGN),
     Rule(dates.days_between, _FOREIGN),
     Rule(dates.date_difference, _FOREIGN),
     Rule(dates.seconds_between, _FOREIGN),
-    Rule(dates.days_of_a_span, WRONG_TYPE),
+    Rule(times.part_of_a_span, _FOREIGN),
     Rule(dates.trimmed_name, _FOREIGN),
     Rule(dates.text_of_a_date, WRONG_TYPE),
     Rule(dates.midnight, WRONG_TYPE),
     Rule(dates.zulu_time, WRONG_TYPE),
     Rule(functions.foreign_function, _FOREIGN),
+    Rule(functions.padded_name, _FOREIGN),
     Rule(arguments.parameters_as_arguments, _FOREIGN),
     Rule(arguments.parameters_swapped, _FOREIGN | {UNKNOWN_NAME}),
     Rule(arguments.interpolated_decimal, WRONG_TYPE),
     Rule(arguments.arguments_swapped, _FOREIGN),
     Rule(names.function_case, {UNKNOWN_FUNCTION}),
     Rule(meaning.false_friend, _FOREIGN),
-    Rule(meaning.narrow_cast, WRONG_TYPE),
+    Rule(times.text_as_time, WRONG_TYPE),
+    Rule(times.dates_as_numbers, WRONG_TYPE),
+    Rule(times.unlike_times, WRONG_TYPE),
+    Rule(numbers.text_as_number, WRONG_TYPE),
+    Rule(numbers.mixed_branches, _FOREIGN),
+    Rule(numbers.narrow_cast, {*WRONG_TYPE, *BAD_DATA}),
+    Rule(nulls.cast_of_null, BAD_DATA),
+    Rule(joins.unnamed_subquery, {206}),
+    Rule(clauses.column_before_alias, _FOREIGN | {NOT_AN_AGGREGATE}),
     Rule(clauses.alias_inside_aggregate, {ILLEGAL_AGGREGATION}),
     Rule(clauses.aggregate_in_where, {ILLEGAL_AGGREGATION}),
     Rule(clauses.window_in_where, {ILLEGAL_AGGREGATION}),
     Rule(clauses.alias_of_a_conversion, WRONG_TYPE),
+    Rule(grouping.bare_column, {NOT_AN_AGGREGATE}),
     Rule(names.table_spelling, {UNKNOWN_TABLE}, assumes=True),
     Rule(names.double_quoted_text, {UNKNOWN_NAME}, assumes=True),
     Rule(names.column_spelling, {UNKNOWN_NAME}, assumes=True),
@@ -133,23 +153,47 @@ RULES = (
 )
 
 
-def _standard_aliases(draft: Draft) -> Iterator[Fix]:
-    return clauses.alias_of_a_conversion(draft) if draft.dialects else iter(())
+def _rules(*mends: Mend) -> tuple[Rule, ...]:
+    return tuple(Rule(mend, ()) for mend in mends)
 
 
-# For a query that the engine accepts, once a rule has changed it or if a model wrote it.
-AFTER = MISREADINGS + tuple(
-    Rule(mend, ())
-    for mend in (
-        meaning.false_friend,
-        meaning.narrow_cast,
-        meaning.decimal_division,
-        meaning.like_ignores_case,
-        meaning.concat_skips_null,
-        layout.order_of_a_union,
-        layout.distinct_sets,
-        meaning.lag_gives_null,
-        _standard_aliases,
-        joins.unmatched_rows,
-    )
+# For a query that the engine accepts, once a rule has changed it. None matches its own output.
+AFTER = MISREADINGS + _rules(
+    meaning.false_friend,
+    functions.mysql_format,
+    numbers.narrow_cast,
+    text.like_ignores_case,
+    layout.order_of_a_union,
+    layout.distinct_sets,
+    nulls.row_outside_the_window,
+    joins.unmatched_rows,
 )
+# Also for a model's query, and for one of a known dialect. Those that change a type precede those that ask.
+MEANING = AFTER + _rules(
+    clauses.column_before_alias,
+    clauses.alias_of_a_conversion,
+    joins.outer_table,
+    joins.total_rows,
+    times.dates_as_numbers,
+    times.part_of_a_span,
+    times.mysql_week,
+    times.before_1970,
+    numbers.exact_constants,
+    numbers.mixed_branches,
+    numbers.whole_division,
+    numbers.decimal_division,
+    numbers.division_by_zero,
+    numbers.overflowing_average,
+    numbers.half_rounds_up,
+    nulls.aggregate_of_no_rows,
+    nulls.correlated_count,
+    nulls.spread_of_one_row,
+    nulls.greatest_of_null,
+    nulls.cast_of_null,
+    nulls.concat_skips_null,
+    nulls.first_value_may_be_null,
+    nulls.null_in_a_list,
+    nulls.nulls_first,
+)
+# Last, and not named without --dialect, as they would name nearly every comparison.
+COLLATION = _rules(text.comparison_ignores_case, text.order_ignores_case)

@@ -1,0 +1,197 @@
+"""Arithmetic that ClickHouse does otherwise: division, rounding, averages and casts."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+
+from sqlglot import exp
+
+from lastgood.sql.lineage import flowing_into, function_name
+from lastgood.sql.rules.draft import Draft, Fix
+from lastgood.sql.rules.syntax import operand_before
+from lastgood.sql.tokens import Tokens
+from lastgood.sql.tree import Node, called
+from lastgood.sql.words import word_set
+
+_INTEGERS = word_set("INT INT4 INT8 INTEGER BIGINT SMALLINT SIGNED UNSIGNED")
+_FRACTIONS = word_set("NUMERIC DECIMAL REAL FLOAT")
+_NEVER_WHOLE = word_set("round floor ceil ceiling trunc date_part")  # in PostgreSQL
+_OPERATIONS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
+    exp.Add: operator.add,
+    exp.Sub: operator.sub,
+    exp.Mul: operator.mul,
+}
+_NUDGE = " * (1 + 1e-15)"  # past a float's error, and within its fifteen sure digits
+
+
+def whole_divisions(draft: Draft) -> Iterator[exp.Div]:
+    """Those that drop their remainder in the query's dialect."""
+    if draft.dialects & {"postgres", "sqlite"}:
+        for division in draft.tree.find(exp.Div):
+            if _is_whole(draft, division.this) and _is_whole(draft, division.expression):
+                yield division
+
+
+def whole_division(draft: Draft) -> Iterator[Fix]:
+    """Only for a stated dialect: many who write 7 / 2 in passing expect 3.5."""
+    for division in whole_divisions(draft) if draft.stated else ():
+        sides = map(draft.tree.text, (division.this, division.expression))
+        yield draft.keep(division, f"intDiv({', '.join(sides)})", "to drop the remainder")
+
+
+def _is_whole(draft: Draft, node: Node) -> bool:
+    if not re.match(r"U?Int\d|Bool", draft.plain_type_of(node)):
+        return False
+    inputs = [one for one in flowing_into(draft.tree, node) if not isinstance(one, str)]
+    if "sqlite" in draft.dialects:
+        return not any(function_name(one) == "round" for one in inputs)
+    return not any(_is_numeric_in_postgres(draft, one) for one in inputs)
+
+
+def _is_numeric_in_postgres(draft: Draft, node: Node) -> bool:
+    """EXTRACT, and the sum of a bigint, give whole numbers of a type that divides exactly."""
+    if function_name(node) != "sum":
+        return isinstance(node, exp.Extract) or function_name(node) in _NEVER_WHOLE
+    for one in flowing_into(draft.tree, node.expressions[0]):
+        if isinstance(one, str):
+            if re.search(r"UInt32|Int(64|128|256)", one):
+                return True
+        elif function_name(one) in ("count", "sum"):
+            return True
+    return False
+
+
+def decimal_division(draft: Draft) -> Iterator[Fix]:
+    """Here 29.00 / 1000 is cut to 0.02."""
+    for division in draft.tree.find(exp.Div):
+        divisor = draft.tree.text(division.expression)
+        kind = draft.plain_type_of(division)
+        if kind.startswith("Decimal") or not (kind or "toFloat64(" in divisor):
+            text = f"{draft.tree.text(division.this)} / toFloat64({divisor})"
+            yield draft.keep(division, text, "to keep the digits")
+
+
+def division_by_zero(draft: Draft) -> Iterator[Fix]:
+    """Here it gives inf, which passes every threshold and heads every ranking."""
+    tree = draft.tree
+    divisors = [one.expression for one in tree.find(exp.Div)]
+    if draft.stated:  # otherwise these fail, as standard SQL has it
+        divisors += [one.expression for one in (*tree.find(exp.Mod), *tree.find(exp.IntDiv))]
+        divisors += [one.expressions[-1] for one in tree.calls("intdiv")]
+    for divisor in divisors:
+        inner = divisor.unnest()
+        while called(inner) == "toFloat64":
+            inner = inner.expressions[0].unnest()
+        if not _constant(inner) and function_name(inner) != "nullif":
+            yield draft.keep(divisor, f"nullIf({draft.tree.text(divisor)}, 0)", "so that x / 0 is NULL")
+
+
+def exact_constants(draft: Draft) -> Iterator[Fix]:
+    """Here, as in SQLite, 0.06 + 0.01 is less than 0.07."""
+    if "sqlite" in draft.dialects:
+        return
+    for node in draft.tree.find(exp.Binary):
+        if type(node) in _OPERATIONS and (value := _constant(node)) is not None and value % 1:
+            yield draft.keep(node, f"({value:f})", "to keep it exact")
+
+
+def _constant(node: Node) -> Decimal | None:
+    node = node.unnest()
+    if isinstance(node, exp.Literal) and node.is_number and not re.search(r"e-|_", node.name):
+        return Decimal(node.name)
+    if type(node) in _OPERATIONS:
+        left, right = _constant(node.this), _constant(node.expression)
+        if left is not None and right is not None:
+            return _OPERATIONS[type(node)](left, right)
+    return None
+
+
+def overflowing_average(draft: Draft) -> Iterator[Fix]:
+    """Here the average adds 64-bit numbers up in 64 bits, and wraps round."""
+    for call in draft.tree.calls("avg", "avgif"):
+        value = call.expressions[0]
+        if isinstance(value, exp.Distinct):
+            value = value.expressions[0]
+        if draft.plain_type_of(value) in ("Int64", "UInt64"):
+            yield draft.keep(
+                value, f"toInt128({draft.tree.text(value)})", "so that its average cannot overflow"
+            )
+
+
+def half_rounds_up(draft: Draft) -> Iterator[Fix]:
+    """Here a float's half goes to the even digit, and every quotient and average is a float."""
+    for call in draft.tree.calls("round"):
+        value = call.expressions[0]
+        text = draft.tree.text(value)
+        if text.endswith(_NUDGE) or not draft.plain_type_of(value).startswith("Float"):
+            continue
+        stored_float = any(isinstance(one, str) and "Float" in one for one in flowing_into(draft.tree, value))
+        if stored_float and draft.dialects & {"mysql", "postgres"}:  # they round those as ClickHouse does
+            continue
+        operand = f"({text})" if isinstance(value, exp.Binary) else text
+        yield draft.keep(value, operand + _NUDGE, "so that a half rounds away from zero")
+
+
+def mixed_branches(draft: Draft) -> Iterator[Fix]:
+    """Branches of a whole number and a fraction give a Variant here, which cannot be added up or sorted."""
+    for node in (*draft.tree.find(exp.Case), *draft.tree.calls("if", "coalesce", "ifnull")):
+        numbers = re.fullmatch(r"Variant\(((U?Int\d+|Float\d+|Decimal\(.*?\))(, )?)+\)", draft.type_of(node))
+        if numbers and not isinstance(node.parent, exp.Cast):
+            yield draft.keep(
+                node, f"CAST({draft.tree.text(node)} AS Nullable(Float64))", "to give it one type"
+            )
+
+
+def text_as_number(draft: Draft) -> Iterator[Fix]:
+    """SQLite and MySQL compute with text, such as the year that strftime gives."""
+    if not draft.dialects & {"mysql", "sqlite"}:
+        return
+    tree = draft.tree
+    operations = [one for one in tree.find(exp.Binary) if type(one) in (*_OPERATIONS, exp.Div, exp.Mod)]
+    values = [side for one in operations if not one.find(exp.Interval) for side in (one.this, one.expression)]
+    for value in values + [call.expressions[0] for call in tree.calls("sum", "avg")]:
+        if draft.plain_type_of(value) == "String":
+            kind = "Int64" if called(value.unnest()) == "formatDateTime" else "Float64"
+            yield draft.keep(value, f"to{kind}OrZero({tree.text(value)})", "to compute with it")
+
+
+def narrow_cast(draft: Draft) -> Iterator[Fix]:
+    """Here NUMERIC has no decimals, a cast cuts where others round, and REAL has seven digits."""
+    tokens = draft.tokens
+    for whole, value, kind in casts(tokens):
+        name, sized = tokens[kind.start].key, tokens.call(kind.start)
+        if sized and not draft.dialects:
+            continue
+        text = f"toFloat64({tokens.text(value)})"
+        if name in _INTEGERS and draft.dialects - {"standard"} and tokens[kind.start].text != "Int8":
+            text = _whole_number(draft, value)
+        elif name not in _FRACTIONS:
+            continue
+        elif sized and name in ("NUMERIC", "DECIMAL") and "sqlite" not in draft.dialects:
+            decimals = [*draft.arguments(sized), "0"][1]
+            text = f"round({text}{_NUDGE}, {decimals})"
+        yield draft.keep(whole, text, "to keep its digits")
+
+
+def _whole_number(draft: Draft, value: range) -> str:
+    text, kind = draft.tokens.text(value), draft.types.of_tokens(value)
+    if "String" in kind and "postgres" not in draft.dialects:  # they read as many digits as there are
+        return f"toInt64OrZero(extract({text}, '^ *(-?[0-9]+)'))"
+    if "sqlite" in draft.dialects or re.search("Int|Bool|String", kind):
+        return f"toInt64({text})"
+    return f"toInt64(round({text}))"
+
+
+def casts(tokens: Tokens) -> Iterator[tuple[range, range, range]]:
+    """Each `value::type` and `CAST(value AS type)`: the whole, the value and the type."""
+    for index in tokens.all:
+        if tokens[index].key == "::" and tokens[index + 1].is_name:
+            call = tokens.call(index + 1)
+            stop = call.last + 1 if call else index + 2 + (tokens[index + 2].key == "PRECISION")
+            value = operand_before(tokens, index)
+            yield range(value.start, stop), value, range(index + 1, stop)
+        elif tokens.follows(index, "CAST", "("):
+            last = tokens.mate[index + 1]
+            if word := tokens.find(range(index + 2, last), "AS"):
+                yield range(index, last + 1), range(index + 2, word), range(word + 1, last)
