@@ -1,6 +1,6 @@
 """Public queries of other databases through `repair`, against the rows that those databases gave.
 
-python benchmarks/sql_public.py FOLDER [--no-dialect] [--part tuning|held-out] [--verbose]
+python benchmarks/sql_public.py FOLDER [--as dialect|no-dialect|model] [--part tuning|held-out] [--verbose]
 
 FOLDER holds schema.sql (a `-- database: NAME` line before each database's statements), cases.jsonl (id, db,
 dialect, sql, rows) and compare.py (`rows` and `matches`).
@@ -10,6 +10,7 @@ import argparse
 import json
 import re
 import runpy
+import sys
 import tempfile
 import zlib
 from collections import Counter
@@ -17,12 +18,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 from lastgood.clients.clickhouse.client import ClickHouse
 from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.config.clickhouse import Database
 from lastgood.config.config import Config
 from lastgood.sql.check import Checker
 from lastgood.sql.repair import repair_query
+from tests.sql.scoring import mended_as_a_models
 
 
 def part(case: dict) -> str:
@@ -47,15 +51,20 @@ def databases(folder: Path) -> Iterator[tuple[str, Checker]]:
                 yield name, Checker(clickhouse, {})
 
 
-def outcome(case: dict, checker: Checker, dialect: str | None, compare: dict) -> tuple[str, str]:
+def outcome(case: dict, checker: Checker, path: str, compare: dict) -> tuple[str, str]:
     """Right, wrong or unrepaired, and the details."""
-    done = repair_query(case["sql"], checker, dialect=dialect)
-    if done.error is not None:
-        return "unrepaired", done.error
+    if path == "model":
+        done = mended_as_a_models(case["sql"], checker)
+        error = done.fault and done.fault.brief
+    else:
+        done = repair_query(case["sql"], checker, dialect=case["dialect"] if path == "dialect" else None)
+        error = done.error
+    if error:
+        return "unrepaired", error
     try:
         rows = compare["rows"](checker.clickhouse.query(at_recording_time(done.sql)).rows)
-    except QueryError as error:
-        return "wrong", f"{done.sql}\n  {error}"
+    except QueryError as failure:
+        return "wrong", f"{done.sql}\n  {failure}"
     if compare["matches"](case, rows):
         return "right", ""
     return "wrong", f"{done.sql}\n  gave {rows[:4]}\n  not  {case['rows'][:4]}"
@@ -64,7 +73,7 @@ def outcome(case: dict, checker: Checker, dialect: str | None, compare: dict) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--no-dialect", action="store_true")
+    parser.add_argument("--as", dest="path", choices=["dialect", "no-dialect", "model"], default="dialect")
     parser.add_argument("--part", choices=["tuning", "held-out"])
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
@@ -75,9 +84,7 @@ def main() -> None:
         for case in cases:
             if case["db"] != name or options.part not in (None, part(case)):
                 continue
-            verdict, details = outcome(
-                case, checker, None if options.no_dialect else case["dialect"], compare
-            )
+            verdict, details = outcome(case, checker, options.path, compare)
             tally[f"{part(case)} {verdict}"] += 1
             if options.verbose and verdict != "right":
                 print(f"{verdict} {case['id']}\n  {case['sql']}\n  {details}", flush=True)

@@ -15,6 +15,7 @@ _TASK = """\
 You write one ClickHouse SELECT that answers a question. It will be saved and run every day.
 - Use only the tables and columns below, with no database prefix, table function, SETTINGS or FORMAT.
 - Keep the units that the question asks for. Name each computed column, and sort the rows.
+- As in standard SQL, an outer join's missing row and the sum of no rows are NULL, not 0.
 - If the question is about a day or a recent period, use the parameters, never now(), today() or a written \
 date. The report's day is {{date:Date}}; today is {today} and yesterday is {yesterday}. For the report's \
 day, write: time_column >= {{start:DateTime}} AND time_column < {{end:DateTime}}. \

@@ -51,7 +51,7 @@ class _Parser(ClickHouseParser):
 
 
 _EXPRESSIONS = word_set("expression assignment disjunction conjunction equality term factor unary")
-_EXPRESSIONS |= word_set("comparison range bitwise primary function interval lambda")
+_EXPRESSIONS |= word_set("comparison range bitwise primary function interval lambda types")
 for _part in _EXPRESSIONS | word_set("where group having qualify from join table cte ordered"):
     setattr(_Parser, f"_parse_{_part}", _placed(getattr(ClickHouseParser, f"_parse_{_part}")))
 
@@ -82,6 +82,8 @@ def span(node: Node) -> tuple[int, int]:
         return span(node.parts[0])[0], span(node.parts[-1])[1]
     if isinstance(node, exp.Binary):  # the `a + b` of `a + b + c`
         return span(node.this)[0], span(node.expression)[1]
+    if isinstance(node, exp.Cast):  # the `a::b` of `a::b::c`
+        return span(node.this)[0], span(node.to)[1]
     raise Unplaced
 
 
@@ -91,7 +93,7 @@ def arms(query: Node | None) -> list[exp.Select]:
         return arms(query.this) + arms(query.expression)
     if isinstance(query, exp.Subquery):
         return arms(query.this)
-    return [query] if isinstance(query, exp.Select) else []
+    return [query] if isinstance(query, exp.Select) and query.expressions else []
 
 
 def within(node: Node, kind: type[N]) -> Iterator[N]:
@@ -128,7 +130,9 @@ class Tree:
         except (SqlglotError, RecursionError):
             self._scopes = {}
         found = (scope.expression for scope in self._scopes.values())
-        self.selects = [one for one in found if isinstance(one, exp.Select)]  # inner ones first
+        self.selects = [
+            one for one in found if isinstance(one, exp.Select) and one.expressions
+        ]  # inner first
         self._sources: dict[int, list[Source]] = {}
         self._aliases: dict[int, dict[str, Node]] = {}
 

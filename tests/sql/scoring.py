@@ -16,6 +16,7 @@ from lastgood.resilience.errors.verdict import Failure
 from lastgood.sql.check import Checker
 from lastgood.sql.loop import Loop
 from lastgood.sql.repair import repair_query
+from lastgood.sql.rules.mend import Candidate, mend
 from lastgood.sql.writer import Writer
 
 HERE = Path(__file__).parent
@@ -55,6 +56,12 @@ def outcome(case, checker):
     rows, gold = (checker.clickhouse.query(sql).rows for sql in (done.sql, case["gold"]))
     assert gold, "a case with no rows proves nothing"
     return "repaired" if same(rows, gold) else "wrong"
+
+
+def mended_as_a_models(sql, checker):
+    """What the safe rules make of a model's query."""
+    draft = Candidate(sql, checker.check(sql), dialects=frozenset({"standard"}), by_model=True)
+    return mend(draft, checker, assume=False)
 
 
 EXPECTED = {"rules": "repaired", "model": "unrepaired", "valid": "valid", "refuse": "refused"}

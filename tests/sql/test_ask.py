@@ -13,9 +13,10 @@ from lastgood.sql.ask import answer
 from lastgood.sql.catalog import read_catalog
 from lastgood.sql.guard import inspect
 from lastgood.sql.loop import COACHING_ROUNDS
-from lastgood.sql.pins import forget_pins
+from lastgood.sql.pins import PINS, forget_pins, lessons, pin_key
 from tests.sql.scoring import CARD, CARD_GOLD
 from tests.support import clickhouse_front
+from tests.support.clickhouse_server import ClickHouseServer
 from tests.support.model_server import ModelServer, error
 
 GOAL = "total request time for frontend and backend"
@@ -166,6 +167,35 @@ def test_a_models_outer_join_counts_as_standard_sql_does(nights):
         "ON a.service_name = b.service_name AND b.day < a.day"
     )
     assert nights.run(sql).result == [(1,)]
+
+
+MEANINGS = (
+    "SELECT a.service_name AS name, (SELECT min(day) FROM traces WHERE 0) AS first, count(b.day) AS earlier "
+    "FROM traces AS a LEFT JOIN traces AS b ON a.service_name = b.service_name AND b.day < a.day "
+    "WHERE a.service_name != 'cart' GROUP BY ROLLUP (a.service_name) ORDER BY name"
+)
+MEANT = [("backend", None, 0), ("frontend", None, 1), (None, None, 1)]
+
+
+def test_a_models_query_is_pinned_with_its_standard_meaning(nights):
+    assert nights.run(MEANINGS).result == nights.run().result == MEANT
+    assert (len(nights.model.requests), nights.told("hold")) == (1, [])
+    assert lessons(nights.prepare().memos) == []
+
+
+@pytest.mark.slow
+def test_standard_meaning_needs_no_setting_on_a_server(nights):
+    with ClickHouseServer(setup=SCHEMA) as server:
+        nights.database = server.toml(account="readonly1")
+        assert nights.run(MEANINGS).result == MEANT
+
+
+def test_a_pin_runs_as_it_was_stored(nights):
+    """So its figures compare with earlier nights', whatever rules have been added since."""
+    sql = "SELECT sum(duration_ns) FROM traces WHERE 0"
+    pin = {"header": "-- Goal\n", "sql": sql, "tables": ["traces"], "schema": "0", "withdrawn": False}
+    nights.prepare().memos.put(PINS, {pin_key(GOAL, "default", 0): pin})
+    assert (nights.run().result, nights.executed, nights.model.requests) == ([(0,)], [sql], [])
 
 
 def test_only_a_published_query_is_pinned(nights):

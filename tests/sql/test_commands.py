@@ -25,6 +25,24 @@ def test_repair_gives_each_file_a_status_and_changes_none(site):
     assert (site / "repaired").read_text("utf-8-sig") == CARD
 
 
+def test_repair_names_what_a_dialect_would_change_and_changes_it_when_told(site):
+    sql = "SELECT count() / 2 FROM orders"
+    (site / "q.sql").write_text(sql)
+    shown = site.configure(DATABASE).cli("repair", "q.sql", "--no-model").stdout.splitlines()
+    assert (shown[0], shown[-1]) == ("-- q.sql: valid", sql)
+    assert shown[-2].startswith("--   postgres, sqlite: wrote count() / 2 as intDiv(count(), 2)")
+    (record,) = site.json("repair", "q.sql", "--no-model", "--dialect", "sqlite")
+    assert (record["status"], record["sql"]) == ("repaired", "SELECT intDiv(count(), 2) FROM orders")
+
+
+@pytest.mark.parametrize(
+    "command", [("ask", "why", "--db", "shop"), ("ask", "why"), ("repair", "-", "--clickhouse", "shop")]
+)
+def test_another_database_is_refused_by_name(site, command):
+    shown = site.configure('[db.shop]\nurl = "sqlite:///shop.db"\n').cli(*command, input="SELECT 1", status=2)
+    assert "only on ClickHouse, not on [db.shop]" in shown.stderr
+
+
 def test_a_file_named_like_another_tables_column_is_not_read(site):
     """The guard knows that `tags` is a column, but not that it is out of scope here."""
     (site / "tags").write_text("web\napp\n")

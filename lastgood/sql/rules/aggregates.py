@@ -37,7 +37,8 @@ def percentile(draft: Draft) -> Iterator[Fix]:
             text = f"quantileExactInclusive({f'1 - {level}' if descending else level})(toFloat64({value}))"
         else:
             sort = "arrayReverseSort" if descending else "arraySort"
-            text = f"{sort}(groupArray({value}))[greatest(1, toInt64(ceil({level} * count({value}))))]"
+            place = f"greatest(1, toInt64(ceil({level} * count({value}))))"
+            text = f"arrayElementOrNull({sort}(groupArray({value})), {place})"
         whole = range(call.first, last + 1)
         yield draft.rewrite(whole, text, "postgres")
 

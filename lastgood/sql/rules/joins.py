@@ -4,6 +4,7 @@ The engine has settings for both, but a read-only account may not change them. I
 column is Nullable, so the rules make the columns so.
 """
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -14,19 +15,28 @@ from lastgood.sql.rules.nulls import can_be_nullable
 from lastgood.sql.tokens import quote
 from lastgood.sql.tree import Node, Source, called, span, within
 
+_NULL_AWARE = re.compile(r"(?i)count(If|Distinct)?|uniq\w*|avg|min|max|coalesce|ifNull|is(Not)?Null")
+
 
 def unmatched_rows(draft: Draft) -> Iterator[Fix]:
     """Otherwise count() counts an unmatched row, and IS NULL never finds one."""
     for select in draft.tree.selects:
         for source in _optional(draft, select):
-            uses = [one for one in select.find_all(exp.Column) if source in holders(draft.tree, one)]
-            names = {one.name for one in uses if one.find_ancestor(exp.Join) is not source.node.parent}
-            names |= {one.name for one in uses if one.find_ancestor(exp.Join) is None}
-            if select.is_star:
-                names |= source.columns
-            names -= {one.name for one in uses if _tests_default(draft, one)}
+            names = _wanting_null(draft, select, source)
             why = f"where the outer join finds no row in {source.name or 'the subquery'}"
             yield from _make_nullable(draft, select, source, names, why)
+
+
+def _wanting_null(draft: Draft, select: exp.Select, source: Source) -> set[str]:
+    """The source's columns that are used outside its own ON clause."""
+    uses = [one for one in select.find_all(exp.Column) if source in holders(draft.tree, one)]
+    own_join = source.node.find_ancestor(exp.Join, exp.From)
+    names = {one.name for one in uses if one.find_ancestor(exp.Join) is not own_join}
+    if select.is_star and (source.table or source.query):
+        names |= source.columns
+    if not draft.dialects:  # it may be ClickHouse's own SQL, where showing 0 is usual
+        names &= {one.name for one in uses if _expects_null(one)}
+    return names - {one.name for one in uses if _tests_default(draft, one)}
 
 
 def total_rows(draft: Draft) -> Iterator[Fix]:
@@ -50,6 +60,8 @@ def _rolled_up(draft: Draft, select: exp.Select) -> Iterator[Node]:
     if not group or not group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
         return
     stack = list(group.iter_expressions())
+    if group.args.get("all"):
+        stack += [item.unalias() for item in select.expressions if not draft.tree.aggregates(item)]
     while stack:
         node = stack.pop()
         if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple | exp.Paren):
@@ -68,7 +80,8 @@ def _make_nullable(
     if not needy:
         return
     items = ", ".join(f"toNullable({quote(name)}) AS {quote(name)}" for name in needy)
-    if select.is_star or any(join.method == "NATURAL" for join in select.args.get("joins") or ()):
+    is_natural = any(join.method == "NATURAL" for join in select.args.get("joins") or ())
+    if select.is_star or is_natural or not (source.table or source.query):
         items = f"* REPLACE ({items})"
     else:  # by name, as * leaves out a table's computed columns
         others = source.columns & {one.name for one in select.find_all(exp.Identifier)} - {*needy}
@@ -88,6 +101,16 @@ def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
             yield from sources[at : at + 1]
         if join.side in ("RIGHT", "FULL"):
             yield from sources[:at]
+
+
+def _expects_null(column: Node) -> bool:
+    """It is tested or counted, and not just shown or added up."""
+    user = column.parent
+    while user is not None and not isinstance(user, exp.Query):
+        if isinstance(user, exp.Predicate) or _NULL_AWARE.fullmatch(called(user)):
+            return True
+        user = user.parent
+    return False
 
 
 def _tests_default(draft: Draft, column: Node) -> bool:

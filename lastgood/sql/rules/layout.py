@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from sqlglot import exp
+
 from lastgood.sql import words
 from lastgood.sql.rules.draft import Draft, Edit, Fix, literal
 from lastgood.sql.tokens import Tokens
@@ -54,6 +56,19 @@ def from_dual(draft: Draft) -> Iterator[Fix]:
     for index in draft.tokens.all:
         if draft.tokens.follows(index, "FROM", "DUAL") and "dual" not in map(str.lower, draft.catalog.tables):
             yield Fix("dropped FROM dual", [draft.put(range(index, index + 2), "")], "mysql")
+
+
+def partial_rollup(draft: Draft) -> Iterator[Fix]:
+    """ClickHouse has no `GROUP BY a, ROLLUP (b)`."""
+    for group in draft.tree.find(exp.Group):
+        rollups = list(group.find_all(exp.Rollup))
+        if len(rollups) != 1 or not rollups[0].expressions or group.find(exp.Cube, exp.GroupingSets):
+            continue
+        fixed = [draft.tree.text(key) for key in group.expressions if key is not rollups[0]]
+        keys = fixed + [draft.tree.text(key) for key in rollups[0].expressions]
+        sets = [f"({', '.join(keys[:size])})" for size in range(len(keys), len(fixed) - 1, -1)]
+        if fixed:
+            yield draft.keep(group, f"GROUP BY GROUPING SETS ({', '.join(sets)})", "for the same groups")
 
 
 def order_of_a_union(draft: Draft) -> Iterator[Fix]:

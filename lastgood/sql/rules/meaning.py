@@ -6,6 +6,7 @@ functions of that kind, and the differences that no rule can settle.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -16,6 +17,7 @@ from lastgood.sql.rules.nulls import null_order
 from lastgood.sql.rules.numbers import whole_divisions
 from lastgood.sql.rules.text import split_groups
 from lastgood.sql.rules.times import shown_span
+from lastgood.sql.tokens import Call
 from lastgood.sql.tree import Unplaced
 from lastgood.sql.types import plain_type
 from lastgood.sql.words import word_set
@@ -28,6 +30,15 @@ _FALSE_FRIENDS: dict[tuple[str, int], tuple[tuple[Dialect, ...], str]] = {
     ("STDDEV", 1): (("mysql",), "stddevPop({0})"),
     ("VARIANCE", 1): (("mysql",), "varPop({0})"),
     ("GROUP_CONCAT", 1): (_ALL, "groupConcat(',')({0})"),
+    ("GROUP_CONCAT", 2): (("sqlite",), "groupConcat({1})({0})"),
+    ("STRING_AGG", 2): (_ALL, "groupConcat({1})({0})"),
+    ("BOOL_AND", 1): (_ALL, "min({0})"),
+    ("BOOL_OR", 1): (_ALL, "max({0})"),
+    ("LOCATE", 2): (("mysql",), "positionCaseInsensitiveUTF8({1}, {0})"),
+    ("POSITION IN", 2): (("postgres", "standard"), "positionUTF8({1}, {0})"),
+    ("REVERSE", 1): (_ALL, "reverseUTF8({0})"),
+    ("LPAD", 3): (_ALL, "leftPadUTF8({0}, {1}, {2})"),
+    ("RPAD", 3): (_ALL, "rightPadUTF8({0}, {1}, {2})"),
     ("FROM_UNIXTIME", 1): (("mysql",), "toDateTime({0})"),
     ("LOG", 1): (("postgres", "sqlite"), "log10({0})"),
     ("REGEXP_REPLACE", 3): (("postgres",), "replaceRegexpOne({0}, {1}, {2})"),
@@ -50,17 +61,32 @@ UNUSUAL = "The query is too unusual to check for a change of meaning. Write it i
 
 def false_friend(draft: Draft) -> Iterator[Fix]:
     for call in draft.tokens.calls():
-        key, arguments = call.name.upper(), draft.arguments(call)
+        key, arguments = _signature(draft, call)
         dialects, template = _FALSE_FRIENDS.get((key, len(arguments)), ((), ""))
         if not (draft.dialects & {*dialects} or (call.name in _MYSQL_SPELLINGS and template)):
             continue
-        if key == "LENGTH" and plain_type(draft.types.of_tokens(call.inside)) != "String":
+        if key in ("LENGTH", "REVERSE") and plain_type(draft.types.of_tokens(call.inside)) != "String":
             continue
         if key == "TIMESTAMPDIFF":
             arguments[0] = arguments[0].strip("'").lower()
         if key.startswith("SUBSTR") and arguments[1] == "0" and "mysql" not in draft.dialects:
             arguments[1:] = ["1", *(f"{length} - 1" for length in arguments[2:])]  # 0 is before the first
         yield draft.keep(call, template.format(*arguments), "to keep its meaning")
+
+
+def sample_variance(draft: Draft) -> Iterator[Fix]:
+    for call in draft.tokens.calls("VARIANCE") if draft.stated == "postgres" else ():
+        yield draft.rewrite(call.first, "varSamp")
+
+
+def _signature(draft: Draft, call: Call) -> tuple[str, list[str]]:
+    """Also of SUBSTRING(a FROM b FOR c) and POSITION(a IN b)."""
+    tokens, key = draft.tokens, call.name.upper()
+    if key not in ("SUBSTRING", "POSITION") or len(call.arguments) != 1:
+        return key, draft.arguments(call)
+    words = [index for index in tokens.level(call.inside) if tokens[index].key in ("FROM", "FOR", "IN")]
+    parts = [tokens.text(range(a + 1, b)) for a, b in pairwise([call.first + 1, *words, call.last])]
+    return ("POSITION IN" if key == "POSITION" else key), parts
 
 
 def doubt(draft: Draft) -> str | None:

@@ -48,7 +48,7 @@ def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
 
 def _fixed(before: Candidate, rule: Rule, fix: Fix, sql: str, fault: Fault | None) -> Candidate:
     after = replace(before, sql=sql, fault=fault, fixes=_with(before.fixes, fix.what))
-    if rule.assumes:
+    if rule.guesses(before.stated):
         after = replace(after, assumptions=_with(before.assumptions, fix.what))
     if not rule.codes:
         after = replace(after, kept=_with(before.kept, fix.what))
@@ -84,7 +84,7 @@ def _rules_for(draft: Draft, assume: bool) -> Iterable[Rule]:
     fault = draft.fault
     if fault is None:
         return MEANING + COLLATION if draft.dialects else AFTER
-    return (one for one in RULES if fault.code in one.codes and (assume or not one.assumes))
+    return (one for one in RULES if fault.code in one.codes and (assume or not one.guesses(draft.stated)))
 
 
 def _first_fix(draft: Draft, rules: Iterable[Rule], seen: set[str]) -> tuple[Rule, Fix, str] | None:

@@ -96,19 +96,30 @@ def first_value_may_be_null(draft: Draft) -> Iterator[Fix]:
 
 
 def null_in_a_list(draft: Draft) -> Iterator[Fix]:
-    """Nothing is known to be NOT IN a list that has a NULL. ClickHouse leaves the NULL out."""
-    tree = draft.tree
-    for test in tree.find(exp.Not):
-        query = test.this.unnest().args.get("query") if isinstance(test.this.unnest(), exp.In) else None
+    """Nothing is known to be NOT IN a list that has a NULL, or above ALL of it. ClickHouse skips the NULL."""
+    tree, tokens = draft.tree, draft.tokens
+    for test, query in _tests_of_every_row(draft):
         guarded = isinstance(test.parent, exp.And) and tree.text(test.parent).endswith(" AS _listed)")
-        if not query or guarded or len(arms(query)[0].expressions) > 1:
+        if guarded or len(arms(query)[0].expressions) > 1:
             continue
         if any("Nullable" in draft.type_of(arm.expressions[0].unalias()) for arm in arms(query)):
-            last = draft.tokens.between(*span(test.this.unnest() if test.this.meta else test))[-1]
-            listed = draft.tokens.text(range(draft.tokens.mate[last], last + 1))
+            item = tokens.between(*span(arms(query)[0].expressions[0])).start
+            around = [first for first, last in tokens.mate.items() if first < item < last]
+            bracket = max(first for first in around if tokens[first - 1].key in ("IN", "ALL"))
+            listed = tokens.text(range(bracket, tokens.mate[bracket] + 1))
             known = f"SELECT if(count() = count(tuple(*).1), true, NULL) FROM {listed} AS _listed"
             edit = draft.put(test, f"({tree.text(test)} AND ({known}))")
-            yield Fix(f"made NOT IN {listed} hold for no row if that list has a NULL", [edit])
+            yield Fix(f"made {tree.text(test)} hold for no row if that list has a NULL", [edit])
+
+
+def _tests_of_every_row(draft: Draft) -> Iterator[tuple[Node, Node]]:
+    for test in draft.tree.find(exp.Not):
+        inner = test.this.unnest()
+        if isinstance(inner, exp.In) and arms(inner.args.get("query")):
+            yield test, inner.args["query"]
+    for every in draft.tree.find(exp.All):
+        if every.parent and arms(every.this):
+            yield every.parent, every.this
 
 
 def cast_of_null(draft: Draft) -> Iterator[Fix]:
@@ -120,9 +131,12 @@ def cast_of_null(draft: Draft) -> Iterator[Fix]:
 
 
 def concat_skips_null(draft: Draft) -> Iterator[Fix]:
-    if "postgres" not in draft.dialects:
-        return
-    for call in draft.tokens.calls("CONCAT"):
+    for call in draft.tokens.calls("CONCAT_WS") if draft.dialects - {"standard"} else ():
+        separator, *texts = draft.arguments(call)
+        if "Nullable" in draft.types.of_tokens(range(call.first, call.last + 1)):
+            items = ", ".join(f"toString({text})" for text in texts)
+            yield draft.keep(call, f"arrayStringConcat([{items}], {separator})", "as it skips a NULL")
+    for call in draft.tokens.calls("CONCAT") if "postgres" in draft.dialects else ():
         for part, text in zip(call.arguments, draft.arguments(call), strict=True):
             if "Nullable" in draft.types.of_tokens(part):
                 yield draft.keep(part, f"ifNull(toString({text}), '')", "as CONCAT skips a NULL")

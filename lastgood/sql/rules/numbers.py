@@ -12,10 +12,10 @@ from lastgood.sql.rules.draft import Draft, Fix
 from lastgood.sql.rules.syntax import operand_before
 from lastgood.sql.tokens import Tokens
 from lastgood.sql.tree import Node, called
+from lastgood.sql.types import plain_type
 from lastgood.sql.words import word_set
 
 _INTEGERS = word_set("INT INT4 INT8 INTEGER BIGINT SMALLINT SIGNED UNSIGNED")
-_FRACTIONS = word_set("NUMERIC DECIMAL REAL FLOAT")
 _NEVER_WHOLE = word_set("round floor ceil ceiling trunc date_part")  # in PostgreSQL
 _OPERATIONS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     exp.Add: operator.add,
@@ -72,6 +72,16 @@ def decimal_division(draft: Draft) -> Iterator[Fix]:
             yield draft.keep(division, text, "to keep the digits")
 
 
+def decimal_remainder(draft: Draft) -> Iterator[Fix]:
+    """Here 29.00 % 3 is taken in cents, and gives 0.02."""
+    for node in draft.tree.find(exp.Mod):
+        sides = (node.this, node.expression)
+        kinds = {draft.plain_type_of(side) for side in sides}
+        if len(kinds) > 1 and any(kind.startswith("Decimal") for kind in kinds):
+            text = " % ".join(f"toDecimal128({draft.tree.text(side)}, 10)" for side in sides)
+            yield draft.keep(node, text, "to give both one scale")
+
+
 def division_by_zero(draft: Draft) -> Iterator[Fix]:
     """Here it gives inf, which passes every threshold and heads every ranking."""
     tree = draft.tree
@@ -81,7 +91,7 @@ def division_by_zero(draft: Draft) -> Iterator[Fix]:
         divisors += [one.expressions[-1] for one in tree.calls("intdiv")]
     for divisor in divisors:
         inner = divisor.unnest()
-        while called(inner) == "toFloat64":
+        while called(inner) in ("toFloat64", "toDecimal128"):
             inner = inner.expressions[0].unnest()
         if not _constant(inner) and function_name(inner) != "nullif":
             yield draft.keep(divisor, f"nullIf({draft.tree.text(divisor)}, 0)", "so that x / 0 is NULL")
@@ -92,13 +102,13 @@ def exact_constants(draft: Draft) -> Iterator[Fix]:
     if "sqlite" in draft.dialects:
         return
     for node in draft.tree.find(exp.Binary):
-        if type(node) in _OPERATIONS and (value := _constant(node)) is not None and value % 1:
+        if type(node) in _OPERATIONS and (value := _constant(node)) is not None and value != int(value):
             yield draft.keep(node, f"({value:f})", "to keep it exact")
 
 
 def _constant(node: Node) -> Decimal | None:
     node = node.unnest()
-    if isinstance(node, exp.Literal) and node.is_number and not re.search(r"e-|_", node.name):
+    if isinstance(node, exp.Literal) and node.is_number and re.fullmatch(r"\d*\.?\d*(e\d\d?)?", node.name):
         return Decimal(node.name)
     if type(node) in _OPERATIONS:
         left, right = _constant(node.this), _constant(node.expression)
@@ -135,7 +145,10 @@ def half_rounds_up(draft: Draft) -> Iterator[Fix]:
 
 def mixed_branches(draft: Draft) -> Iterator[Fix]:
     """Branches of a whole number and a fraction give a Variant here, which cannot be added up or sorted."""
-    for node in (*draft.tree.find(exp.Case), *draft.tree.calls("if", "coalesce", "ifnull")):
+    tree = draft.tree
+    used = [one for one in tree.find(exp.Column) if not isinstance(one.parent, exp.Select | exp.Alias)]
+    of_unions = [one for one in used if any(source.query for source in tree.owners(one))]
+    for node in (*tree.find(exp.Case), *tree.calls("if", "coalesce", "ifnull"), *of_unions):
         numbers = re.fullmatch(r"Variant\(((U?Int\d+|Float\d+|Decimal\(.*?\))(, )?)+\)", draft.type_of(node))
         if numbers and not isinstance(node.parent, exp.Cast):
             yield draft.keep(
@@ -159,19 +172,34 @@ def text_as_number(draft: Draft) -> Iterator[Fix]:
 def narrow_cast(draft: Draft) -> Iterator[Fix]:
     """Here NUMERIC has no decimals, a cast cuts where others round, and REAL has seven digits."""
     tokens = draft.tokens
+    foreign = draft.dialects - {"standard"}
     for whole, value, kind in casts(tokens):
         name, sized = tokens[kind.start].key, tokens.call(kind.start)
-        if sized and not draft.dialects:
-            continue
-        text = f"toFloat64({tokens.text(value)})"
-        if name in _INTEGERS and draft.dialects - {"standard"} and tokens[kind.start].text != "Int8":
+        text = None
+        if name in _INTEGERS and foreign and tokens[kind.start].text != "Int8":
             text = _whole_number(draft, value)
-        elif name not in _FRACTIONS:
-            continue
-        elif sized and name in ("NUMERIC", "DECIMAL") and "sqlite" not in draft.dialects:
-            decimals = [*draft.arguments(sized), "0"][1]
-            text = f"round({text}{_NUDGE}, {decimals})"
-        yield draft.keep(whole, text, "to keep its digits")
+        elif name in ("NUMERIC", "DECIMAL") and (draft.dialects or not sized):
+            text = _exact_number(draft, value, draft.arguments(sized) if sized else [])
+        elif name in ("REAL", "FLOAT"):
+            text = f"toFloat64({tokens.text(value)})"
+        if text:
+            yield draft.keep(whole, text, "to keep its digits")
+
+
+def _exact_number(draft: Draft, value: range, sizes: list[str]) -> str | None:
+    """Nothing if the cast loses no digit as it is."""
+    text, kind = draft.tokens.text(value), plain_type(draft.types.of_tokens(value))
+    if "sqlite" in draft.dialects and "Int" in kind:  # there it stays a whole number
+        return f"toInt64({text})"
+    if "sqlite" in draft.dialects or not sizes:
+        return f"toFloat64({text})"
+    decimals = [*sizes, "0"][1]
+    scale = re.fullmatch(r"Decimal\(\d+, (\d+)\)", kind)
+    if "Int" in kind or not decimals.isdigit() or (scale and int(scale[1]) <= int(decimals)):
+        return None
+    if scale:
+        return f"toDecimal128(round({text}, {decimals}), {decimals})"
+    return f"round(toFloat64({text}){_NUDGE}, {decimals})"
 
 
 def _whole_number(draft: Draft, value: range) -> str:

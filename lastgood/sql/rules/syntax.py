@@ -43,7 +43,7 @@ def pattern_operator(draft: Draft) -> Iterator[Fix]:
         if operator not in _PATTERN_OPERATORS or pattern.kind != "string":
             continue
         negated = tokens[index - 1].key == "NOT"
-        if operator == "REGEXP" and not negated:  # ClickHouse has this one
+        if operator == "REGEXP" and not negated and draft.stated != "mysql":  # ClickHouse has this one
             continue
         subject = operand_before(tokens, index - 1 if negated else index)
         beside = {tokens[subject.start - 1].key, tokens[index + 2].key}
@@ -64,6 +64,10 @@ def _regex(operator: str, pattern: str) -> str | None:
     if not re.fullmatch(r"[\w\s*?@.:/-]*", pattern):
         return None
     return "(?s)^" + pattern.replace(".", "[.]").replace("*", ".*").replace("?", ".") + "$"
+
+
+def regexp_ignores_case(draft: Draft) -> Iterator[Fix]:
+    return pattern_operator(draft) if draft.stated == "mysql" else iter(())
 
 
 def equals_any(draft: Draft) -> Iterator[Fix]:

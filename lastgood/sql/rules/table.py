@@ -38,7 +38,7 @@ from lastgood.sql.rules import (
     totals,
     wrapping,
 )
-from lastgood.sql.rules.draft import Draft, Fix
+from lastgood.sql.rules.draft import Dialect, Draft, Fix
 
 Mend = Callable[[Draft], Iterator[Fix]]
 
@@ -65,6 +65,10 @@ class Rule:
     mend: Mend
     codes: Collection[int]
     assumes: bool = False  # about what the writer meant
+    sure_in: Dialect | None = None  # stating this dialect leaves nothing to assume
+
+    def guesses(self, stated: Dialect | None) -> bool:
+        return self.assumes and not (stated and stated == self.sure_in)
 
 
 # What ClickHouse runs, with a result that nobody can have meant. These hold for a person's query too.
@@ -90,6 +94,8 @@ RULES = (
     Rule(layout.quoted_alias, {SYNTAX}),
     Rule(layout.clause_order, {SYNTAX}),
     Rule(layout.order_of_a_union, {SYNTAX, UNKNOWN_NAME}),
+    Rule(layout.partial_rollup, {UNKNOWN_FUNCTION}),
+    Rule(meaning.sample_variance, {UNKNOWN_FUNCTION}),
     Rule(layout.needless_final, {181}),
     Rule(syntax.keyword, {SYNTAX}),
     Rule(syntax.array_operator, {SYNTAX}),
@@ -138,13 +144,13 @@ RULES = (
     Rule(clauses.alias_of_a_conversion, WRONG_TYPE),
     Rule(grouping.bare_column, {NOT_AN_AGGREGATE}),
     Rule(names.table_spelling, {UNKNOWN_TABLE}, assumes=True),
-    Rule(names.double_quoted_text, {UNKNOWN_NAME}, assumes=True),
+    Rule(names.double_quoted_text, {UNKNOWN_NAME}, assumes=True, sure_in="sqlite"),
     Rule(names.column_spelling, {UNKNOWN_NAME}, assumes=True),
     Rule(names.wrong_qualifier, {UNKNOWN_NAME}, assumes=True),
     Rule(names.function_spelling, {UNKNOWN_FUNCTION}, assumes=True),
     Rule(dates.unit_last, _FOREIGN | {UNKNOWN_NAME}, assumes=True),
     Rule(arguments.level_in_percent, {12}, assumes=True),
-    Rule(syntax.power, {SYNTAX}, assumes=True),
+    Rule(syntax.power, {SYNTAX}, assumes=True, sure_in="postgres"),
     Rule(clauses.alias_in_where, {ILLEGAL_AGGREGATION}, assumes=True),
     Rule(grouping.aggregate_as_key, {ILLEGAL_AGGREGATION}, assumes=True),
     Rule(totals.count_times_column, {NOT_AN_AGGREGATE, ILLEGAL_AGGREGATION}, assumes=True),
@@ -182,6 +188,7 @@ MEANING = AFTER + _rules(
     numbers.mixed_branches,
     numbers.whole_division,
     numbers.decimal_division,
+    numbers.decimal_remainder,
     numbers.division_by_zero,
     numbers.overflowing_average,
     numbers.half_rounds_up,
@@ -196,4 +203,4 @@ MEANING = AFTER + _rules(
     nulls.nulls_first,
 )
 # Last, and not named without --dialect, as they would name nearly every comparison.
-COLLATION = _rules(text.comparison_ignores_case, text.order_ignores_case)
+COLLATION = _rules(syntax.regexp_ignores_case, text.comparison_ignores_case, text.order_ignores_case)

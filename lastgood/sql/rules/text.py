@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from lastgood.sql.rules.draft import SAMPLE, Dialect, Draft, Edit, Fix
-from lastgood.sql.tree import Node, called, span
+from lastgood.sql.tree import Node, arms, called, span
 
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
 _STANDARD = re.compile(
@@ -79,6 +79,10 @@ def _compared(draft: Draft) -> Iterator[list[Node]]:
     for test in draft.tree.find(exp.Predicate):
         if isinstance(test, _COMPARISONS) and not test.args.get("query"):
             yield list(test.iter_expressions())
+    for test in draft.tree.find(exp.In):
+        items = [arm.expressions[0].unalias() for arm in arms(test.args.get("query"))]
+        if items and not any(item.is_star for item in items):
+            yield [test.this, *items]
     for case in draft.tree.find(exp.Case):
         if case.this:
             yield [case.this, *(one.this for one in case.args["ifs"])]

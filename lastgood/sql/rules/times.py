@@ -108,7 +108,7 @@ def part_of_a_span(draft: Draft) -> Iterator[Fix]:
     """A difference of times is a number of seconds here, and AGE takes a unit."""
     tree = draft.tree
     for node, unit, value in _fields(draft):
-        if function_name(value) == "age" and len(value.expressions) < 3 and unit in _AGE_PARTS:
+        if function_name(value) == "age" and len(value.expressions) in (1, 2) and unit in _AGE_PARTS:
             ends = ["today()", *map(tree.text, value.expressions)][-2:]
             text = _AGE_PARTS[unit].format(*ends)
         elif unit in _SPAN_PARTS and _is_span(draft, value):
@@ -120,10 +120,11 @@ def part_of_a_span(draft: Draft) -> Iterator[Fix]:
 
 
 def _is_span(draft: Draft, node: Node) -> bool:
-    while function_name(node) == "avg":
-        node = node.expressions[0]
-    inputs = [one for one in flowing_into(draft.tree, node) if isinstance(one, exp.Sub)]
-    return any(_kind(draft, one.expression) == "DateTime" for one in inputs)
+    nodes = [one for one in flowing_into(draft.tree, node) if not isinstance(one, str)]
+    averaged = [value for one in nodes if function_name(one) == "avg" for value in one.expressions]
+    if any(_is_span(draft, value) for value in averaged):
+        return True
+    return any(isinstance(one, exp.Sub) and _kind(draft, one.expression) == "DateTime" for one in nodes)
 
 
 def shown_span(draft: Draft) -> str | None:
