@@ -1,3 +1,4 @@
+import re
 import shutil
 import tarfile
 
@@ -175,6 +176,14 @@ def test_no_secret_and_no_token_is_copied(world):
         files = {member.name: bundle.extractfile(member).read() for member in bundle if member.isfile()}
     assert sorted(files) == ["./journals/job.jsonl", "./ledger.db"]
     assert not any(secret in content for secret in secrets for content in [*contents, *files.values()])
+
+
+def test_a_project_without_s3_loads_none_of_it(site):
+    site.configure(JOB).write("next", "one\n")
+    site.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = site.cli("run", "job").stderr + site.cli("status").stderr
+    assert "lastgood.runner.project" in loaded
+    assert not re.search(r"boto|pyrage|storage\.s3|offsite\.(mirror|stores)", loaded)
 
 
 def test_the_preflight_writes_and_reads_and_leaves_nothing(world, bucket, front):
