@@ -27,6 +27,7 @@ from lastgood.runner import outbox
 from lastgood.runner.process import checks
 from lastgood.runner.project import Project
 from lastgood.series import Series
+from lastgood.storage import addresses
 from lastgood.storage.ledger import standing, versions
 from lastgood.units import count, show_duration, show_size
 
@@ -66,6 +67,10 @@ def check(project: Project) -> Iterator[Finding]:
     from lastgood.notify.preflight import preflight as channels
 
     yield from channels(project)
+    if config.has_offsite:
+        from lastgood.offsite.audit import preflight as offsite
+
+        yield from offsite(project)
     if config.cluster is not None:
         from lastgood.cluster.preflight import preflight as hosts
 
@@ -149,6 +154,7 @@ def _job(project: Project, name: str) -> list[Finding]:
     found = [
         _tried(subject, partial(part, project, name)) for part in (_destination, _code, _probe, _clients)
     ]
+    found += _object(project, name)
     faults = [finding for finding in found if finding[0] != "ok"]
     faults += _early(project, name)
     return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
@@ -170,6 +176,8 @@ def _destination(project: Project, name: str) -> str:
     if not (output := config.destination(name, config.date_of(name, project.now()))):
         return ""
     checks.rules(config, config.jobs[name].validate)
+    if addresses.is_s3(output):
+        return ""
     path = Path(os.path.realpath(config.path(output)))
     if path.exists() and path.is_dir() != output.endswith("/"):
         raise Refused(f"{output} is {'a folder: end `output` with /' if path.is_dir() else 'not a folder'}")
@@ -183,6 +191,22 @@ def _destination(project: Project, name: str) -> str:
     _room(folder, size := version.size if version else 0)
     _room(config.state, 2 * size)  # the staged file, and the copy of the previous one
     return f"{output} is writable"
+
+
+def _object(project: Project, name: str) -> list[Finding]:
+    """An output on S3 is tried in the part of its address that has no date or field."""
+    subject, fixed = f"jobs.{name}", (project.config.jobs[name].output or "").partition("{")[0]
+    if not addresses.is_s3(fixed) or fixed.count("/") < 3:
+        return []
+    from lastgood.storage.destinations.s3 import S3Object
+
+    folder = fixed.rpartition("/")[0]
+    try:
+        with project.lease() as lease:
+            weaknesses = S3Object.at(f"{folder}/", project.config.env, project.config.state).weaknesses(lease)
+    except _FAULTS as error:
+        return [("fault", subject, str(error))]
+    return [("ok", subject, f"{folder} is writable"), *(("warning", subject, text) for text in weaknesses)]
 
 
 def _room(folder: Path, needed: int) -> int:

@@ -42,9 +42,9 @@ def fetch(project: "Project", version: Version) -> None:
             with suppress(FileNotFoundError, Unreadable):
                 archive.keep_results(version.name, read(copy.results, "results"))
         made.chmod(copy.mode)
-        if not archive.intact(version.name, version.sha256):
+        if (archive.folder / version.name).exists() and not archive.intact(version.name, version.sha256):
             archive.remove(version.name, lease.folder("damaged"))
-            place(archive, version.name, made)
+        place(archive, version.name, made)
     project.log("fetched", job=str(version.series), version=version.id, size=version.size)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastgood import operations
+from lastgood import operations, preflight
 from lastgood.review import health
 from lastgood.runner import holds
 from tests.crashes.invariants import archived
@@ -86,3 +86,17 @@ def test_a_write_that_lands_as_the_store_falls_silent_is_not_taken_for_an_edit(n
     front.rule = fall_silent
     assert night("two\n").published
     assert (bucket.read("file.txt"), archived(site)) == ("two\n", ["one\n", "two\n"])
+
+
+def test_check_tries_the_store_and_says_what_is_weaker(s3_site, bucket, front):
+    job = f'[jobs.job]\ncommand = "true"\noutput = "{bucket.url}/{{date}}.txt"\n'
+    project = s3_site.configure(f'{job}[offsite]\nurl = "{bucket.url}/copy"').project
+
+    def levels():
+        return {subject: level for level, subject, _ in preflight.check(project)}
+
+    assert (levels()["jobs.job"], levels()["offsite"], bucket.keys()) == ("ok", "ok", [])
+    front.rule = lambda request: 501 if "If-Match" in request.headers else None
+    assert (levels()["jobs.job"], bucket.unfinished()) == ("warning", [])
+    front.out()
+    assert (levels()["jobs.job"], levels()["offsite"]) == ("fault", "fault")
