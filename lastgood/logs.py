@@ -134,10 +134,10 @@ def _renderer() -> Callable[..., str]:
     from structlog.dev import ConsoleRenderer, plain_traceback
 
     return ConsoleRenderer(
+        0,  # no padding after the event; structlog has renamed this argument
         colors=False,
         timestamp_key="time",
         sort_keys=False,
-        pad_event_to=0,
         exception_formatter=plain_traceback,
     )
 

@@ -7,16 +7,22 @@ import math
 import os
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx2
 import openai
+from httpx2 import EventSource
 
 from lastgood.clients.llm.reply import Draft, Json
 from lastgood.config.llm import Model
 from lastgood.resilience.errors.bodies import MAX_BODY
 from lastgood.units import show_duration, show_size
+
+# The SDK's responses and errors are httpx's in version 2, and httpx2's from version 3.
+if TYPE_CHECKING or not openai.__version__.startswith("2."):
+    import httpx2 as httpx
+else:
+    import httpx
 
 MAX_REPLY = 32_000_000
 _CONNECT_TIMEOUT = 30
@@ -27,7 +33,7 @@ _starting = threading.Lock()
 class Rejected(Exception):
     """An answer with an error status, in the shape that the classifier reads."""
 
-    def __init__(self, status_code: int, headers: httpx2.Headers, body: bytes) -> None:
+    def __init__(self, status_code: int, headers: httpx.Headers, body: bytes) -> None:
         super().__init__(f"HTTP {status_code}")
         self.status_code, self.headers, self.body = status_code, headers, body
 
@@ -42,7 +48,7 @@ def _runtime(pid: int) -> tuple[asyncio.AbstractEventLoop, openai.AsyncOpenAI]:
     http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks={"response": [_reject]})
     client = openai.AsyncOpenAI(
         api_key="unused",  # so that OPENAI_API_KEY never goes to a server that it was not meant for
-        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
+        timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),
         max_retries=0,
         http_client=http,
     )
@@ -61,19 +67,18 @@ class Endpoint:
         # Azure's portal hands out the whole address, with the path and api-version on it.
         self._base = url._replace(path=url.path.rstrip("/").removesuffix(_PATH), query="").geturl()
         self._query = dict(parse_qsl(url.query)) | settings.query
+        # Older SDKs replace or omit a header of their own only if its letter case is the same.
         self._headers: dict[str, Any] = {
-            name.lower(): value.strip() for name, value in settings.headers.items()
+            name.title(): value.strip() for name, value in settings.headers.items()
         }
-        if url.hostname != "api.openai.com":  # the SDK takes these from the environment, for OpenAI alone
-            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-            for name in ("openai-organization", "openai-project", *(line.split(":")[0] for line in custom)):
-                self._headers.setdefault(name.strip().lower(), openai.omit)
         key = settings.api_key.strip()
         if key and ("api-version" in self._query or (url.hostname or "").endswith(".azure.com")):
-            self._headers.setdefault("api-key", key)
-        self._headers["Authorization"] = self._headers.pop(
-            "authorization", f"Bearer {key}" if key else openai.omit
-        )
+            self._headers.setdefault("Api-Key", key)
+        self._headers.setdefault("Authorization", f"Bearer {key}" if key else openai.omit)
+        if url.hostname != "api.openai.com":  # the SDK takes these from the environment, for OpenAI alone
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            names = ("OpenAI-Organization", "OpenAI-Project", *(line.split(":")[0] for line in custom))
+            self._headers = {name.strip(): openai.omit for name in names} | self._headers
 
     def send(self, body: Json, draft: Draft, timeout: float) -> None:
         """Make one request, and fill the draft with what comes back."""
@@ -96,7 +101,7 @@ class Endpoint:
                 asyncio.timeout(None) as stall,
             ):
                 response = await client.post(
-                    _PATH, body=body, cast_to=httpx2.Response, stream=True, options={"headers": headers}
+                    _PATH, body=body, cast_to=httpx.Response, stream=True, options={"headers": headers}
                 )
                 try:
                     await self._receive(response, draft, stall)
@@ -109,11 +114,15 @@ class Endpoint:
                 limit = show_duration(self.settings.stall_timeout)
                 raise draft.fault("timeout", f"the reply stood still for {limit}", "stall_timeout") from None
             raise draft.fault("timeout", f"no whole reply in {show_duration(timeout)}", "deadline") from None
-        except httpx2.TransportError:
+        except openai.APIConnectionError as error:
+            if isinstance(error.__cause__, Rejected):  # older SDKs wrap whatever a hook raises
+                raise error.__cause__ from None
+            raise
+        except httpx.TransportError:
             if not draft.endings:
                 raise
 
-    async def _receive(self, response: httpx2.Response, draft: Draft, stall: asyncio.Timeout) -> None:
+    async def _receive(self, response: httpx.Response, draft: Draft, stall: asyncio.Timeout) -> None:
         draft.begin(response.headers)
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             body = bytearray()
@@ -123,8 +132,8 @@ class Endpoint:
                 return draft.take(bytes(body), whole=True)
             # A stream under the wrong content type.
             headers = {"content-type": "text/event-stream"}
-            response = httpx2.Response(200, headers=headers, content=bytes(body), request=response.request)
-        async for event in httpx2.EventSource(response, MAX_REPLY):
+            response = httpx.Response(200, headers=headers, content=bytes(body), request=response.request)
+        async for event in EventSource(response, MAX_REPLY):
             if event.data.strip() == "[DONE]":
                 draft.close()
                 return
@@ -147,19 +156,19 @@ class Endpoint:
             )
 
 
-async def _read(response: httpx2.Response, body: bytearray, limit: int) -> None:
+async def _read(response: httpx.Response, body: bytearray, limit: int) -> None:
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > limit:
             return
 
 
-async def _reject(response: httpx2.Response) -> None:
+async def _reject(response: httpx.Response) -> None:
     """Read an error's body before the SDK does: if it is cut short, the SDK loses the status and the wait."""
     if response.is_success:
         return
     body = bytearray()
-    with suppress(httpx2.RequestError, TimeoutError):
+    with suppress(httpx.RequestError, TimeoutError):
         async with asyncio.timeout(10):
             await _read(response, body, MAX_BODY)
     if response.has_redirect_location:
