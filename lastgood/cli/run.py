@@ -148,10 +148,10 @@ def _days(app: App, jobs: Sequence[str], day: str | None, first: str | None, las
 @command("serve")
 @click.option("--web", "with_page", is_flag=True, help="Serve the morning page too.")
 @web.address_options
-def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
+def serve(app: App, with_page: bool, host: str | None, port: int | None, url: str | None) -> None:
     """Run the daemon."""
-    if not with_page and (port is not None or url):
-        raise UsageError("--port and --url go with --web.")
+    if not with_page and (host or port is not None or url):
+        raise UsageError("--host, --port and --url go with --web.")
     from lastgood.daemon.loop import Daemon
     from lastgood.daemon.sidecars import Sidecar
     from lastgood.notify.sidecars import sidecars as channels
@@ -168,7 +168,7 @@ def serve(app: App, with_page: bool, port: int | None, url: str | None) -> None:
         Sidecar("remote_edits", _take_in_remote_edits, lambda project: bool(edits.remote(project))),
         Sidecar("offsite", mirroring.for_daemon, mirroring.is_due),
     ]
-    sidecars += [web.sidecar(app, port, url)] if with_page else []
+    sidecars += [web.sidecar(app, host, port, url)] if with_page else []
     kind(app.project, sidecars).serve()
 
 

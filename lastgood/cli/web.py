@@ -22,26 +22,27 @@ def address_options(function: F) -> F:
     port = click.option(
         "--port", type=click.IntRange(0, 65535), metavar="N", help=f"The page's port; 0 for any [{PORT}]."
     )
-    return port(url(function))
+    host = click.option("--host", metavar="ADDRESS", help="What the page listens on [127.0.0.1].")
+    return host(port(url(function)))
 
 
 @command("web")
 @address_options
 @click.option("--link", is_flag=True, help="Print the link that signs you in, and stop.")
 @click.option("--new-token", is_flag=True, help="Sign everyone out, print the new link, and stop.")
-def web(app: App, port: int | None, url: str | None, link: bool, new_token: bool) -> None:
+def web(app: App, host: str | None, port: int | None, url: str | None, link: bool, new_token: bool) -> None:
     """Serve the morning page on this machine."""
     from dataclasses import replace
 
-    from lastgood.web.address import Address, renew_token, served_at
+    from lastgood.web.address import LOOPBACK, Address, renew_token, served_at
 
     state = app.config.state
     if new_token:
         renew_token(state)
     if link or new_token:
-        served = served_at(state) if port is None and url is None else None
-        return _give_link(app, served or Address(port or PORT, url))
-    address = _address(app, port, url)
+        served = served_at(state) if (host, port, url) == (None, None, None) else None
+        return _give_link(app, served or Address(port or PORT, url, host or LOOPBACK))
+    address = _address(app, host, port, url)
     with address.listen() as listener:
         from lastgood.web.server import serve
 
@@ -51,13 +52,13 @@ def web(app: App, port: int | None, url: str | None, link: bool, new_token: bool
         serve(app.project, address, listener)
 
 
-def sidecar(app: App, port: int | None, url: str | None) -> "Sidecar":
+def sidecar(app: App, host: str | None, port: int | None, url: str | None) -> "Sidecar":
     """A port that is taken stops the daemon here, with the cause. Flask loads only in the sidecar."""
     from dataclasses import replace
 
     from lastgood.daemon.sidecars import Sidecar
 
-    address = _address(app, port, url)
+    address = _address(app, host, port, url)
     with address.listen() as listener:
         address = replace(address, port=listener.getsockname()[1])
 
@@ -72,21 +73,24 @@ def sidecar(app: App, port: int | None, url: str | None) -> "Sidecar":
     return Sidecar("web", work, reloads=True)
 
 
-def _address(app: App, port: int | None, url: str | None) -> "Address":
+def _address(app: App, host: str | None, port: int | None, url: str | None) -> "Address":
     from lastgood.errors import require
     from lastgood.runner.recover import recover
-    from lastgood.web.address import Address
+    from lastgood.web.address import LOOPBACK, Address
 
     for module in ("flask", "waitress", "prometheus_client"):
         require(module, "web")
-    address = Address(PORT if port is None else port, url)
+    address = Address(PORT if port is None else port, url, host or LOOPBACK)
     recover(app.project)  # an unusable ledger stops it here, with the cause
     return address
 
 
 def _announce(app: App, address: "Address") -> None:
     """A service's output goes to a log, which others may read and which outlasts the day."""
-    if app.json or sys.stdout.isatty():
+    if address.exposed:
+        app.say(f"The page listens on {address.host} in plain HTTP. Keep the port private, or add HTTPS.")
+    # A container's terminal is logged too.
+    if app.json or (sys.stdout.isatty() and not address.exposed):
         return _give_link(app, address)
     from lastgood.web.address import token
 

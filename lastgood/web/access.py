@@ -49,12 +49,14 @@ def protect(app: Flask, state: Path, address: Address) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=90),
-        TRUSTED_HOSTS=[LOOPBACK, "localhost", *filter(None, [address.public_host])],
     )
 
     @app.before_request
     def admit() -> ResponseReturnValue | None:
-        if request.routing_exception and request.routing_exception.code == 400:
+        bearer = request.authorization.token if request.authorization else None
+        has_token = bool(bearer and _same(bearer, token(state)))
+        # No browser adds the token by itself, so Prometheus may use any name, such as a container's.
+        if not has_token and not address.answers_to(request.headers.get("Host", LOOPBACK)):
             return "This host name is not the page's. Behind a proxy, start it with --url.\n", 400
         if request.endpoint in _OPEN_TO_ALL:
             return None
@@ -63,8 +65,7 @@ def protect(app: Flask, state: Path, address: Address) -> None:
             abort(403, "That request came from another site, so nothing was done.")
         if (offered := request.values.get("token")) is not None:
             return _sign_in(offered.rpartition("token=")[2].strip(), token(state))
-        bearer = request.authorization.token if request.authorization else None
-        if "csrf" not in session and not (reading and _same(bearer or "", token(state))):
+        if "csrf" not in session and not (reading and has_token):
             return _ask_for_token()
         if not reading and not _same(request.form.get("csrf", ""), session["csrf"]):
             abort(403, "That form is not from this sign-in, so nothing was done. Reload the page.")

@@ -1,11 +1,13 @@
 """Where the page is served, and the token that opens it. The daemon imports this, so it stays light."""
 
+import errno
 import json
 import os
 import secrets
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
@@ -19,8 +21,11 @@ LOOPBACK = "127.0.0.1"
 class Address:
     port: int
     url: str | None = None  # of a proxy or a tunnel in front of it
+    host: str = LOOPBACK  # what it listens on
 
     def __post_init__(self) -> None:
+        if not _is_ip_address(self.host):
+            raise UsageError(f"--host {self.host} is not an IP address. In a container, give 0.0.0.0.")
         with suppress(ValueError):
             parts = urlsplit(self.url or f"http://{LOOPBACK}")
             bare = not (parts.path.strip("/") or parts.query or parts.fragment or parts.username)
@@ -30,29 +35,57 @@ class Address:
             f"--url {self.url} is not an address such as https://jobs.example.org, with no path."
         )
 
+    def answers_to(self, host_header: str) -> bool:
+        """Another site can point a name of its own at this host. It cannot do that with an IP address."""
+        try:
+            name = urlsplit(f"//{host_header}").hostname or ""
+        except ValueError:
+            return False
+        return name in ("localhost", urlsplit(self.url or "").hostname) or _is_ip_address(name)
+
     @property
-    def public_host(self) -> str | None:
-        return urlsplit(self.url).hostname if self.url else None
+    def exposed(self) -> bool:
+        return not ip_address(self.host).is_loopback
 
     @property
     def origin(self) -> str:
-        return (self.url or f"http://{LOOPBACK}:{self.port}").rstrip("/")
+        if self.url:
+            return self.url.rstrip("/")
+        if ip_address(self.host).is_unspecified:
+            return f"http://{LOOPBACK}:{self.port}"
+        if ":" in self.host:
+            return f"http://[{self.host}]:{self.port}"
+        return f"http://{self.host}:{self.port}"
 
     def link(self, state: Path) -> str:
         return f"{self.origin}/?token={token(state)}"
 
     def remember(self, state: Path) -> None:
-        (state / "web-address").write_text(json.dumps([self.port, self.url]))
+        (state / "web-address").write_text(json.dumps([self.port, self.url, self.host]))
 
     def listen(self) -> socket.socket:
+        where = (self.host, self.port)
         try:
-            return socket.create_server((LOOPBACK, self.port))
+            if ":" in self.host:
+                both = ip_address(self.host).is_unspecified and socket.has_dualstack_ipv6()
+                return socket.create_server(where, family=socket.AF_INET6, dualstack_ipv6=both)
+            return socket.create_server(where)
         except OSError as error:
+            if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+                raise Refused(f"--host {self.host} is not an address of this machine.") from None
             cause = os.strerror(error.errno or 0).lower()
             raise Refused(
                 f"Port {self.port} cannot be used: {cause}. Choose another with --port. "
                 "If this page is being served already, `lastgood web --link` prints its link."
             ) from None
+
+
+def _is_ip_address(text: str) -> bool:
+    try:
+        ip_address(text)
+    except ValueError:
+        return False
+    return True
 
 
 def served_at(state: Path) -> Address | None:
