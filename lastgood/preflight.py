@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -23,9 +21,10 @@ from lastgood.jobs import guest, kinds, sources
 from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.retry import Policy, Retrier
-from lastgood.runner import outbox
+from lastgood.runner import outbox, preflight
 from lastgood.runner.process import checks
 from lastgood.runner.project import Project
+from lastgood.runner.roll import Member
 from lastgood.series import Series
 from lastgood.storage import addresses
 from lastgood.storage.ledger import standing, versions
@@ -144,20 +143,39 @@ def _db(config: Config, name: str) -> str:
 
 
 def _uses_database(job: Job) -> bool:
-    return kinds.of(job).uses_database or isinstance(job.wait_for, Probe)
+    return kinds.of(job).uses_database or isinstance(job.wait_for, Probe) or isinstance(job.for_each, Probe)
 
 
 def _job(project: Project, name: str) -> list[Finding]:
     config, subject = project.config, f"jobs.{name}"
     if problem := config.unusable.get(subject):
         return [("fault", subject, problem)]
-    found = [
-        _tried(subject, partial(part, project, name)) for part in (_destination, _code, _probe, _clients)
-    ]
+    first, found = _roll(project, name)
+    parts = [partial(_code, project, name), partial(_probe, project, name)]
+    if first or not config.jobs[name].for_each:
+        parts = [partial(_destination, project, name, first), *parts, partial(_clients, project, name, first)]
+    found += [_tried(subject, part) for part in parts]
     found += _object(project, name)
     faults = [finding for finding in found if finding[0] != "ok"]
     faults += _early(project, name)
     return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
+
+
+def _roll(project: Project, name: str) -> tuple[Member | None, list[Finding]]:
+    """The first member that can run, which stands for them all, and how the list of `for_each` fares."""
+    config, subject = project.config, f"jobs.{name}"
+    if not config.jobs[name].for_each:
+        return None, []
+    day = config.date_of(name, project.now())
+    if file := preflight.absent_list(config, name, day):
+        return None, [("warning", subject, f"for_each: {file} does not exist yet")]
+    try:
+        members = preflight.members(config, name, day)
+    except _FAULTS as error:
+        return None, [("fault", subject, str(error))]
+    found = [("fault", subject, fault) for fault in preflight.faults_of(members)]
+    found.append(("ok", subject, count(len(members), "member")))
+    return next((member for member in members if not member.fault), None), found
 
 
 def _early(project: Project, name: str) -> Iterator[Finding]:
@@ -171,9 +189,10 @@ def _early(project: Project, name: str) -> Iterator[Finding]:
         yield "warning", f"jobs.{name}", text
 
 
-def _destination(project: Project, name: str) -> str:
+def _destination(project: Project, name: str, member: Member | None) -> str:
     config = project.config
-    if not (output := config.destination(name, config.date_of(name, project.now()))):
+    output = member.output if member else config.destination(name, config.date_of(name, project.now()))
+    if not output:
         return ""
     checks.rules(config, config.jobs[name].validate)
     if addresses.is_s3(output):
@@ -186,7 +205,7 @@ def _destination(project: Project, name: str) -> str:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise Refused(f"{output} cannot be written in {folder}: {error.strerror}") from None
-    stands = standing.newest(project.ledger, Series(name))
+    stands = standing.newest(project.ledger, Series(name, member.key if member else ""))
     version = stands and versions.get(project.ledger, stands.version)
     _room(folder, size := version.size if version else 0)
     _room(config.state, 2 * size)  # the staged file, and the copy of the previous one
@@ -222,9 +241,10 @@ def _code(project: Project, name: str) -> str:
     env, cwd = config.environment(job), config.path(job.cwd)
     if not cwd.is_dir():
         raise Refused(f"cwd: there is no folder {cwd}")
-    for text in (job.command, job.wait_for, job.validate.command):
-        if text and isinstance(text, str):
-            _shell_text(job, text, cwd, env)
+    if preflight.is_posix_shell(job):
+        for key in job.shell_texts:
+            preflight.require_syntax(job, key, env, cwd)
+            preflight.require_program(job, key, env, cwd)
     for reference, python in (
         (job.call, "python" if job.venv else sys.executable),
         (job.validate.call, sys.executable),
@@ -232,29 +252,6 @@ def _code(project: Project, name: str) -> str:
         if reference and (fault := _import(python, reference, config.root, cwd, frozenset(env.items()))):
             raise Refused(f"{reference} cannot be imported: {fault}")
     return f"{job.call} imports" if job.call else ""
-
-
-def _shell_text(job: Job, text: str, cwd: Path, env: dict[str, str]) -> None:
-    """Its syntax, and that the program it starts with exists."""
-    shell = shlex.split(job.shell)
-    run = partial(
-        subprocess.run,
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        errors="replace",
-        timeout=30,
-    )
-    if not re.fullmatch(r"(ba|da|k|z)?sh", Path(shell[0]).name):
-        return
-    # extglob: a script may switch it on in its first line, which a syntax check does not carry out.
-    parsed = run([*shell, *["-O", "extglob"] * (Path(shell[0]).name == "bash"), "-n", "-c", text])
-    if parsed.returncode:
-        raise Refused(parsed.stderr.strip())
-    first = re.match(r"\s*([\w./~-]+)(?:$|\s+(?![\s(]))", text)
-    if first and "||" not in text and run([*shell, "-c", f"command -v {first[1]}"]).returncode:
-        raise Refused(f"{first[1]} was not found, or cannot be executed")
 
 
 @cache
@@ -281,15 +278,13 @@ def _probe(project: Project, name: str) -> str:
     return "the query of wait_for is sound"
 
 
-def _clients(project: Project, name: str) -> str:
+def _clients(project: Project, name: str, member: Member | None) -> str:
     """The models that the job needs, and whatever its kind can check."""
     config, job = project.config, project.config.jobs[name]
-    kind = kinds.of(job)
-    models = kind.models(job)
-    if gate := job.validate.judge:
-        models.append(gate.llm or job.llm)
-    for model in models:
+    for model in kinds.models(job):
         from lastgood.clients.llm.budget import Budget
 
         Budget(max_cost=job.max_cost).allow(model, config.model(model))
-    return kind.preflight(config, name, config.date_of(name, project.now()))
+    if member:
+        config = preflight.as_member(config, name, member)
+    return kinds.of(job).preflight(config, name, config.date_of(name, project.now()))

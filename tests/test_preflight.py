@@ -1,9 +1,18 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
 from tests.support.model_server import ModelServer, completion, error
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
-def findings(site, status):
+
+def findings(site, status, *options):
     found = {}
-    for one in site.json("check", status=status):
+    for one in site.json("check", *options, status=status):
         found.setdefault(one["check"], []).append(f"{one['status']}: {one['message']}")
     return {subject: "\n".join(lines) for subject, lines in found.items()}
 
@@ -62,3 +71,93 @@ def test_each_fault_is_named(site):
     }.items():
         assert found[subject].startswith("fault")
         assert words in found[subject]
+
+
+def test_a_members_query_is_checked_with_the_first_items_fields(site):
+    shutil.copytree(EXAMPLES / "customers", site.root, dirs_exist_ok=True)
+    with closing(sqlite3.connect(site / "shop.db")) as shop:
+        shop.executescript(site.read("shop.sql"))
+    site.env["MAIL_URL"] = "mailto://127.0.0.1:9?from=night@example.org&to=team@example.org"
+    found = findings(site, 0)["jobs.revenue"]
+    assert "40 members" in found and "its queries are sound" in found
+    site.write("lastgood.toml", site.read("lastgood.toml").replace("{id:Int64}", "{number:Int64}"))
+    assert "number" in findings(site, 1)["jobs.revenue"]
+
+
+LISTS = """
+    defaults.command = "true"
+    jobs.twice.for_each = ["a", "A"]
+    jobs.path = { for_each = ["fine", "../up"], output = "out/{item}.txt" }
+    jobs.empty.for_each = "empty.csv"
+    jobs.later.for_each = "tonight.csv"
+    jobs.holiday.skip_if = "if true; then"
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--offline"]])
+def test_what_the_night_would_refuse_of_a_list_is_named(site, options):
+    site.write("empty.csv", "id\n")
+    found = findings(site.configure(LISTS), 1, *options)
+    assert found["jobs.twice"] == "fault: for_each has two items with the key 'A'"
+    assert found["jobs.path"].startswith("fault: the member ../up cannot run")
+    assert found["jobs.empty"] == "fault: the list of for_each is empty"
+    assert found["jobs.later"] == "warning: for_each: tonight.csv does not exist yet"
+    assert found["jobs.holiday"].startswith("fault: skip_if: ") and "syntax error" in found["jobs.holiday"]
+
+
+def test_offline_needs_no_secret_or_program_and_writes_nothing(site):
+    site.write("revenue.sql", "SELECT 1")
+    site.write(
+        "lastgood.toml",
+        """
+        env_file = "production.env"
+        timezone = "${NO_ZONE}"
+        database = "${NO_DATABASE}"
+        cluster = {}
+        db.shop.url = "postgresql://reporter:${file:no-password}@127.0.0.1:9/shop"
+        telegram = { token = "${NO_TOKEN}", chat_id = "${NO_CHAT}" }
+        jobs.dump = { command = "no-such-program; touch ran", output = "${NO_FOLDER}/dump", keep_outputs = 3 }
+        jobs.load = { call = "no_such_module:load", venv = "no-venv", after = "dump" }
+        jobs.revenue = { db = "shop", sql_file = "revenue.sql", output = "r.csv" }
+        """,
+    )
+    before = sorted(site.root.rglob("*"))
+    found = findings(site, 0, "--offline")
+    assert found.keys() == {"configuration", "not checked"}
+    assert found["not checked"].count("warning") == 7
+    assert sorted(site.root.rglob("*")) == before
+
+
+def test_offline_names_every_fault_once(site):
+    site.write("jobs/broken.toml", "[jobs.gone")
+    site.write("jobs/more.toml", 'jobs.syntax.command = "if true; then"\njobs.typo.comand = "true"')
+    site.write(
+        "lastgood.toml",
+        """
+        include = "jobs/*.toml"
+        timezone = "Warsaw"
+        workers = 0
+        defaults.timeuot = 1
+        telegram = { token = "${NO_TOKEN}", chat = 1 }
+        db.shop.ulr = "sqlite:///shop.db"
+        clickhouse.default.tables.t = "t.csv"
+        [jobs]
+        many = { command = "true", retrys = 1, catch_up = "lastest", schedule = "61 * * * *", append = true }
+        secret = { command = "true", env.A = "${NO_A}", timeout = 0, validate = { min_row = 1, colums = [] } }
+        first = { command = "true", output = "o" }
+        second = { command = "true", output = "o", db = "shop" }
+        queries = { queries = [{ title = "a" }, { sql = "SELECT 1" }, { sql = 1 }], output = "q.md" }
+        file = { sql_file = "gone.sql", output = "f.md" }
+        model = { prompt = "Hello", output = "m.md" }
+        """,
+    )
+    faults = [one for one in site.json("check", "--offline", status=2) if one["status"] == "fault"]
+    assert sorted(one["check"] for one in faults) == sorted(
+        """configuration timezone workers defaults.timeuot telegram.chat db.shop.ulr jobs.syntax
+        jobs.typo.comand
+        jobs.many.retrys jobs.many.catch_up jobs.many.schedule jobs.many.append jobs.secret.timeout
+        jobs.secret.validate.min_row jobs.secret.validate.colums jobs.second.output jobs.queries.queries[0]
+        jobs.queries.queries[2].sql jobs.file jobs.model""".split()  # noqa: SIM905
+    )
+    assert any("more.toml" in one["message"] for one in faults if one["check"] == "jobs.typo.comand")
+    assert "check --offline" in site.cli("status", status=2).stderr

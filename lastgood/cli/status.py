@@ -168,7 +168,9 @@ def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") 
 @click.option("--count", "-n", type=click.IntRange(1, 100_000), default=5, show_default=True)
 def upcoming(app: App, job: str, start: str | None, count: int) -> None:
     """Show when a job will run."""
-    app.config.job(job)
+    description = app.config.job(job).description
+    if description and not app.json:
+        app.line(f"{job}: {description}")
     schedule = app.config.schedule(job)
     if schedule is None:
         return app.say(f"{job} has no schedule: it runs only by hand.")

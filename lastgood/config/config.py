@@ -47,7 +47,9 @@ class Config:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # from env_file
     unusable: Mapping[str, str] = field(default_factory=dict)  # "llm.default" -> the variable it lacks
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
-    digest: str = ""  # of the file's content
+    digest: str = ""  # of the content of the file and of those that it includes
+    included: tuple[Path, ...] = ()
+    secret_files: tuple[Path, ...] = ()  # also those that are missing
 
     @property
     def root(self) -> Path:
@@ -150,10 +152,27 @@ class Config:
 
     def zone(self, name: str | None = None) -> ZoneInfo:
         """A job's zone, which a dependant inherits, or else the project's."""
-        job = self.jobs.get((name or "").partition(":")[0])
-        while job and job.follows and not job.timezone:
-            job = self.jobs[job.follows[0]]
-        return ZoneInfo(job.timezone) if job and job.timezone else self._zone
+        named = self._zones.get((name or "").partition(":")[0])
+        return ZoneInfo(named) if named else self._zone
+
+    @cached_property
+    def _zones(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self.order:
+            job = self.jobs[name]
+            found[name] = job.timezone
+            if job.follows and not job.timezone:
+                found[name] = found[job.follows[0]]
+        return found
+
+    @cached_property
+    def roots(self) -> dict[str, str]:
+        """The job at the head of each job's chain, by the first of each `after`."""
+        found: dict[str, str] = {}
+        for name in self.order:
+            follows = self.jobs[name].follows
+            found[name] = found[follows[0]] if follows else name
+        return found
 
     @cached_property
     def _zone(self) -> ZoneInfo:
@@ -170,10 +189,9 @@ class Config:
         """The schedule that gives a job its slots: its own, or that of its chain's root."""
         from lastgood.cron import Schedule
 
-        name = name.partition(":")[0]
-        while (job := self.jobs[name]).follows:
-            name = job.follows[0]
-        return Schedule(job.schedule, self.zone(name)) if job.schedule else None
+        root = self.roots[name.partition(":")[0]]
+        line = self.jobs[root].schedule
+        return Schedule(line, self.zone(root)) if line else None
 
     def date_of(self, name: str, slot: datetime) -> date:
         return slot.astimezone(self.zone(name)).date() + timedelta(

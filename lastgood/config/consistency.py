@@ -1,15 +1,18 @@
 """What must hold between the keys and jobs of a configuration, beyond their types."""
 
-import os
 import re
 import shlex
-from datetime import date
-from graphlib import CycleError
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from lastgood.config import fields
+from msgspec import structs
+
+from lastgood.config import chains, fields, limits, places
 from lastgood.config.config import Config
 from lastgood.config.judge import JUDGE_OUTPUTS
+from lastgood.config.mistakes import Mistake, in_job
 from lastgood.config.report import report_faults
 from lastgood.config.settings import KIND_OF_KEY, Job, Validate
 from lastgood.cron import Schedule
@@ -20,42 +23,66 @@ from lastgood.storage import addresses
 _YEAR = 366 * 86400
 _TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
 _SCHEME = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
-_SAMPLE_DAY = date(2027, 11, 23)
+_FILE_IN_SHELL = re.compile(r"(?<![\\$])\$\{file:[/~.]")  # bash would give an empty text
 
 Rule = tuple[str, object, str]  # a key, whether the rule is broken, and what to say then
 
 
-class Mistake(Exception):
-    def __init__(self, key: str, text: str) -> None:
-        super().__init__(f"{key}: {text}" if key else text)
-
-
-def check(config: Config) -> None:
-    _zone("timezone", config.top.timezone)
-    if _SCHEME.match(config.top.state_dir):
-        raise Mistake("state_dir", "it must be a folder on this host.")
-    _home("state_dir", config.top.state_dir)
-    _cron("notify.digest", config.notify.digest)
-    database = config.top.database or ""
-    if database and not re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///", database):
-        raise Mistake("database", 'expected "postgresql://user:password@host/name".')
-    if config.cluster is not None and not database.startswith("postgres"):
-        raise Mistake("cluster", 'a cluster needs database = "postgresql://...".')
-    if config.cluster is not None and not config.top.timezone:
-        raise Mistake("cluster", "a cluster must name its timezone, since its hosts' own may differ.")
-    for name, model in config.models.items():
-        _reference(config, f"llm.{name}.fallback", "llm", model.fallback)
+def mistakes(config: Config, partial: Collection[str]) -> Iterator[Mistake]:
+    """`partial` names the jobs that lack a key which their others depend on, and "" for the top keys."""
+    for key, broken, text in _project_rules(config, "" in partial):
+        if broken:
+            yield Mistake(key, text)
     for name, job in config.jobs.items():
-        _job(config, name, job)
-    _chains(config)
-    _reports(config)
-    _letter_case(config)
-    taken = _destinations(config)
-    _overlaps(config, taken)
-    _offsite(config, taken)
+        for field, broken, text in _job_rules(config, name, job, name in partial):
+            if broken:
+                yield in_job(name, field, text)
+    yield from chains.cycles(config.jobs)
+    sound = sound_part(config)
+    yield from chains.mistakes(sound, partial)
+    yield from _reports(config, sound, partial)
+    yield from _letter_case(config)
+    yield from places.mistakes(config)
 
 
-def _zone(key: str, name: str | None) -> None:
+def sound_part(config: Config) -> Config:
+    """Without the jobs whose slots cannot be told, because of a mistake of their own or of an upstream."""
+    timed = {
+        name: job
+        for name, job in config.jobs.items()
+        if not _zone_fault(job.timezone) and not _cron_fault(job.schedule)
+    }
+    top = config.top
+    if _zone_fault(top.timezone):
+        top = structs.replace(top, timezone="UTC")
+    return replace(config, top=top, jobs=chains.whole(timed))
+
+
+def _rule(key: str, fault: str) -> Rule:
+    return key, fault, fault
+
+
+def _project_rules(config: Config, partial: bool) -> Iterator[Rule]:
+    top, database = config.top, config.top.database or ""
+    yield _rule("timezone", _zone_fault(top.timezone))
+    yield "state_dir", _SCHEME.match(top.state_dir), "it must be a folder on this host."
+    yield _rule("state_dir", places.home_fault(top.state_dir))
+    yield _rule("notify.digest", _cron_fault(config.notify.digest))
+    known = re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///", database)
+    yield "database", database and not known, 'expected "postgresql://user:password@host/name".'
+    if config.cluster is not None and not partial:
+        yield "cluster", not database.startswith("postgres"), 'a cluster needs database = "postgresql://...".'
+        yield (
+            "cluster",
+            not top.timezone,
+            "a cluster must name its timezone, since its hosts' own may differ.",
+        )
+    for name, model in config.models.items():
+        yield _rule(f"llm.{name}.fallback", _reference_fault(config, "llm", model.fallback))
+
+
+@cache
+def _zone_fault(name: str | None) -> str:
     try:
         if name is not None:
             ZoneInfo(name)
@@ -63,70 +90,77 @@ def _zone(key: str, name: str | None) -> None:
         zones = available_timezones()
         cities = {zone.rpartition("/")[2].lower(): zone for zone in sorted(zones)}
         hint = suggest(cities.get(str(name).lower().replace(" ", "_"), str(name)), zones)
-        raise Mistake(key, f"{name!r} is not an IANA time zone.{hint}") from None
+        return f"{name!r} is not an IANA time zone.{hint}"
+    return ""
 
 
-def _cron(key: str, expression: str | None) -> None:
+@cache
+def _cron_fault(expression: str | None) -> str:
     try:
         if expression is not None:
             Schedule(expression, ZoneInfo("UTC")).check()
     except ValueError as error:
-        raise Mistake(key, str(error)) from None
+        return str(error)
+    return ""
 
 
-def _reference(config: Config, key: str, section: str, name: str | None) -> None:
+def _reference_fault(config: Config, section: str, name: str | None) -> str:
     known = {"llm": [*config.models], "clickhouse": [*config.databases], "db": [*config.dbs]}[section]
     if name and name not in known and f"{section}.{name}" not in config.unusable:
-        raise Mistake(key, f"there is no [{section}.{name}].{suggest(name, known)}")
+        return f"there is no [{section}.{name}].{suggest(name, known)}"
+    return ""
 
 
-def _job(config: Config, name: str, job: Job) -> None:
-    key = f"jobs.{name}"
-    if not re.fullmatch(r"\w[\w.-]{0,79}", name) or name.isdigit():
-        raise Mistake(key, "a job's name is up to 80 letters, digits, '_', '-' and '.', and not a number.")
-    _zone(f"{key}.timezone", job.timezone)
-    _cron(f"{key}.schedule", job.schedule)
+def _job_rules(config: Config, name: str, job: Job, partial: bool) -> Iterator[Rule]:
+    misnamed = not re.fullmatch(r"\w[\w.-]{0,79}", name) or name.isdigit()
+    yield "", misnamed, "a job's name is up to 80 letters, digits, '_', '-' and '.', and not a number."
+    yield _rule("timezone", _zone_fault(job.timezone))
+    yield _rule("schedule", _cron_fault(job.schedule))
     for field in ("output", "cwd", "venv"):
-        _home(f"{key}.{field}", getattr(job, field))
-    _job_references(config, key, job)
-    if key in config.unusable:
-        return
-    _one_kind(key, job)
-    for field, broken, text in (
-        *_running_rules(job),
-        *_output_rules(job),
-        *_mode_rules(job),
-        *_object_rules(job),
-        *_item_rules(job),
-    ):
-        if broken:
-            raise Mistake(f"{key}.{field}", text)
-
-
-def _reports(config: Config) -> None:
-    """After the chains: a dependant's schedule is its root's."""
-    for name, job in config.jobs.items():
-        if f"jobs.{name}" in config.unusable:
-            continue
-        for field, broken, text in report_faults(job, config.schedule(name)):
-            if broken:
-                raise Mistake(f"jobs.{name}.{field}", text)
-
-
-def _job_references(config: Config, key: str, job: Job) -> None:
-    for other in job.after:
-        if other not in config.jobs:
-            raise Mistake(f"{key}.after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
-    for section in ("llm", "clickhouse", "db"):
-        if section == "db" or getattr(job, section) != "default":
-            _reference(config, f"{key}.{section}", section, getattr(job, section))
-
-
-def _one_kind(key: str, job: Job) -> None:
+        yield _rule(field, places.home_fault(getattr(job, field)))
+    yield from _job_references(config, job)
+    yield from _size_rules(job)
     given = job.kind_keys
     if len(given) != 1:
         has = f"; it has {' and '.join(given)}" if given else ""
-        raise Mistake(key, f"a job needs exactly one of {', '.join(KIND_OF_KEY)}{has}.")
+        yield "", given or not partial, f"a job needs exactly one of {', '.join(KIND_OF_KEY)}{has}."
+        return
+    yield from _running_rules(job)
+    if not partial:
+        yield from (*_output_rules(job), *_mode_rules(job), *_object_rules(job), *_item_rules(job))
+
+
+def _reports(config: Config, sound: Config, partial: Collection[str]) -> Iterator[Mistake]:
+    for name, job in config.jobs.items():
+        if name in partial or len(job.kind_keys) != 1:
+            continue
+        for field, broken, text in report_faults(job, sound.schedule(name) if name in sound.jobs else None):
+            if broken:
+                yield in_job(name, field, text)
+
+
+def _job_references(config: Config, job: Job) -> Iterator[Rule]:
+    for other in job.after:
+        if other not in config.jobs:
+            yield _rule("after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
+    for section in ("llm", "clickhouse", "db"):
+        if section == "db" or getattr(job, section) != "default":
+            yield _rule(section, _reference_fault(config, section, getattr(job, section)))
+
+
+def _size_rules(job: Job) -> Iterator[Rule]:
+    """Of what a shell is started with."""
+    if not job.shell_texts:
+        return
+    for key, text in job.shell_texts.items():
+        excess = limits.too_long(text)
+        yield key, excess, f"it has {excess}. Put it in a script."
+        yield key, _FILE_IN_SHELL.search(text), "shell text is left as typed. Put ${file:...} in env."
+    for name, value in job.env.items():
+        excess = limits.too_long(f"{name}={value}")
+        yield f"env.{name}", excess, f"it has {excess}. Put it in a file, and pass its path."
+    fault = limits.parameters_fault(job.params)
+    yield "params", fault, f"{fault}."
 
 
 def _running_rules(job: Job) -> list[Rule]:
@@ -178,9 +212,18 @@ def _item_rules(job: Job) -> list[Rule]:
         shared = True
     return [
         ("for_each", not job.for_each, "it is empty."),
+        ("for_each", not _is_dated_path(job.for_each), "expected a path, which may hold {date}."),
         ("output", shared, "each member needs its own: put a field in it, such as {id} or {item}."),
         ("deliver.to", any("://" in to for to in personal), "a field can only give a mail address."),
     ]
+
+
+def _is_dated_path(source: object) -> bool:
+    """True of a list or a query too."""
+    try:
+        return not isinstance(source, str) or not fields.named_in(source)
+    except ValueError:
+        return False
 
 
 def _mode_rules(job: Job) -> list[Rule]:
@@ -218,70 +261,13 @@ def _words(text: str) -> list[str]:
         return []
 
 
-def _home(key: str, path: str | None) -> None:
-    if path and path.startswith("~") and os.path.expanduser(path) == path:  # noqa: PTH111 (Path's raises)
-        raise Mistake(key, f"there is no home folder {path.partition('/')[0]}. Did you mean '~/{path[1:]}'?")
-
-
 def _misnamed(function: str | None) -> bool:
     return function is not None and not re.fullmatch(r"[\w./-]+:[\w.]+", function)
 
 
-def _chains(config: Config) -> None:
-    try:
-        upstreams = config.upstreams
-    except CycleError as error:
-        circle = error.args[1]
-        raise Mistake(f"jobs.{circle[0]}.after", f"a cycle: {' -> '.join(circle)}.") from None
-    for name, above in upstreams.items():
-        roots = sorted(other for other in above if not config.jobs[other].follows)
-        if len(roots) > 1 and len({config.schedule(root) for root in roots}) > 1:
-            raise Mistake(
-                f"jobs.{name}.after",
-                f"{' and '.join(roots)} have different schedules or zones. Give it its own schedule.",
-            )
-
-
-def _letter_case(config: Config) -> None:
+def _letter_case(config: Config) -> Iterator[Mistake]:
     """macOS takes two spellings of a name for one folder of the archive."""
     spellings = {name.lower(): name for name in config.jobs}
     for name in config.jobs:
         if (other := spellings[name.lower()]) != name:
-            raise Mistake(f"jobs.{name}", f"it differs from {other!r} only in letter case.")
-
-
-def _destinations(config: Config) -> dict[str, str]:
-    """Each destination's real path, with the one job that writes it."""
-    taken: dict[str, str] = {}
-    for name in config.jobs:
-        key = f"jobs.{name}.output"
-        try:
-            output = config.destination(name, _SAMPLE_DAY)
-            path = output and os.path.realpath(config.path(output))
-        except (KeyError, IndexError, ValueError, AttributeError, TypeError, RuntimeError):
-            raise Mistake(key, "expected a path, which may hold {date} or {date:%Y/%m}.") from None
-        if path and taken.setdefault(path, name) != name:
-            raise Mistake(key, f"the job {taken[path]!r} has the same destination.")
-    return taken
-
-
-def _offsite(config: Config, taken: dict[str, str]) -> None:
-    if config.offsite is None or addresses.is_s3(config.offsite.url):
-        return
-    _home("offsite.url", config.offsite.url)
-    folder = os.path.realpath(config.path(config.offsite.url))
-    for path in (os.path.realpath(config.state), *taken):
-        if f"{folder}/".startswith(f"{path}/"):
-            raise Mistake("offsite.url", f"it lies inside {path}. Name a folder on another disk.")
-
-
-def _overlaps(config: Config, taken: dict[str, str]) -> None:
-    state, file = os.path.realpath(config.state), os.path.realpath(config.file)
-    for path, name in taken.items():
-        key, inside = f"jobs.{name}.output", path.rstrip("/") + "/"
-        if f"{path}/".startswith(f"{state}/") or any(f"{own}/".startswith(inside) for own in (state, file)):
-            raise Mistake(key, "it would replace this file or the state folder.")
-        parent = path
-        while parent := parent.rpartition("/")[0]:
-            if parent in taken:
-                raise Mistake(key, f"it lies inside the output of the job {taken[parent]!r}.")
+            yield in_job(name, "", f"it differs from {other!r} only in letter case.")

@@ -1,8 +1,10 @@
-"""${VAR} in settings, the env file, and which values are secrets."""
+"""${VAR} and ${file:PATH} in settings, the env file, and which values are secrets."""
 
 import json
+import os
 import re
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -10,12 +12,18 @@ from urllib.parse import quote, quote_plus, unquote
 from lastgood.config import credentials
 from lastgood.errors import UsageError
 
+MAX_SECRET = 100_000  # bytes in a file
+
 # Shell text, SQL, prompts and patterns are left as they were typed.
 _VERBATIM = {"command", "wait_for", "stdin", "sql", "prompt", "system", "ask", "summary", "errors"}
-_VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains"}
+_VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains", "skip_if", "description"}
 _SHELL_TEXT = {"command", "wait_for", "skip_if"}
 _FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse"}
-_VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # $${ stands for a plain ${
+_VARIABLE = re.compile(
+    r"\$\$\{"  # stands for a plain ${
+    r"|\$\{file:(?!-)((?:\$\{[^{}]*\}|[^{}])*)\}"  # its path may hold variables
+    r"|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
+)
 _SECRET_NAME = re.compile(
     r"(?i)secret|passw|passphrase|credential|authorization|cookie|webhook|api_?key"
     r"|(^|[-_])(key|pass|auth|dsn)$|[-_]pwd$|token($|[-_])|^(heartbeat|urls)$"
@@ -27,7 +35,7 @@ _URL_TOKEN = re.compile(r"://([^\s/:@]{20,})@")  # too long for a user's name
 _URL_PARAMETER = re.compile(r"[?&;]([\w-]+)=([^\s&;#\"'$]{8,})")
 
 
-class Unset(Exception):
+class _Unset(Exception):
     pass
 
 
@@ -47,37 +55,82 @@ def read_env_file(path: Path) -> dict[str, str]:
     return {entry.key: entry.value or "" for entry in entries if entry.key}
 
 
-def expand(value: Any, env: Mapping[str, str], key: str, free: bool = False) -> Any:
-    """`value` with its variables filled in. Raises Unset, with the key and the variable."""
-    if isinstance(value, dict):
-        return {
-            name: item
-            if name in _VERBATIM and not free
-            else expand(item, env, f"{key}.{name}".lstrip("."), free or name in _FREE_FORM)
-            for name, item in value.items()
-        }
-    if isinstance(value, list):
-        return [expand(item, env, key, free) for item in value]
+class Variables:
+    """Fills in ${VAR} and ${file:PATH}, and remembers the files."""
 
-    def fill(match: re.Match[str]) -> str:
-        name, default = match.groups()
+    def __init__(self, env: Mapping[str, str], root: Path) -> None:
+        self._env, self._root = env, root
+        self.files: dict[Path, str] = {}  # with what each holds; nothing, if it could not be read
+
+    def expand(self, value: Any, key: str, lacking: dict[str, str], free: bool = False) -> Any:
+        """A text that cannot be filled in is left empty, and `lacking` gets its key and a sentence."""
+        if isinstance(value, dict):
+            return {
+                name: item
+                if name in _VERBATIM and not free
+                else self.expand(item, f"{key}.{name}".lstrip("."), lacking, free or name in _FREE_FORM)
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self.expand(item, key, lacking, free) for item in value]
+        if not isinstance(value, str):
+            return value
+        try:
+            return _VARIABLE.sub(self._fill, value)
+        except _Unset as error:
+            lacking[key] = f"{key} needs {error}."
+            return ""
+
+    def _fill(self, match: re.Match[str]) -> str:
+        file, name, default = match.groups()
+        if file is not None:
+            return self._read(_VARIABLE.sub(self._fill, file).strip())
         if name is None:
             return "${"
-        if default is None and name not in env:
-            raise Unset(f"{key} needs the variable {name}, which is not set.")
-        return env.get(name) or default or ""
+        if default is None and name not in self._env:
+            raise _Unset(f"the variable {name}, which is not set")
+        return self._env.get(name) or default or ""
 
-    return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
+    def _read(self, name: str) -> str:
+        path = self._root / os.path.expanduser(name)  # noqa: PTH111 (Path's can raise)
+        if not self.files.setdefault(path, ""):
+            self.files[path] = _secret_in(path)
+        return self.files[path]
+
+
+def _secret_in(path: Path) -> str:
+    """Without the line break at its end, which `echo` and editors add."""
+    needed = f"the file {path}, which"
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):  # a pipe would block each reload
+            raise _Unset(f"{needed} is not a plain file")
+        if found.st_size > MAX_SECRET:
+            raise _Unset(f"{needed} is over the limit of {MAX_SECRET:,} bytes")
+        text = path.read_text("utf-8-sig").rstrip("\n")
+    except OSError as error:
+        raise _Unset(f"{needed} cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise _Unset(f"{needed} is not UTF-8 text") from None
+    if "\0" in text:
+        raise _Unset(f"{needed} is not UTF-8 text")
+    if not text.strip():
+        raise _Unset(f"{needed} is empty")
+    return text
 
 
 def find_secrets(
-    settings: Any, environ: Mapping[str, str], env_file: Mapping[str, str], shown: str = ""
+    settings: Any,
+    environ: Mapping[str, str],
+    env_file: Mapping[str, str],
+    shown: str = "",
+    from_files: Iterable[str] = (),
 ) -> frozenset[str]:
-    """Values under a secret's name, passwords in URLs and commands, and most of the env file.
+    """Values under a secret's name, passwords in URLs and commands, most of the env file, and `from_files`.
 
     `shown` is what anyone sees anyway, and needs to: the names of jobs and outputs.
     """
-    found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file))}
+    found = {*_named(settings), *_named(dict(environ)), *_named(dict(env_file)), *from_files}
     found.update(_in_commands(settings, {**environ, **env_file}))
     for name, value in env_file.items():
         if len(value) >= 8 and not (

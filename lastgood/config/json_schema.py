@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import inspect
 
-from lastgood.config.load import LISTS, SECTIONS
+from lastgood.config.sections import LISTS, SECTIONS
 from lastgood.config.settings import Top
 
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}

@@ -1,144 +1,241 @@
-"""Read lastgood.toml. Every mistake is reported with the file, the key and, if there is one, a near miss."""
+"""Read lastgood.toml and the files that it includes. Each mistake is reported with its file and its key."""
 
-import hashlib
 import os
-import re
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
+from msgspec import Struct, structs
 
+from lastgood.config import consistency, files
 from lastgood.config.channels import Notify, Telegram
 from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
 from lastgood.config.config import Config
-from lastgood.config.consistency import Mistake, check
+from lastgood.config.convert import convert
 from lastgood.config.db import Db
-from lastgood.config.environment import Unset, expand, find_secrets, read_env_file
+from lastgood.config.environment import Variables, find_secrets, read_env_file
 from lastgood.config.llm import Model
+from lastgood.config.mistakes import MAX_MISTAKES, Mistake, in_job
 from lastgood.config.offsite import Offsite
+from lastgood.config.sections import LISTS, SECTIONS
 from lastgood.config.settings import KIND_OF_KEY, OWN_CODE, Job, Top
-from lastgood.errors import UsageError, suggest
+from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import UserRule
 
-T = TypeVar("T")
-MAX_BYTES = 10_000_000
-SECTIONS: dict[str, Any] = {
-    "defaults": Job,
-    "jobs": dict[str, Job],
-    "llm": dict[str, Model],
-    "clickhouse": dict[str, Database],
-    "db": dict[str, Db],
-    "errors": tuple[UserRule, ...],
-    "telegram": Telegram,
-    "notify": Notify,
-    "cluster": Cluster,
-    "offsite": Offsite,
-}
+S = TypeVar("S", bound=Struct)
 _MERGED = ("env", "params", "validate")  # a job adds to these tables of [defaults]
-LISTS = ("after", "urls", "allowed_users", "encrypt_to")  # one value may stand for a list of one
+# Without one of these, a job's other keys cannot be judged against each other.
+_SHAPING = {*KIND_OF_KEY, "output", "for_each", "period", "schedule", "timezone", "after"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    config: Config  # with mistakes, it has only the jobs that can be looked into further
+    mistakes: list[Mistake]
+    lacking: list[str]  # a sentence for each variable or secret's file that is not there
+    partial: set[str]  # the jobs that lack a key which their others depend on
 
 
 def load(file: Path) -> Config:
+    reading = examine(file)
+    if reading.mistakes:
+        first, *others = reading.mistakes
+        more = f"\nThere are more mistakes: `lastgood check --offline` lists all {len(others) + 1}."
+        raise UsageError(f"{first}{more if others else ''}")
+    return reading.config
+
+
+def examine(file: Path, offline: bool = False) -> Reading:
+    """Find every mistake. `offline` does without the env file, and the variables that all jobs need."""
     file = Path(os.path.abspath(file))  # noqa: PTH100 (a symlinked file's paths are relative to the link)
     try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{file} is over the limit of 10 MB.")
-        raw = tomllib.loads(content.decode("utf-8-sig"))
-        if not raw:  # an editor or a full disk has cut it short
-            raise UsageError(f"{file} is empty. Put its content back, or start anew with `lastgood init`.")
-        config = _Reader(file, raw).read(hashlib.sha256(content).hexdigest())
-        check(config)
-    except FileNotFoundError:
-        raise UsageError(f"There is no {file}. Write one with `lastgood init`, or pass --config.") from None
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}.") from None
+        return _Reader(file, offline).read()
+    except files.Unreadable as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            raise UsageError(
+                f"There is no {file}. Write one with `lastgood init`, or pass --config."
+            ) from None
+        raise UsageError(f"{file} {error}") from None
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply.") from None
-    except (Mistake, Unset) as error:
-        raise UsageError(f"{file}: {error}") from None
-    return config
 
 
 class _Reader:
-    def __init__(self, file: Path, raw: dict[str, Any]) -> None:
-        self.file, self.raw = file, raw
+    def __init__(self, file: Path, offline: bool) -> None:
+        self.file, self.offline, self.files = file, offline, files.Files(file)
+        self.raw = self.files.parse(file)
+        self.origins: dict[str, Path] = {}  # of each job
+        self.included: list[Path] = []
+        self.has_all_jobs = True
+        self.mistakes: list[Mistake] = []
+        self.lacking: list[str] = []
         self.unusable: dict[str, str] = {}
+        self.lost: dict[str, set[str]] = {}  # for each table, the keys that are mistaken or lack a variable
         self.expanded: list[Any] = []
-        named = expand(raw.get("env_file"), os.environ, "env_file")
-        path = file.parent / os.path.expanduser(str(named or ".env"))  # noqa: PTH111 (Path's can raise)
-        self.env_file = read_env_file(path) if named or path.is_file() else {}
-        self.env = {**os.environ, **self.env_file}
+        self.env_file = self.read_env_file()
+        self.variables = Variables({**os.environ, **self.env_file}, file.parent)
 
-    def read(self, digest: str) -> Config:
-        raw = self.raw
-        top = expand({key: raw[key] for key in raw if key not in SECTIONS}, self.env, "")
-        rules = _convert(raw.get("errors", []), tuple[UserRule, ...], "errors")
-        defaults = _table(raw.get("defaults", {}), "defaults")
-        self.section(defaults, Job, "defaults")
-        shown = [f"{name} {table.get('output')}" for name, table in self.tables("jobs").items()]
-        return Config(
+    def read(self) -> Reading:
+        config = self.config()
+        partial = {name for name in config.jobs if self.is_partial(name)}
+        if self.lost[""] & {"database", "timezone"}:
+            partial.add("")
+        found = chain(self.mistakes, consistency.mistakes(config, partial))
+        if not self.has_all_jobs:
+            found = chain(mistake for mistake in found if not mistake.key.endswith(".after"))
+        mistakes = [self.placed(mistake, config) for mistake in islice(found, MAX_MISTAKES)]
+        if mistakes:
+            config = consistency.sound_part(config)
+        return Reading(config, mistakes, self.lacking, partial)
+
+    def placed(self, mistake: Mistake, config: Config) -> Mistake:
+        """It may quote a value, and so a secret."""
+        from lastgood.logs import Masker
+
+        file = mistake.file or self.origins.get(mistake.job or "", self.file)
+        return replace(mistake, file=file, text=Masker(config.secrets)(mistake.text))
+
+    def config(self) -> Config:
+        raw, top = self.raw, self.top()
+        rules = convert(raw.get("errors", []), tuple[UserRule, ...], "errors")
+        self.mistakes += rules.mistakes
+        tables = self.job_tables(top)
+        config = Config(
             file=self.file,
-            top=_convert(top, Top, ""),
-            jobs=self.jobs(defaults),
+            top=top,
+            jobs=self.jobs(tables),
             models=self.named("llm", Model),
             databases=self.named("clickhouse", Database),
             dbs=self.named("db", Db),
-            errors=rules,
-            telegram=self.section(raw["telegram"], Telegram, "telegram") if "telegram" in raw else None,
-            notify=self.section(raw.get("notify", {}), Notify, "notify") or Notify(),
-            cluster=_convert(raw["cluster"], Cluster, "cluster") if "cluster" in raw else None,
-            offsite=self.section(raw["offsite"], Offsite, "offsite") if "offsite" in raw else None,
+            errors=rules.value or (),
+            telegram=self.optional("telegram", Telegram),
+            notify=self.optional("notify", Notify) or Notify(),
+            cluster=self.optional("cluster", Cluster),
+            offsite=self.optional("offsite", Offsite),
             env=self.env_file,
             unusable=self.unusable,
-            secrets=find_secrets([top, self.expanded], os.environ, self.env_file, " ".join(shown)),
-            digest=digest,
+            digest=self.files.digest,
+            included=tuple(self.included),
         )
+        shown = " ".join(f"{name} {table.get('output')}" for name, table in tables.items())
+        from_files = self.variables.files
+        secrets = find_secrets(self.expanded, os.environ, self.env_file, shown, from_files.values())
+        return replace(config, secrets=secrets, secret_files=tuple(from_files))
 
-    def tables(self, section: str) -> dict[str, dict[str, Any]]:
-        found = _table(self.raw.get(section, {}), section)
-        for name, table in found.items():
-            if not isinstance(table, dict):
-                raise Mistake(
-                    f"{section}.{name}", f"settings go in a named table, such as [{section}.default]."
-                )
+    def read_env_file(self) -> dict[str, str]:
+        named = Variables(os.environ, self.file.parent).expand(self.raw.get("env_file"), "env_file", {})
+        path = self.file.parent / os.path.expanduser(str(named or ".env"))  # noqa: PTH111 (Path's can raise)
+        if not named and not path.is_file():
+            return {}
+        if self.offline and not os.access(path, os.R_OK):
+            self.lacking.append(f"env_file needs the file {path}, which cannot be read.")
+            return {}
+        try:
+            return read_env_file(path)
+        except UsageError as error:
+            self.mistakes.append(Mistake("env_file", str(error)))
+            return {}
+
+    def top(self) -> Top:
+        return self.section({key: self.raw[key] for key in self.raw if key not in SECTIONS}, Top, "") or Top()
+
+    def table(self, value: Any, key: str, file: Path | None = None) -> dict[str, Any]:
+        if isinstance(value, dict):
+            return value
+        written = f"[{key}.NAME]" if key == "jobs" else f"[{key}]"
+        self.mistakes.append(Mistake(key, f"expected a table, written {written}.", file=file))
+        return {}
+
+    def tables(self, raw: dict[str, Any], section: str, file: Path) -> dict[str, dict[str, Any]]:
+        found = {}
+        for name, table in self.table(raw.get(section, {}), section, file).items():
+            if isinstance(table, dict):
+                found[name] = table
+            else:
+                text = f"settings go in a named table, such as [{section}.default]."
+                self.mistakes.append(Mistake(f"{section}.{name}", text, file=file))
         return found
 
-    def named(self, section: str, kind: type[T]) -> dict[str, T]:
-        found = {
-            name: self.section(one, kind, f"{section}.{name}") for name, one in self.tables(section).items()
-        }
+    def named(self, section: str, kind: type[S]) -> dict[str, S]:
+        tables = self.tables(self.raw, section, self.file)
+        found = {name: self.section(table, kind, f"{section}.{name}") for name, table in tables.items()}
         return {name: one for name, one in found.items() if one is not None}
 
-    def section(self, table: Any, kind: type[T], key: str) -> T | None:
-        """None if it needs a variable that is not set: that stops only what uses it."""
-        table = {
-            k: [v] if k in LISTS and not isinstance(v, list) else v for k, v in _table(table, key).items()
-        }
-        usable: dict[str, Any] = {}
+    def optional(self, key: str, kind: type[S]) -> S | None:
+        if key not in self.raw:
+            return None
+        return self.section(self.table(self.raw[key], key), kind, key)
+
+    def section(self, table: dict[str, Any], kind: type[S], key: str, job: str | None = None) -> S | None:
+        """None if it lacks a variable: that stops only what uses it."""
+        filled: dict[str, Any] = {}
+        lacking: dict[str, str] = {}
+        unset = set()
         for name, value in table.items():
-            try:
-                usable |= expand({name: value}, self.env, key)
-            except Unset as error:
-                self.unusable[key] = f"{self.file}: {error}"
-        self.expanded.append(usable)
-        if key in self.unusable and kind is not Job:
+            before = len(lacking)
+            listed = [value] if name in LISTS and not isinstance(value, list) else value
+            filled |= self.variables.expand({name: listed}, key, lacking)
+            if len(lacking) > before:
+                unset.add(name)
+        self.expanded.append(filled)
+        converted = convert(filled, kind, key, lacking)
+        self.mistakes += [replace(mistake, job=job) for mistake in converted.mistakes]
+        self.lost[key] = converted.lost | unset
+        self.lacking += lacking.values()
+        for sentence in lacking.values():
+            self.unusable[key] = f"{self.origins.get(job or '', self.file)}: {sentence}"
+            if kind in (Top, Cluster) and not self.offline:  # they say where the ledger is
+                self.mistakes.append(Mistake("", f"cannot be used: {sentence}"))
+        if converted.value is None:
+            self.unusable.setdefault(key, f"{self.file}: {key} has a mistake.")
+            return None
+        if not unset:
+            return converted.value
+        if kind not in (Job, Top):
             return None
         # An unusable job keeps its schedule, so that each slot fails aloud.
-        return _convert(usable, kind, key)
+        fields = structs.asdict(converted.value)
+        return kind(**{name: value for name, value in fields.items() if name not in unset})
 
-    def jobs(self, defaults: Mapping[str, Any]) -> dict[str, Job]:
-        tables = self.tables("jobs")
+    def job_tables(self, top: Top) -> dict[str, dict[str, Any]]:
+        found = self.tables(self.raw, "jobs", self.file)
+        self.origins = dict.fromkeys(found, self.file)
+        self.has_all_jobs = "include" not in self.lost[""]
+        for pattern in top.include:
+            if not files.matching(self.file.parent, pattern):
+                self.mistakes.append(Mistake("include", f"no file matches {pattern!r}."))
+                self.has_all_jobs = False
+        self.included = files.included(self.file, top.include)
+        for file in self.included:
+            for name, table in self.jobs_in(file).items():
+                if name in found:
+                    text = f"it is also defined in {self.origins[name]}."
+                    self.mistakes.append(replace(in_job(name, "", text), file=file))
+                else:
+                    found[name], self.origins[name] = table, file
+        return found
+
+    def jobs_in(self, file: Path) -> dict[str, dict[str, Any]]:
+        try:
+            raw = self.files.parse(file)
+        except files.Unreadable as error:
+            self.mistakes.append(Mistake("", str(error), file=file))
+            self.has_all_jobs = False
+            return {}
+        for key in raw:
+            if key != "jobs":
+                text = f"an included file holds only [jobs.NAME] tables. The rest goes in {self.file.name}."
+                self.mistakes.append(Mistake(key, text, file=file))
+        return self.tables(raw, "jobs", file)
+
+    def jobs(self, tables: dict[str, dict[str, Any]]) -> dict[str, Job]:
+        defaults = self.defaults()
         jobs = {name: self.job(name, defaults, table) for name, table in tables.items()}
         # A dependant works on its upstream's data, and so on the same date, unless it says otherwise.
         heirs = {
@@ -146,11 +243,19 @@ class _Reader:
             for name, job in jobs.items()
             if job.follows and "date_offset" not in tables[name]
         }
-        with suppress(CycleError):  # check() names it
+        with suppress(CycleError):  # it is named with the other mistakes
             for name in TopologicalSorter(heirs).static_order():
                 if name in heirs and (upstream := jobs.get(heirs[name][0])):
-                    jobs[name] = msgspec.structs.replace(jobs[name], date_offset=upstream.date_offset)
+                    jobs[name] = structs.replace(jobs[name], date_offset=upstream.date_offset)
         return jobs
+
+    def defaults(self) -> dict[str, Any]:
+        """A mistake among them is named once, and not again for each job."""
+        table, before = self.table(self.raw.get("defaults", {}), "defaults"), len(self.mistakes)
+        self.section(table, Job, "defaults")
+        if len(self.mistakes) == before:
+            self.lost["defaults"] = set()  # a job that takes one that lacks a variable says so itself
+        return {key: value for key, value in table.items() if key not in self.lost["defaults"]}
 
     def job(self, name: str, defaults: Mapping[str, Any], table: dict[str, Any]) -> Job:
         merged = {**defaults, **table}
@@ -170,46 +275,9 @@ class _Reader:
         ):
             if not applies and key not in table:
                 merged.pop(key, None)
-        job = self.section(merged, Job, f"jobs.{name}")
-        assert job is not None
-        return job
+        return self.section(merged, Job, f"jobs.{name}", name) or Job()
 
-
-def _table(value: Any, key: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise Mistake(key, f"expected a table, written [{key}{'.NAME' if key == 'jobs' else ''}].")
-    return value
-
-
-def _convert(value: Any, kind: type[T], key: str) -> T:
-    try:
-        return msgspec.convert(value, kind, strict=False, dec_hook=lambda unit, text: unit.parse(text))
-    except msgspec.ValidationError as error:
-        text, _, where = str(error).partition(" - at `$")
-    where = where.rstrip("`")
-    info: Any = _type_at(msgspec.inspect.type_info(kind), where)
-    key = (key + where).lstrip(".")
-    if unknown := re.fullmatch("Object contains unknown field `(.*)`", text, re.DOTALL):
-        known = [field.encode_name for field in getattr(info, "fields", ())] + ([] if key else [*SECTIONS])
-        hint = suggest(unknown[1], known)
-        if kind is Top and unknown[1] in Job.__struct_fields__:
-            hint = " It belongs under [defaults] or [jobs.NAME]."
-        elif not hint and unknown[1] in Top.__struct_fields__:
-            hint = " It belongs above the first table."
-        raise Mistake(f"{key}.{unknown[1]}".lstrip("."), f"no such key.{hint}")
-    if wrong := re.fullmatch("Invalid enum value '(.*)'", text):
-        values = [str(one) for one in getattr(info, "values", ())]
-        text = f"{wrong[1]!r} is not one of {', '.join(values)}.{suggest(wrong[1], values)}"
-    raise Mistake(key, text.replace("`object`", "a table").replace("Object missing required field", "needs"))
-
-
-def _type_at(info: Any, where: str) -> Any:
-    """The type that msgspec expected at a path such as `.queries[0].title`."""
-    for step in [*re.findall(r"\w+|\[[^\]]*\]", where), None]:
-        if isinstance(info, msgspec.inspect.UnionType):
-            info = next((one for one in info.types if hasattr(one, "fields")), info.types[0])
-        if step is None:
-            break
-        fields = {field.encode_name: field.type for field in getattr(info, "fields", ())}
-        info = fields.get(step) or getattr(info, "item_type", None) or getattr(info, "value_type", None)
-    return info
+    def is_partial(self, name: str) -> bool:
+        """Whether a key that others depend on is lost, also to a slip in its spelling."""
+        lost = self.lost[f"jobs.{name}"] | self.lost["defaults"]
+        return any(get_close_matches(key, _SHAPING, n=1, cutoff=0.7) for key in lost)

@@ -150,6 +150,17 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
         return () if self.schedule else self.after
 
     @property
+    def shell_texts(self) -> dict[str, str]:
+        """By their keys."""
+        given = {
+            "command": self.command,
+            "wait_for": self.wait_for,
+            "skip_if": self.skip_if,
+            "validate.command": self.validate.command,
+        }
+        return {key: text for key, text in given.items() if text and isinstance(text, str)}
+
+    @property
     def gated(self) -> bool:
         return bool(self.skip_if or (self.schedule and self.after))
 
@@ -183,6 +194,7 @@ class Top(Struct, frozen=True, forbid_unknown_fields=True):
     database: str | None = None
     workers: Annotated[int, Meta(ge=1, le=256)] = 4
     env_file: str | None = None
+    include: tuple[str, ...] = ()
     grace: Duration = Duration(30)
     keep_logs: Duration = Duration(30 * DAY)
     keep_runs: Duration = Duration(400 * DAY)

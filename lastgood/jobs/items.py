@@ -1,11 +1,13 @@
-"""Read the list of `for_each`. This runs in an attempt's own process."""
+"""Read the list of `for_each`."""
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from lastgood.config.config import Config
 from lastgood.config.fields import normal
 from lastgood.config.report import Probe
 from lastgood.jobs.context import Run
@@ -20,15 +22,20 @@ Item = dict[str, Any]
 
 
 def read(run: Run) -> list[Item]:
-    source = run.settings.for_each
+    """For an attempt's own process."""
+    return listed(run.config, run.job, run.date)
+
+
+def listed(config: Config, job: str, day: date) -> list[Item]:
+    source = config.jobs[job].for_each
     assert source is not None
     if isinstance(source, Probe):
         from lastgood.jobs.sources import select
 
-        result = select(run.config, run.job, source.sql, run.date)
+        result = select(config, job, source.sql, day)
         items = _records(result.columns, result.rows)
     elif isinstance(source, str):
-        items = _of_file(run.config.path(source.format(date=run.date)))
+        items = _of_file(config.path(source.format(date=day)))
     else:
         items = [item if isinstance(item, dict) else {"item": item} for item in source[: MAX_ITEMS + 1]]
     if len(items) > MAX_ITEMS:

@@ -31,6 +31,8 @@ class Kind:
     produce: Callable[["Run"], None]
     # Raises what would stop the named job on that day, or says what it found sound.
     preflight: Callable[[Config, str, date], str] = _nothing_to_check
+    # The part of that which needs only the project's files.
+    offline: Callable[[Config, str, date], str] = _nothing_to_check
     # The [llm.NAME] tables that the job is sure to need.
     models: Callable[[Job], list[str]] = _no_models
     # Whether the job is given a copy of its last good output.
@@ -40,6 +42,14 @@ class Kind:
 
 def of(job: Job) -> Kind:
     return _BY_NAME[job.kind]
+
+
+def models(job: Job) -> list[str]:
+    """Those of its kind, and that of the judge which checks its output."""
+    found = of(job).models(job)
+    if gate := job.validate.judge:
+        found.append(gate.llm or job.llm)
+    return found
 
 
 def _produce_command(run: "Run") -> None:
@@ -87,6 +97,14 @@ def _check_report(config: Config, name: str, day: date) -> str:
     return ""
 
 
+def _check_report_files(config: Config, name: str, day: date) -> str:
+    from lastgood.jobs.report.preflight import read_files
+
+    if faults := read_files(config, name)[1]:
+        raise Refused("\n".join(faults))
+    return ""
+
+
 def _report_models(job: Job) -> list[str]:
     models = [query.llm or job.llm for query in job.report_queries if query.ask]
     if job.summary:
@@ -106,6 +124,12 @@ def _check_judge(config: Config, name: str, day: date) -> str:
     return preflight(config, name, day)
 
 
+def _check_judge_file(config: Config, name: str, day: date) -> str:
+    judging = config.jobs[name].judge
+    assert judging
+    return "" if judging.sql else _check_judge(config, name, day)
+
+
 def _judge_models(job: Job) -> list[str]:
     assert job.judge
     return [job.judge.llm or job.llm]
@@ -114,8 +138,24 @@ def _judge_models(job: Job) -> list[str]:
 KINDS = (
     Kind("command", _produce_command),
     Kind("call", _produce_call),
-    Kind("prompt", _produce_prompt, _check_prompt, _prompt_models),
-    Kind("report", _produce_report, _check_report, _report_models, reads_previous=False, uses_database=True),
-    Kind("judge", _produce_judge, _check_judge, _judge_models, reads_previous=False, uses_database=True),
+    Kind("prompt", _produce_prompt, _check_prompt, _check_prompt, _prompt_models),
+    Kind(
+        "report",
+        _produce_report,
+        _check_report,
+        _check_report_files,
+        _report_models,
+        reads_previous=False,
+        uses_database=True,
+    ),
+    Kind(
+        "judge",
+        _produce_judge,
+        _check_judge,
+        _check_judge_file,
+        _judge_models,
+        reads_previous=False,
+        uses_database=True,
+    ),
 )
 _BY_NAME = {kind.name: kind for kind in KINDS}

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from lastgood.config import fields
+from lastgood.config import fields, limits
 from lastgood.config.config import Config
 from lastgood.logs import Masker
 from lastgood.resilience.errors.verdict import Fatal
@@ -53,6 +53,8 @@ def _member(
     if mask(shown) != shown:
         return Member(key, {}, fault="its fields hold a secret, which may not be stored or shown")
     settings, params = config.jobs[job], dict(item)
+    if settings.shell_texts and (fault := limits.parameters_fault(settings.params | params)):
+        return Member(key, {}, fault=fault)
     try:
         for recipient in settings.deliver.recipients if settings.deliver else ():
             if fields.is_personal(recipient):
@@ -67,6 +69,7 @@ def _require_own_places(config: Config, job: str, day: date, members: Sequence[M
         return os.path.realpath(config.path(text)).casefold()
 
     taken = {place(str(config.file)): "this file", place(str(config.state)): "the state folder"}
+    taken |= {place(str(file)): "the configuration" for file in config.included}
     for other in config.jobs:
         if output := config.destination(other, day):
             taken[place(output)] = f"the job {other}"

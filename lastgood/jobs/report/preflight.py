@@ -13,6 +13,18 @@ from lastgood.resilience.errors.verdict import Failure
 
 def preflight(config: Config, name: str, day: date) -> list[str]:
     """One message for each fault."""
+    written, faults = read_files(config, name)
+    try:
+        faults += _refused(config, name, day, written)
+    except (Failure, UsageError) as error:
+        job = config.job(name)
+        table = f"db.{job.db}" if job.db else f"clickhouse.{job.clickhouse}"
+        faults.append(f"{table}: {error}")
+    return faults
+
+
+def read_files(config: Config, name: str) -> tuple[list[tuple[str | None, str]], list[str]]:
+    """The titles and texts of the hand-written queries, and the faults of their files and of the template."""
     job, faults = config.job(name), []
     if job.template:
         from lastgood.jobs.report.render import load
@@ -26,16 +38,12 @@ def preflight(config: Config, name: str, day: date) -> list[str]:
         try:
             if not query.ask:
                 sql = queries.written(config, query)
-                queries.require_period(config, name, sql)
+                if query.sql_file:
+                    queries.require_period(config, name, sql)
                 written.append((query.title, sql))
         except Failure as error:
             faults.append(str(error))
-    try:
-        faults += _refused(config, name, day, written)
-    except (Failure, UsageError) as error:
-        table = f"db.{job.db}" if job.db else f"clickhouse.{job.clickhouse}"
-        faults.append(f"{table}: {error}")
-    return faults
+    return written, faults
 
 
 def _refused(config: Config, name: str, day: date, written: list[tuple[str | None, str]]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Run a job, or a check of its output, in a process of its own."""
 
+import errno
 import json
 import os
 import pickle
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from lastgood.config import limits
 from lastgood.jobs import guest, kinds
 from lastgood.jobs.context import Run
 from lastgood.logs import one_line
@@ -75,6 +77,8 @@ class Attempt:
     def shell(
         self, text: str, *arguments: str, stdin: str | None = None, timeout: float | None = None
     ) -> Ended:
+        if fault := limits.parameters_fault(self.run.params):
+            raise Fatal(fault, reason="config")
         command = [*shlex.split(self._job.shell), "-c", text, *arguments]
         return self._watch(partial(self._spawn, command, (stdin or "").encode(), False), timeout)
 
@@ -153,16 +157,21 @@ class Attempt:
         ):
             source.write(stdin)
             source.seek(0)
-            return _Supervised(
-                command,
-                stdin=source,
-                stdout=pipes.stdout,
-                stderr=pipes.stderr,
-                pass_fds=inherited,
-                cwd=cwd,
-                env=env,
-                start_new_session=True,
-            ).pid
+            try:
+                return _Supervised(
+                    command,
+                    stdin=source,
+                    stdout=pipes.stdout,
+                    stderr=pipes.stderr,
+                    pass_fds=inherited,
+                    cwd=cwd,
+                    env=env,
+                    start_new_session=True,
+                ).pid
+            except OSError as error:
+                if error.errno != errno.E2BIG:
+                    raise
+                raise Fatal(_too_large(env), reason="config") from None
 
     def _watch(self, start: Start, timeout: float | None = None) -> Ended:
         self.log.forget_tails()
@@ -185,14 +194,16 @@ class Attempt:
             "DATE": run.date,
             "SLOT": run.slot.isoformat(),
             "ATTEMPT": run.attempt,
-            "PARAMS": json.dumps(run.params, default=str),
             "COMPLAINT": run.complaint or "",
         }
         for name, path in run.inputs.items():
             given[f"INPUT_{name}"] = path
-        for name, value in run.params.items():
-            if not isinstance(value, dict | list):
-                given[f"PARAM_{name}"] = value
+        # A function has run.params at any size. In its environment they would stop each program it starts.
+        if not limits.parameters_fault(run.params):
+            given["PARAMS"] = json.dumps(run.params, default=str)
+            for name, value in run.params.items():
+                if not isinstance(value, dict | list):
+                    given[f"PARAM_{name}"] = value
         env = self._config.environment(self._job)
         # Into a pipe, Python holds its output back: the log would not be live, and a timeout would lose it.
         # Data keeps its buffer: without one, rows are slow and a single write is cut at 2 GiB.
@@ -201,6 +212,16 @@ class Attempt:
         for name, value in given.items():
             env["LASTGOOD_" + re.sub(r"\W", "_", name).upper()] = str(value).replace("\0", "")
         return env | {processes.MARKER: self._claim.lease.token}
+
+
+def _too_large(env: dict[str, str]) -> str:
+    sizes = {name: len(os.fsencode(f"{name}={value}")) for name, value in env.items()}
+    largest = max(sizes, key=lambda name: sizes[name])
+    return (
+        f"the environment is too large to start a program with: {sum(sizes.values()):,} bytes, of which "
+        f"{largest} has {sizes[largest]:,}. One variable may have {limits.MAX_ARGUMENT:,}. "
+        "Pass a file's path instead"
+    )
 
 
 class _Supervised(subprocess.Popen[bytes]):
