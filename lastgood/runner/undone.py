@@ -1,7 +1,8 @@
 """A restore may take nights away from a destination. Each is a gap until it is made again or dismissed."""
 
-from datetime import datetime
+from datetime import date, datetime
 
+from lastgood.runner.gaps import same_night
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import gaps, profiles, standing, versions
 from lastgood.storage.ledger.connection import Transaction
@@ -11,25 +12,30 @@ from lastgood.storage.ledger.rows import RunRow, VersionRow
 
 def after_restore(project: Project, db: Transaction, run: RunRow, version: VersionRow) -> None:
     """Call this before the ledger has the version as standing."""
-    if run.job not in project.config.jobs or run.output is None:
+    config = project.config
+    if run.job not in config.jobs or run.output is None:
         return
+
+    def night(slot: datetime) -> date | datetime:
+        """A daily job's night stays the same when its hour is moved."""
+        return same_night(config, run.job, slot, config.date_of(run.job, slot)) or slot
+
     stands = standing.at(db, run.series, run.output)
     replaced = versions.get(db, stands.version) if stands else None
-    owed, back = version.notes.layout is not None, _nights(version)
-    had = _nights(replaced) if owed and replaced else {run.slot}
-    gaps.close(db, [gap for gap in gaps.of(db, run.series) if gap.kind == "undone" and gap.slot in back])
-    day = project.config.date_of(run.job, version.slot)
-    why = f"a restore put the version of {day} at {run.output}"
+    owed, back = version.notes.layout is not None, set(map(night, _slots(version)))
+    had = _slots(replaced) if owed and replaced else {run.slot}
+    undone = [gap for gap in gaps.of(db, run.series) if gap.kind == "undone"]
+    gaps.close(db, [gap for gap in undone if night(gap.slot) in back])
+    why = f"a restore put the version of {config.date_of(run.job, version.slot)} at {run.output}"
     new = []
-    for slot in had - back:
-        date = project.config.date_of(run.job, slot)
-        if owed or slot > version.slot:
-            new.append(Gap(run.series, slot, "undone", date, run.output, owed, why))
+    for slot in had:
+        if night(slot) not in back and (owed or slot > version.slot):
+            new.append(Gap(run.series, slot, "undone", config.date_of(run.job, slot), run.output, owed, why))
     gaps.open_all(db, new)
     for gap in new:  # what a person has undone is no model for later nights
         profiles.forget(db, gap.series, gap.slot)
 
 
-def _nights(version: VersionRow) -> set[datetime]:
+def _slots(version: VersionRow) -> set[datetime]:
     layout = version.notes.layout
     return {part.slot for part in layout.parts} if layout else {version.slot}

@@ -174,6 +174,52 @@ def test_a_path_for_each_night_carries_on_and_picks_up_a_late_night(site):
     assert site.read("2027-03-03.txt") == "2027-02-28\n2027-03-01\n2027-03-02\n2027-03-03\n"
 
 
+DAILY = f"{JOB}append = true".replace("a.txt", "{date}.txt")
+
+
+def test_a_late_night_is_picked_up_even_if_the_newest_file_is_then_edited(site):
+    site.configure(DAILY).run("a"), site.run("a", "2027-03-01")
+    site.write("2027-03-02.txt", "2027-03-02\nby hand\n")
+    site.skip(days=1).run("a")
+    assert site.read("2027-03-03.txt") == "2027-03-01\n2027-03-02\nby hand\n2027-03-03\n"
+
+
+def test_a_night_made_again_is_not_doubled_in_a_later_file_that_was_edited(site):
+    site.configure(DAILY).run("a"), site.skip(days=1).run("a"), site.run("a", "2027-03-02")
+    site.write("2027-03-03.txt", "2027-03-02, mended\n2027-03-03\n")
+    held = site.skip(days=1).run("a")
+    assert held.status == "held" and approve(site, held).published
+    assert site.read("2027-03-04.txt") == "2027-03-02, mended\n2027-03-03\n2027-03-04\n"
+
+
+def test_the_next_nights_file_does_not_bring_back_what_a_restore_undid(site):
+    site.configure(APPEND.replace("out.md", "{date}.md"))
+    night(site, "right\n"), night(site, "wrong\n", "2027-03-03")
+    operations.restore(site.project, "a")
+    night(site, "next\n")
+    assert site.read("2027-03-04.md") == "right\nnext\n"
+
+
+def test_a_renamed_job_goes_on_from_the_last_file_across_nights_that_have_none(site):
+    site.configure(DAILY).run("a")
+    site.configure(DAILY.replace("jobs.a", "jobs.b")).skip(days=3).run("b")
+    assert site.read("2027-03-05.txt") == "2027-03-02\n2027-03-05\n"
+
+
+def test_a_restore_of_the_same_night_from_before_its_hour_moved_is_no_gap(site):
+    site.configure(f"{JOB}append = true").at("2027-03-02T02:00Z").tick()
+    (first,) = site.runs()
+    site.configure(f"{JOB}append = true".replace("0 2 *", "0 3 *")).at("2027-03-02T03:00Z").tick()
+    operations.restore(site.project, "a", first.version)
+    assert len(site.runs()) > 1 and not health.status(site.project)[0].problem
+
+
+def test_a_night_made_before_the_job_appended_is_not_added_again_unasked(site):
+    site.configure(JOB).run("a")
+    assert site.configure(f"{JOB}append = true").run("a").status == "held"
+    assert site.skip(days=1).run("a").published and site.read("a.txt") == "2027-03-02\n2027-03-03\n"
+
+
 def test_a_database_under_an_innocent_name_is_not_appended(site):
     site.configure(APPEND.replace("out.md", "out.dat"))
     with closing(sqlite3.connect(site / "next")) as db:

@@ -23,6 +23,8 @@ from lastgood.storage.ledger import history, standing, versions
 from lastgood.storage.ledger.rows import Notes, VersionRow
 from lastgood.storage.parts import Layout, Part
 
+_LOOK_BACK = 100  # slots
+
 
 class _File(Struct, frozen=True):
     """What the night's part is added to."""
@@ -89,7 +91,7 @@ class Append(Replace):
         doubts, night = file.doubts, self._night()
         if layout.may_hide(own.slot, night):
             doubts += (
-                f"{self.target.output} has this night already, and after an edit it is not clear where. "
+                f"{self.target.output} has this night already, and it is not clear which lines are its own. "
                 "Approving adds it again; take the old lines out first if it should be there once",
             )
         whole = self.claim.lease.folder("joined") / piece.name
@@ -118,7 +120,7 @@ class Append(Replace):
         project, stands = self.claim.project, self.target.standing()
         there = versions.get(project.ledger, stands.version) if stands else None
         if there and there.valid and not (self._carries_on() and self._is_own(there)):
-            return _File(there.id, archives.path(project, there), there.notes.layout or Layout())
+            return _File(there.id, archives.path(project, there), self._layout(there))
         file = self._last_good()
         if there and not there.valid and not _is_blank(archives.path(project, there)):
             doubt = (
@@ -127,6 +129,13 @@ class Append(Replace):
             )
             return _File(there.id, file.path, file.layout, (*file.doubts, doubt))
         return file
+
+    def _layout(self, version: VersionRow) -> Layout:
+        """A version that the job made before it appended has its night somewhere."""
+        if version.notes.layout or version.origin not in ("run", "backfill"):
+            return version.notes.layout or Layout()
+        day = self.claim.project.config.date_of(version.job, version.slot)
+        return Layout((Part(version.slot, day, None),))
 
     def _is_own(self, version: VersionRow) -> bool:
         return version.origin in ("run", "backfill") and version.slot == self.claim.run.slot
@@ -145,9 +154,7 @@ class Append(Replace):
             if version is None or not version.valid or not archives.suits(version, self.target.output):
                 continue
             if archives.seems_intact(project, version):
-                return _File(
-                    version.id, archives.path(project, version), version.notes.layout or Layout(), doubts
-                )
+                return _File(version.id, archives.path(project, version), self._layout(version), doubts)
             doubts += (_damaged(version.id),)
         return _File(doubts=doubts)
 
@@ -163,17 +170,23 @@ class Append(Replace):
 
     def _carried_on(self) -> _File:
         """The previous night's file, with any earlier night that was published after it was made."""
-        project, run = self.claim.project, self.claim.run
+        project = self.claim.project
         self._take_in_last_file()
         previous = staging.previous(self.claim)
         doubts = tuple(map(_damaged, previous.damaged))
         if previous.version is None:
             return _File(doubts=doubts)
         base = previous.version
-        path, layout, newest = archives.path(project, base), base.notes.layout or Layout(), base.id
-        for late in history.published_after(project.ledger, base, before=run.slot):
+        path, layout, newest = archives.path(project, base), self._layout(base), base.id
+        for late in self._published_since(base):
             part = (late.notes.layout or Layout()).find(late.slot, None)
             if part is None or part.span is None or not archives.seems_intact(project, late):
+                continue
+            if layout.may_hide(part.slot, None):
+                doubts += (
+                    f"{part.date} was made again, and after an edit of {base.output} it is not clear which "
+                    f"lines that replaces. Approving leaves out the new ones, which are in {late.output}",
+                )
                 continue
             body = parts.extract(archives.path(project, late), part.span, self._scratch("late"))
             merged = self._scratch(f"with-{late.id}")
@@ -181,16 +194,29 @@ class Append(Replace):
             path, newest = merged, max(newest, late.id)
         return _File(newest, path, layout, doubts)
 
+    def _published_since(self, base: VersionRow) -> list[VersionRow]:
+        """Other nights that the base lacks. An edited file lacks what the file did before the edit."""
+        ledger, made = self.claim.project.ledger, base
+        if base.origin == "found" and base.output:
+            entries = history.at(ledger, base.series, base.output)
+            last = next(
+                (entry.version for entry in entries if entry.event in ("published", "restored")), None
+            )
+            made = versions.get(ledger, last) or base
+        since = history.published_after(ledger, made, before=self.claim.run.slot)
+        return [late for late in since if late.output != base.output]  # a restore has undone the others
+
     def _take_in_last_file(self) -> None:
-        """A job with no history, as after a change of name, goes on from the file of the night before."""
+        """A job with no history, as after a change of name, goes on from the last night that has a file."""
         project, run = self.claim.project, self.claim.run
         schedule = project.config.schedule(run.job)
         if schedule is None or history.before(project.ledger, run.series, run.slot):
             return
-        for slot in schedule.newest(1, run.slot - timedelta(seconds=1)):
+        for slot in reversed(schedule.newest(_LOOK_BACK, run.slot - timedelta(seconds=1))):
             output = project.output_of(run.series, project.config.date_of(run.job, slot))
-            if output and output != run.output:
+            if output and output != run.output and project.destination(output).size():
                 Target(self.claim, output, slot).safeguard()
+                return
 
 
 def _require_joinable(piece: Path, may_be_empty: bool) -> None:
