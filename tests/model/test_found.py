@@ -1,0 +1,102 @@
+"""Faults that the model found and that are not mended yet. Each test states the right behaviour."""
+
+import pytest
+
+from lastgood import operations
+from lastgood.review import health
+from lastgood.runner import edits, holds
+
+pytestmark = pytest.mark.xfail(strict=True, raises=AssertionError)
+
+JOB = """
+[jobs.a]
+schedule = "0 2 * * *"
+command = 'cp made "$LASTGOOD_OUTPUT"'
+retries = 0
+output = "a.txt"
+"""
+COPY = """
+[jobs.b]
+after = "a"
+command = 'cat "$LASTGOOD_INPUT_A" > "$LASTGOOD_OUTPUT"'
+output = "b.txt"
+"""
+
+
+def make(site, text, day=None, job="a"):
+    site.write("made", text)
+    return site.run(job, day)
+
+
+def red(site):
+    return [job.job for job in health.status(site.project) if job.problem]
+
+
+def test_a_night_filled_in_an_appended_file_reaches_its_dependant(site):
+    make(site.configure(f"{JOB}append = true{COPY}"), "two\n")
+    make(site, "one\n", "2027-03-01")
+    assert site.read("b.txt") == "one\ntwo\n" or red(site)
+
+
+def test_run_failed_fills_a_dependants_night_that_its_upstream_does_not_owe(site):
+    site.configure(JOB + COPY.replace("b.txt", "b-{date}.txt")).write("made", "text")
+    site.at("2027-03-02T02:00Z").tick().at("2027-03-04T02:00Z").tick()
+    operations.run(site.project, operations.failures(site.project))
+    assert not red(site.work())
+
+
+def test_a_rerun_after_a_rename_rebuilds_dependants(site):
+    chain = JOB + COPY.replace("b.txt", "b-{date}.txt")
+    make(site.configure(chain), "wrong"), make(site.skip(days=1), "next")
+    site.configure(chain.replace("jobs.a", "jobs.c").replace('"a"', '"c"').replace("_A", "_C"))
+    make(site, "right", "2027-03-02", job="c")
+    assert site.read("b-2027-03-02.txt") == "right" or "b" in red(site)
+
+
+def test_a_restore_after_a_lost_ledger_rebuilds_dependants(site):
+    make(site.configure(JOB + COPY), "right"), make(site, "wrong")
+    (site / ".lastgood/ledger.db").unlink()
+    operations.restore(site.project, "a")
+    assert site.work().read("b.txt") == "right" or red(site)
+
+
+def test_an_older_night_at_a_new_path_is_not_green(site):
+    make(site.configure(JOB), "newest")
+    make(site.configure(JOB.replace("a.txt", "new.txt")), "old", "2027-02-01")
+    assert red(site)
+
+
+def test_a_held_night_is_still_in_view_after_a_rename(site):
+    asking = f'{JOB}append = true\napproval = "publish"'
+    make(site.configure(asking), "one\n")
+    make(site.configure(f"{JOB}append = true".replace("jobs.a", "jobs.c")).skip(days=1), "two\n", job="c")
+    assert "one" in site.read("a.txt") or red(site)
+
+
+def test_an_edit_that_leaves_the_file_invalid_is_not_green(site):
+    make(site.configure(JOB.replace("a.txt", "a.json")), "[1]")
+    site.write("a.json", "[1, ")
+    assert red(site)
+
+
+def test_an_edit_of_an_earlier_dates_file_reaches_that_dates_dependant(site):
+    site.configure(JOB.replace("a.txt", "a-{date}.txt") + COPY.replace("b.txt", "b-{date}.txt"))
+    make(site, "wrong"), make(site.skip(days=1), "next")
+    site.write("a-2027-03-02.txt", "right")
+    edits.take_in(site.project, ["a"])
+    assert site.work().read("b-2027-03-02.txt") == "right" or red(site)
+
+
+def test_a_late_night_is_carried_on_after_a_rename(site):
+    daily = f"{JOB}append = true".replace("a.txt", "{date}.txt")
+    make(site.configure(daily), "two\n"), make(site, "one\n", "2027-03-01")
+    make(site.configure(daily.replace("jobs.a", "jobs.c")).skip(days=1), "three\n", job="c")
+    assert site.read("2027-03-03.txt") == "one\ntwo\nthree\n"
+
+
+def test_a_night_is_asked_about_once_after_its_hour_has_moved(site):
+    asking = f'{JOB}approval = "publish"'
+    site.configure(asking).write("made", "text")
+    site.at("2027-03-02T02:00Z").tick()
+    site.configure(asking.replace("0 2 *", "0 3 *")).at("2027-03-02T03:00Z").tick()
+    assert len(holds.waiting(site.project)) == 1

@@ -1,0 +1,382 @@
+"""What a user expects of one nightly job and its dependants. This imports nothing of lastgood.
+
+A night is a date, and a file is a tuple of lines. Each public method of `World` is a step. Where the promises
+leave a choice, it calls `either`, and every outcome is kept until what lastgood shows rules it out.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+FIRST = date(2027, 2, 26)  # so that most sequences cross the end of a month
+PATHS = {"fixed": "a.txt", "daily": "{date:%Y-%m-%d}.txt", "monthly": "{date:%Y-%m}.txt"}
+DAY = timedelta(1)
+
+
+@dataclass(frozen=True)
+class Setup:
+    mode: str  # replace, append or in_place. The in_place job adds its line to whatever is there.
+    path: str  # a key of PATHS
+    deliver: bool = False
+    once: bool = False
+    chain: bool = False  # `copy` has an output for each date; `mail` has none
+    offset: int = 0
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    night: date
+    kind: str  # "unmade" is what `run --failed` fills; "undone" is by a restore; "gone" is by hand
+    owed: bool  # no later night stands in for it
+    path: str
+
+
+@dataclass
+class Hold:
+    path: str
+    lines: tuple  # the night's line; in place, the whole file
+    deliver: bool
+    expires: date
+    over: tuple | None  # what was at the path when the person was asked
+    touched: bool = False  # someone has changed a file since
+    twice: bool = False  # they were told that the file may have this night already
+
+
+@dataclass
+class World:
+    setup: Setup
+    today: date = FIRST
+    take: int = 0  # the step's number, which makes each run's line unlike any other
+    folder: int = 0
+    files: dict = field(default_factory=dict)
+    sent: list = field(default_factory=list)  # in this step: (recipient, lines)
+    holds: dict = field(default_factory=dict)  # by night
+    gaps: set = field(default_factory=set)
+    newest: dict = field(default_factory=dict)  # path: the latest night that was published there
+    known: dict = field(default_factory=dict)  # path: the last good content that lastgood saw there
+    before: dict = field(default_factory=dict)  # path: what a plain `restore` must bring back
+    versions: list = field(default_factory=list)  # (path, night, lines), as they were published
+    late: dict = field(default_factory=dict)  # night: its line, which the newest daily file still lacks
+    carried: set = field(default_factory=set)  # nights that were in a later daily file, before any edit
+    started: set = field(default_factory=set)
+    made: set = field(default_factory=set)
+    mailed: set = field(default_factory=set)
+    outdated: set = field(default_factory=set)  # nights that `mail` ran for on other bytes
+    uncopied: set = field(default_factory=set)  # nights that `copy` lacks, as the job had no result
+    edited: bool = False  # ever
+    forgot: bool = False  # the job was renamed, or the ledger lost
+    blind: bool = False  # and its newest night has not been made since
+    unsettled: bool = False  # the dependants' health is open
+    choose: object = field(default=None, compare=False, repr=False)
+
+    # What can be seen.
+
+    def green(self):
+        """By job. One that is left out may be either."""
+        expected = {"job": not self.gaps and not self.holds}
+        if self.blind and not self.holds and all(gap.kind == "gone" for gap in self.gaps) and self.gaps:
+            return {}
+        if not self.setup.chain or self.unsettled:
+            return expected
+        if expected["job"]:
+            expected |= {"copy": True, "mail": not self.outdated}
+        if self.uncopied:
+            expected["copy"] = False
+        return expected
+
+    def path(self, night):
+        return f"out{self.folder}/" + PATHS[self.setup.path].format(date=night)
+
+    def latest_path(self):
+        own = [path for path in self.newest if path.startswith(f"out{self.folder}/")]
+        return max(own, key=self.newest.get, default=None)
+
+    # Steps: time passes.
+
+    def night(self, outcome):
+        self._next_day()
+        self._run(self.today, outcome, deliver=True)
+
+    def miss_a_night(self):
+        self._next_day()
+        self._lack(self.today)
+        self.night("good")
+
+    def move_hour(self, later):
+        """A later hour falls due on the same day, which is still one night."""
+        if later and self.either(True, False):
+            self.mailed -= self.either(set(), {self.today})
+            self._run(self.today, "good", deliver=True)
+
+    # Steps: commands.
+
+    def run(self, night, outcome):
+        waited_for = night in self.holds and self.holds[night].deliver
+        if any(gap.night == night and gap.kind == "unmade" for gap in self.gaps):
+            waited_for = True
+        self._run(night, outcome, deliver=waited_for or night == self.today)
+
+    def run_range(self, first, last):
+        """With a file for each date, the dates that have none."""
+        for night in (first + DAY * step for step in range((last - first).days + 1)):
+            there = bool(self.files.get(self.path(night)))
+            was_undone = any(gap.night == night and gap.kind != "unmade" for gap in self.gaps)
+            if there and not was_undone:
+                continue
+            if (night in self.made or night in self.holds or there) and self.either(True, False):
+                continue
+            self._run(night, "good", deliver=False)
+
+    def run_failed(self):
+        unmade = sorted(gap for gap in self.gaps if gap.kind == "unmade")
+        for night in sorted({gap.night for gap in unmade if gap.owed or gap == unmade[-1]}):
+            self._run(night, "good", deliver=True)
+
+    def approve(self, night):
+        hold = self.holds[night]
+        there = self.files.get(hold.path)
+        doubt = self.setup.mode == "append" and self.edited and not hold.twice
+        if (there != hold.over or hold.touched or doubt or self.setup.mode == "in_place") and self.either(
+            False, True
+        ):
+            self._look(hold.path)
+            hold.over, hold.twice, hold.expires = there, doubt or hold.twice, self.today + 2 * DAY
+            hold.touched = False
+            return  # it asks again
+        del self.holds[night]
+        self._succeed(night, hold)
+
+    def reject(self, night):
+        del self.holds[night]
+        self.unsettled = True
+
+    def dismiss(self):
+        emptied = {gap for gap in self.gaps if gap.kind == "gone" and self.files.get(gap.path) == ()}
+        unwritten = {gap for gap in self.gaps if gap.kind == "gone" and gap.path not in self.newest}
+        self.gaps = self.either(set(), emptied | unwritten)
+        self.outdated, self.uncopied = set(), set()
+
+    def propose_another_customer(self):
+        """It is approved and runs, and neither replaces nor delivers."""
+        self._look(self.path(self.today))
+
+    def restore(self, path, night, lines):
+        self._look(path)
+        had = nights_in(self.files.get(path) or self.known.get(path, ()))
+        if self.edited:  # a night that a person took out may count as taken by the restore
+            had |= self.either(set(), {one for at, one, _ in self.versions if at == path})
+        back, lost = {night}, {self.newest[path]} - {night}
+        owed = self.setup.mode == "append"
+        if owed:
+            back, lost = nights_in(lines), had - nights_in(lines)
+        self.gaps = {gap for gap in self.gaps if gap.kind == "unmade" or gap.night not in back}
+        self.gaps = {gap for gap in self.gaps if (gap.kind, gap.path) != ("gone", path)}
+        self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
+        self.files[path] = self.known[path] = lines
+        self._touch(path)
+        self._hand_on(self.newest[path], lines)
+
+    def step_back(self, path):
+        self.restore(path, *self.before[path])
+
+    # Steps: by hand.
+
+    def edit(self, path, how):
+        lines, own = self.files[path], (f"by hand {self.take}",)
+        self.files[path] = {"top": own + lines, "end": lines + own, "first line": own + lines[1:]}[how]
+        self.edited = True
+        self._touch(path)
+        unwatched = self.blind or self.newest[path] < max(self.newest.values())  # see test_found.py
+        if self.setup.chain and not (unwatched and self.either(True, False)):  # the daemon sees it
+            self._look(path)
+            self._hand_on(self.newest[path], self.files[path])
+
+    def remove(self, path, how):
+        self._touch(path)
+        if self.versions and self.versions[-1][::2] == (path, self.known[path]):
+            self.before[path] = self.versions[-1][1:]
+        self.files[path] = ()
+        if how == "delete":
+            del self.files[path]
+        self.gaps.add(Gap(self.newest[path], "gone", False, path))
+        if self.blind:
+            self.known[path] = self.either(self.known[path], ())
+
+    def put_their_file(self, night):
+        """From before lastgood."""
+        self.files[self.path(night)] = (f"by hand {self.take}",)
+
+    def rename(self):
+        self._forget()
+        self.versions, self.before = [], {}
+        self.late = self.either(self.late, {})  # a known fault: see test_found.py
+        for path in self.known:  # the archive goes by the old name
+            if not self.files.get(path):
+                self.known[path] = self.either(self.known[path], ())
+
+    def lose_ledger(self):
+        self._forget()
+
+    def move_output(self):
+        old = self.latest_path()
+        self.folder += 1
+        self.versions, self.before = [], {}
+        if old:  # nothing is at the new path yet
+            night = self.newest[old]
+            moved = {Gap(night, "gone", False, self.path(night))}
+            self.gaps |= moved if self.setup.path == "fixed" else self.either(set(), moved)
+            if self.setup.mode == "append":
+                self.known[self.path(night)] = self.either((), self.known[old], self.files.get(old) or ())
+
+    # How a run goes.
+
+    def either(self, *options):
+        return options[self.choose(len(options))]
+
+    def _run(self, night, outcome, deliver):
+        if self.setup.once and night in self.started:
+            return
+        self.started.add(night)
+        path = self.path(night)
+        self._look(path)
+        if outcome == "fails":
+            self._lack(night)
+            return
+        there, lines = self.files.get(path), (f"{night} take {self.take} for 1",)
+        if self.setup.mode == "in_place":
+            lines = (there or ()) + lines
+        hold = Hold(path, lines, deliver and self.setup.deliver, self.today + 2 * DAY, there)
+        if self.setup.mode == "append" and self.edited and (night in self.made or self.late):
+            hold.twice = self.either(False, True)
+        if outcome == "held" or hold.twice:
+            self.holds[night] = hold
+        else:
+            self._succeed(night, hold)
+
+    def _succeed(self, night, run):
+        path, lines = run.path, run.lines
+        self._look(path)
+        overtaken = night < self.newest.get(path, night)
+        if self.setup.mode == "append":
+            lines, overtaken = self._joined(night, run), False
+        elif overtaken and any(gap.path == path and gap.kind != "unmade" for gap in self.gaps):
+            overtaken = self.either(True, False)  # the newer night is not there now
+        elif overtaken and not self.files.get(path):
+            overtaken = self.either(True, False)
+        if not overtaken:
+            self._publish(path, night, lines)
+        self.made.add(night)
+        self._close(night, path)
+        if run.deliver and self.setup.deliver:
+            self.sent.append(("customer 1", lines))
+        self._hand_on(night, lines)
+
+    def _publish(self, path, night, lines):
+        self.before.pop(path, None)
+        for version in self.versions:
+            if version[::2] == (path, self.files.get(path)):
+                self.before[path] = version[1:]
+        self.files[path] = self.known[path] = lines
+        self.newest[path] = max(night, self.newest.get(path, night))
+        self.blind &= night < max(self.newest.values())
+        self.carried |= nights_in(lines) - {night}
+        self.versions.append((path, night, lines))
+
+    def _joined(self, night, run):
+        """The file with the night in it once, unless a person agreed to twice."""
+        base = self.files.get(run.path) or self.known.get(run.path, ())
+        if self.setup.path == "daily":
+            base = self._carried_on(night, run, base)
+        if not (run.twice and self.either(True, False)):
+            base = without(base, night)
+        return tuple(sorted(base + run.lines))
+
+    def _carried_on(self, night, run, own):
+        """A daily file is the one before, plus any night that came late. A rerun may start from its own."""
+        earlier = [path for path in self.newest if self.newest[path] < night]
+        last = max(earlier, key=lambda path: (self.newest[path], path), default=None)
+        base = (self.files.get(last) or self.known[last]) if last else ()
+        for other, line in self.late.items():
+            has_had_it = other in nights_in(base) or (self.edited and other in self.carried)
+            if other < night and not (has_had_it and self.either(False, True)):
+                base = (*without(base, other), line)
+        if night < max(self.newest.values(), default=night):
+            self.late[night] = run.lines[0]
+        return self.either(base, own) if own else base
+
+    def _close(self, night, path):
+        """What a success settles: its own night, and earlier ones that it stands in for."""
+        replaces = self.setup.mode != "append" and not self.setup.deliver
+        self.gaps = {gap for gap in sorted(self.gaps) if not self._fills(gap, night, path, replaces)}
+        for other, hold in list(self.holds.items()):
+            if other == night or (replaces and other < night and hold.path == path):
+                del self.holds[other]
+                self.unsettled |= other != night
+
+    def _fills(self, gap, night, path, replaces):
+        if gap.night == night:
+            return True
+        if gap.night < night:
+            return not gap.owed or (replaces and gap.path == path)
+        if (gap.kind, gap.path) != ("gone", path):
+            return False
+        if self.setup.mode == "append":
+            return True  # the file is whole again
+        was_moved = gap.night > self.newest[path]
+        return was_moved and self.either(False, True)  # a known fault: see test_found.py
+
+    def _lack(self, night):
+        setup = self.setup
+        owed = setup.mode == "append" or setup.deliver or setup.path != "fixed"
+        self.gaps.add(Gap(night, "unmade", owed, self.path(night)))
+        if setup.chain and copy_path(night) not in self.files and night not in self.holds:
+            self.uncopied.add(night)
+
+    def _hand_on(self, night, lines):
+        if not self.setup.chain:
+            return
+        if self.files.get(copy_path(night)) == lines and not (self.forgot and self.either(False, True)):
+            return
+        if self.forgot and copy_path(night) in self.files and self.either(False, True):
+            return  # a known fault: see test_found.py
+        self.files[copy_path(night)] = lines
+        self.uncopied.discard(night)
+        if night in self.mailed and not (self.forgot and self.either(False, True)):
+            self.outdated.add(night)
+            return
+        self.mailed.add(night)
+        self.sent.append(("mail", lines))
+        self.outdated = {other for other in self.outdated if other > night}
+
+    def _touch(self, path):
+        self.before.pop(path, None)
+        for hold in self.holds.values():
+            hold.touched = True
+
+    def _look(self, path):
+        if self.files.get(path):
+            self.known[path] = self.files[path]
+
+    def _next_day(self):
+        self.today += DAY
+        for night, hold in list(self.holds.items()):
+            if hold.expires <= self.today:
+                del self.holds[night]
+                self._lack(night)
+
+    def _forget(self):
+        """Files are safe, and so is what `once` has done. Gaps and questions may go."""
+        self.gaps = self.either(set(), self.gaps)
+        self.holds = {}
+        self.forgot = self.blind = self.unsettled = True
+
+
+def copy_path(night):
+    return f"copies/{night}.txt"
+
+
+def nights_in(lines):
+    return {date.fromisoformat(line[:10]) for line in lines if not line.startswith("by hand")}
+
+
+def without(lines, night):
+    return tuple(line for line in lines if not line.startswith(str(night)))
