@@ -79,7 +79,10 @@ FIXES = {
         "runner/holds.py", "if run.stands_for_slot:", "if False:", "path=daily chain=False"
     ),
     "filled-gap-is-delivered": Fix(
-        "runner/queue/enqueue.py", "return held or any(", "return None and any(", "deliver=True chain=False"
+        "runner/queue/enqueue.py",
+        "return series.job in owed or None",
+        "return None",
+        "deliver=True chain=False",
     ),
 }
 

@@ -222,6 +222,7 @@ class World:
         self.versions, self.before = [], {}
         if old:  # nothing is at the new path yet
             night = self.newest[old]
+            self.gaps -= self.either(set(), {gap for gap in self.gaps if gap.kind == "gone"})
             moved = {Gap(night, "gone", False, self.path(night))}
             self.gaps |= moved if self.setup.path == "fixed" else self.either(set(), moved)
             if self.setup.mode == "append":

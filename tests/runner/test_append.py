@@ -206,6 +206,13 @@ def test_a_renamed_job_goes_on_from_the_last_file_across_nights_that_have_none(s
     assert site.read("2027-03-05.txt") == "2027-03-02\n2027-03-05\n"
 
 
+def test_a_backfill_just_after_a_rename_does_not_hide_the_newer_files(site):
+    site.configure(DAILY).run("a")
+    site.configure(DAILY.replace("jobs.a", "jobs.b")).run("b", "2027-03-01")
+    site.skip(days=1).run("b")
+    assert site.read("2027-03-03.txt") == "2027-03-01\n2027-03-02\n2027-03-03\n"
+
+
 def test_a_restore_of_the_same_night_from_before_its_hour_moved_is_no_gap(site):
     site.configure(f"{JOB}append = true").at("2027-03-02T02:00Z").tick()
     (first,) = site.runs()

@@ -11,7 +11,7 @@ from lastgood.jobs.context import Run
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
-from lastgood.runner import archives, gaps, staging
+from lastgood.runner import archives, gaps, origins, staging
 from lastgood.runner.modes import joining
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.modes.replace import Replace
@@ -196,25 +196,30 @@ class Append(Replace):
 
     def _published_since(self, base: VersionRow) -> list[VersionRow]:
         """Other nights that the base lacks. An edited file lacks what the file did before the edit."""
-        ledger, made = self.claim.project.ledger, base
+        ledger, slot, made = self.claim.project.ledger, self.claim.run.slot, base
         if base.origin == "found" and base.output:
             entries = history.at(ledger, base.series, base.output)
-            last = next(
-                (entry.version for entry in entries if entry.event in ("published", "restored")), None
-            )
-            made = versions.get(ledger, last) or base
-        since = history.published_after(ledger, made, before=self.claim.run.slot)
+            own = [entry.version for entry in entries if entry.event in ("published", "restored")]
+            if not own:  # it is from before a change of name, so it has nothing that was made since
+                entries = [entry for entry in history.of(ledger, base.series) if entry.event == "published"]
+                earlier = [versions.get(ledger, entry.version) for entry in entries if entry.slot < slot]
+                return [version for version in earlier if version]
+            made = versions.get(ledger, own[0]) or base
+        since = history.published_after(ledger, made, before=slot)
         return [late for late in since if late.output != base.output]  # a restore has undone the others
 
     def _take_in_last_file(self) -> None:
-        """A job with no history, as after a change of name, goes on from the last night that has a file."""
+        """Go on from the last night's file if this job made it under another name, or has made none."""
         project, run = self.claim.project, self.claim.run
         schedule = project.config.schedule(run.job)
-        if schedule is None or history.before(project.ledger, run.series, run.slot):
+        if schedule is None:
             return
-        for slot in reversed(schedule.newest(_LOOK_BACK, run.slot - timedelta(seconds=1))):
+        known = max((one.slot for one in history.before(project.ledger, run.series, run.slot)), default=None)
+        for slot in reversed(schedule.newest(_LOOK_BACK, run.slot - timedelta(seconds=1), known)):
             output = project.output_of(run.series, project.config.date_of(run.job, slot))
-            if output and output != run.output and project.destination(output).size():
+            if not output or output == run.output or not project.destination(output).size():
+                continue
+            if known is None or origins.precursor(project, run.series, output, None):
                 Target(self.claim, output, slot).safeguard()
                 return
 
