@@ -4,7 +4,7 @@ import pickle
 import random
 import tempfile
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.model.driver import Driver
@@ -29,6 +29,17 @@ _WEIGHTS = {
     "rename": 1,
     "lose_ledger": 1,
     "propose_another_customer": 1,
+    "trial": 1.5,
+}
+_FOR_ALL = {
+    "night",
+    "miss_a_night",
+    "move_hour",
+    "move_output",
+    "rename",
+    "lose_ledger",
+    "run_failed",
+    "dismiss",
 }
 _OUTCOMES = ("good", "good", "fails", "held")
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
@@ -41,13 +52,15 @@ class Disagreement:
     what: str
 
     def __str__(self):
-        steps = [f"  {take}. {name}({', '.join(map(str, given))})" for take, name, *given in self.steps]
+        steps = [
+            f"  {take}. {who}: {name}({', '.join(map(str, given))})" for take, who, name, *given in self.steps
+        ]
         return "\n".join([str(self.setup), *steps, self.what])
 
 
 def setup_of(seed):
     dice = random.Random(f"setup {seed}")
-    return Setup(
+    setup = Setup(
         mode=dice.choice(("replace", "append", "append", "in_place")),
         path=dice.choice(("fixed", *PATHS)),
         deliver=dice.random() < 0.4,
@@ -55,6 +68,7 @@ def setup_of(seed):
         chain=dice.random() < 0.25,
         offset=dice.choice((0, -1)),
     )
+    return replace(setup, members=not setup.chain and dice.random() < 0.2)
 
 
 def check(seed, length):
@@ -79,7 +93,7 @@ def replay(setup, steps):
 
     def following(worlds, done):
         for step in steps[len(done) :][:1]:
-            if all(step[2:] in _offered(world)[step[1]] for world in worlds):
+            if step[3:] in _options(worlds, *step[1:3]):
                 return step
         return None
 
@@ -96,8 +110,9 @@ def _try(setup, following):
 
 
 def _follow(driver, following):
-    """A step is its number, its name and its arguments."""
-    worlds, steps, files = [World(driver.setup)], [], {}
+    """A step is its number, the customer that it is about, its name and its arguments."""
+    setup, steps, files = driver.setup, [], {}
+    worlds = {customer: [World(setup, customer)] for customer in ((1, 2) if setup.members else (1,))}
     theirs = set()  # contents that a person wrote
     while step := following(worlds, steps):
         steps.append(step)
@@ -105,34 +120,60 @@ def _follow(driver, following):
             driver.do(*step)
             seen = driver.see()
         except Exception:
-            return Disagreement(driver.setup, steps, traceback.format_exc(limit=-3))
-        possible = [future for world in worlds for future in _futures(world, *step)]
-        faults = [_differences(world, seen) for world in possible]
-        if all(faults):
-            return Disagreement(driver.setup, steps, "\n".join([*min(faults, key=len), *seen.causes]))
-        worlds = _distinct(world for world, fault in zip(possible, faults, strict=True) if not fault)
-        for world in worlds:
-            world.files = dict(seen.files)  # in lastgood's order, where that is open
+            return Disagreement(setup, steps, traceback.format_exc(limit=-3))
+        for customer in worlds:
+            worlds[customer], faults = _narrow(worlds[customer], _part_of(step, customer), seen[customer])
+            if faults:
+                return Disagreement(setup, steps, "\n".join(faults))
 
-        replaced = {lines for path, lines in files.items() if seen.files.get(path) != lines}
-        if step[1] in ("edit", "put_their_file"):
-            theirs |= set(seen.files.values()) - set(files.values())
-        elif step[1] != "remove" and replaced & theirs and (lost := (replaced & theirs) - driver.archived()):
-            return Disagreement(driver.setup, steps, f"a person's file is lost: {lost}")
-        files = seen.files
+        before, files = files, {path: lines for own in seen.values() for path, lines in own.files.items()}
+        replaced = theirs & {lines for path, lines in before.items() if files.get(path) != lines}
+        if step[2] in ("edit", "put_their_file"):
+            theirs |= set(files.values()) - set(before.values())
+        elif step[2] != "remove" and replaced and (lost := replaced - driver.archived()):
+            return Disagreement(setup, steps, f"a person's file is lost: {lost}")
     return None
 
 
+def _part_of(step, customer):
+    """What the step means to one customer. Another's failure, or step of their own, means nothing."""
+    take, about, name, *arguments = step
+    if about == customer:
+        return take, name, *arguments
+    if name in _FOR_ALL:
+        return take, name, *("good" if one == "fails" else one for one in arguments)
+    return take, "stand_by"
+
+
+def _narrow(worlds, step, seen):
+    """The worlds that fit what was seen. If none does, how the nearest differs."""
+    possible = [future for world in worlds for future in _futures(world, *step)]
+    faults = [_differences(world, seen) for world in possible]
+    if all(faults):
+        return [], [*min(faults, key=len), *seen.causes]
+    fitting = [world for world, fault in zip(possible, faults, strict=True) if not fault]
+    for world in fitting:
+        world.files = dict(seen.files)  # in lastgood's order, where that is open
+    return _distinct(fitting), []
+
+
 def _pick(worlds, dice, done):
-    """A step that makes sense in every world that is still possible."""
     if not done:
-        return (1, "night", "good")
-    offered = [_offered(world) for world in worlds]
+        return (1, 1, "night", "good")
+    customer = dice.choice(list(worlds)) if len(worlds) > 1 else 1
     while True:
         (name,) = dice.choices(list(_WEIGHTS), list(_WEIGHTS.values()))
-        options = [one for one in offered[0][name] if all(one in other[name] for other in offered)]
-        if options:
-            return (done + 1, name, *dice.choice(options))
+        if options := _options(worlds, customer, name):
+            return (done + 1, customer, name, *dice.choice(options))
+
+
+def _options(worlds, customer, name):
+    """The arguments that make sense in every world that is still possible, and that the step touches."""
+    touched = worlds[customer]
+    if name in ("move_output", "move_hour"):
+        touched = [world for own in worlds.values() for world in own]
+    offered = [_offered(world)[name] for world in touched]
+    return [one for one in offered[0] if all(one in other for other in offered)]
 
 
 def _offered(world):
@@ -141,6 +182,8 @@ def _offered(world):
     nights = [today, today, today - DAY, today - 2 * DAY, FIRST, *(gap.night for gap in sorted(world.gaps))]
     if setup.chain and world.newest.get(path) in world.holds:
         path = None  # a rebuild would wait for the decision
+    can_restore = not (setup.members and world.forgot)  # its item is not known until it has run
+    misleads = setup.path != "fixed" and path not in world.files  # a known fault: see test_found.py
     there = [path] if world.files.get(path) else []
     own_files = setup.path == "daily" and setup.mode != "append"
     unused = [night for night in (FIRST, FIRST - DAY) if world.path(night) not in world.files]
@@ -151,18 +194,23 @@ def _offered(world):
         "reject": [(night,) for night in sorted(world.holds)],
         "run_failed": [()] * bool(world.gaps),
         "dismiss": [()] * bool(world.gaps or world.outdated),
-        "restore": [one for one in world.versions if one[0] == path and one[2] != world.files.get(path)],
-        "step_back": [(path,)] * (path in world.before),
+        "restore": [
+            one
+            for one in world.versions
+            if one[0] == path and one[2] != world.files.get(path) and can_restore
+        ],
+        "step_back": [(path,)] * (path in world.before and can_restore and not misleads),
         "edit": [(path, how) for path in there for how in ("top", "end", "first line")],
         "remove": [(path, how) for path in there for how in ("delete", "empty")],
-        "run_range": [(FIRST - DAY, FIRST + DAY)] * own_files,
+        "run_range": [(FIRST - DAY, FIRST + DAY)] * (own_files and not setup.members),  # test_found.py
         "put_their_file": [(night,) for night in unused if own_files and night not in world.started],
         "miss_a_night": [()],
         "move_hour": [(later,) for later in (True, False) if today not in world.holds],
         "move_output": [()] * bool(path and not world.holds),
         "rename": [()],
         "lose_ledger": [()],
-        "propose_another_customer": [()] * (not setup.once),
+        "propose_another_customer": [()] * (not setup.once and not setup.members),
+        "trial": [(outcome,) for outcome in _OUTCOMES] * (not setup.once and setup.mode != "in_place"),
     }
 
 

@@ -1,10 +1,13 @@
 """Faults that the model found and that are not mended yet. Each test states the right behaviour."""
 
+from datetime import date
+
 import pytest
 
 from lastgood import operations
 from lastgood.review import health
 from lastgood.runner import edits, holds
+from lastgood.runner.queue.enqueue import Request
 
 pytestmark = pytest.mark.xfail(strict=True, raises=AssertionError)
 
@@ -92,6 +95,30 @@ def test_a_late_night_is_carried_on_after_a_rename(site):
     make(site.configure(daily), "two\n"), make(site, "one\n", "2027-03-01")
     make(site.configure(daily.replace("jobs.a", "jobs.c")).skip(days=1), "three\n", job="c")
     assert site.read("2027-03-03.txt") == "one\ntwo\nthree\n"
+
+
+EACH = JOB.replace("a.txt", "{item}-{date}.txt") + 'for_each = ["x", "y"]'
+
+
+def test_a_range_for_one_member_leaves_the_nights_that_it_has(site):
+    make(site.configure(EACH), "that night's")
+    site.write("made", "today's")
+    operations.run(site.project, Request(["a:x"], [date(2027, 3, 2)], ranged=True, gaps_only=True))
+    assert site.work().read("x-2027-03-02.txt") == "that night's"
+
+
+def test_a_missed_night_of_dated_members_stays_in_view(site):
+    site.configure(EACH).write("made", "text")
+    site.at("2027-03-02T02:00Z").tick().at("2027-03-04T02:00Z").tick()
+    assert red(site)
+
+
+def test_restore_brings_back_the_newest_dated_file_also_after_a_failed_run(site):
+    site.configure(JOB.replace("a.txt", "{date}.txt"))
+    make(site, "wrong"), make(site, "right"), make(site.skip(days=1), "newest")
+    (site / "2027-03-03.txt").unlink(), (site / "made").unlink()
+    site.run("a")
+    assert operations.restore(site.project, "a").output == "2027-03-03.txt"
 
 
 def test_a_night_is_asked_about_once_after_its_hour_has_moved(site):

@@ -20,6 +20,7 @@ class Setup:
     once: bool = False
     chain: bool = False  # `copy` has an output for each date; `mail` has none
     offset: int = 0
+    members: bool = False  # `for_each` over two customers, each of which is a world of its own
 
 
 @dataclass(frozen=True, order=True)
@@ -44,6 +45,7 @@ class Hold:
 @dataclass
 class World:
     setup: Setup
+    customer: int = 1
     today: date = FIRST
     take: int = 0  # the step's number, which makes each run's line unlike any other
     folder: int = 0
@@ -58,6 +60,7 @@ class World:
     late: dict = field(default_factory=dict)  # night: its line, which the newest daily file still lacks
     carried: set = field(default_factory=set)  # nights that were in a later daily file, before any edit
     started: set = field(default_factory=set)
+    missed: set = field(default_factory=set)
     made: set = field(default_factory=set)
     mailed: set = field(default_factory=set)
     outdated: set = field(default_factory=set)  # nights that `mail` ran for on other bytes
@@ -75,6 +78,10 @@ class World:
         expected = {"job": not self.gaps and not self.holds}
         if self.blind and not self.holds and all(gap.kind == "gone" for gap in self.gaps) and self.gaps:
             return {}
+        if self.setup.members and not expected["job"]:
+            expected["whole"] = False
+            if not self.holds and all(gap.night in self.missed for gap in self.gaps):
+                del expected["job"]  # a missed night may be laid to the job as a whole
         if not self.setup.chain or self.unsettled:
             return expected
         if expected["job"]:
@@ -84,10 +91,10 @@ class World:
         return expected
 
     def path(self, night):
-        return f"out{self.folder}/" + PATHS[self.setup.path].format(date=night)
+        return f"out{self.folder}-{self.customer}/" + PATHS[self.setup.path].format(date=night)
 
     def latest_path(self):
-        own = [path for path in self.newest if path.startswith(f"out{self.folder}/")]
+        own = [path for path in self.newest if path.startswith(f"out{self.folder}-")]
         return max(own, key=self.newest.get, default=None)
 
     # Steps: time passes.
@@ -99,6 +106,7 @@ class World:
     def miss_a_night(self):
         self._next_day()
         self._lack(self.today)
+        self.missed.add(self.today)
         self.night("good")
 
     def move_hour(self, later):
@@ -106,6 +114,9 @@ class World:
         if later and self.either(True, False):
             self.mailed -= self.either(set(), {self.today})
             self._run(self.today, "good", deliver=True)
+
+    def stand_by(self):
+        """The step is about another member."""
 
     # Steps: commands.
 
@@ -158,6 +169,11 @@ class World:
     def propose_another_customer(self):
         """It is approved and runs, and neither replaces nor delivers."""
         self._look(self.path(self.today))
+
+    def trial(self, outcome):
+        """Whatever comes of it, nothing changes."""
+        if self.edited and self.either(False, True):
+            self._look(self.path(self.today))
 
     def restore(self, path, night, lines):
         self._look(path)
@@ -224,7 +240,8 @@ class World:
             night = self.newest[old]
             self.gaps -= self.either(set(), {gap for gap in self.gaps if gap.kind == "gone"})
             moved = {Gap(night, "gone", False, self.path(night))}
-            self.gaps |= moved if self.setup.path == "fixed" else self.either(set(), moved)
+            is_plain = self.setup.path == "fixed" and not self.setup.members
+            self.gaps |= moved if is_plain else self.either(set(), moved)
             if self.setup.mode == "append":
                 self.known[self.path(night)] = self.either((), self.known[old], self.files.get(old) or ())
 
@@ -242,7 +259,7 @@ class World:
         if outcome == "fails":
             self._lack(night)
             return
-        there, lines = self.files.get(path), (f"{night} take {self.take} for 1",)
+        there, lines = self.files.get(path), (f"{night} take {self.take} for {self.customer}",)
         if self.setup.mode == "in_place":
             lines = (there or ()) + lines
         hold = Hold(path, lines, deliver and self.setup.deliver, self.today + 2 * DAY, there)
@@ -268,7 +285,7 @@ class World:
         self.made.add(night)
         self._close(night, path)
         if run.deliver and self.setup.deliver:
-            self.sent.append(("customer 1", lines))
+            self.sent.append((f"{self.customer}@example.org", lines))
         self._hand_on(night, lines)
 
     def _publish(self, path, night, lines):
@@ -316,6 +333,8 @@ class World:
     def _fills(self, gap, night, path, replaces):
         if gap.night == night:
             return True
+        if gap.night < night and self.setup.members and replaces and gap.night in self.missed:
+            return self.either(False, True)  # a known fault: see test_found.py
         if gap.night < night:
             return not gap.owed or (replaces and gap.path == path)
         if (gap.kind, gap.path) != ("gone", path):
