@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lastgood.config.load import examine
+from lastgood.runner import offline
 from tests.support.model_server import ModelServer, completion, error
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -126,6 +128,25 @@ def test_offline_needs_no_secret_or_program_and_writes_nothing(site):
     assert found.keys() == {"configuration", "not checked"}
     assert found["not checked"].count("warning") == 7
     assert sorted(site.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("toml", "subject"),
+    [
+        ('jobs.a.for_each = "{}.csv"', "jobs.a.for_each"),
+        ('jobs.a.for_each = "~no-such-user/list.csv"', "jobs.a.for_each"),
+        ('jobs.a.for_each = "."', "jobs.a"),
+        ('jobs.a.for_each = [1]\njobs.b.output = "{day}"', "jobs.b.output"),
+        ('jobs.a.skip_if = "a\\u0000"', "jobs.a.skip_if"),
+        ('jobs.a = { output = "o", validate.schema = "~no-such-user/schema" }', "jobs.a"),
+        ('state_dir = "a\\u0000"\njobs.a.for_each = [1]', "state_dir"),
+        ('notify = { urls = "${NO_URL}", digest = "daily" }', "notify.digest"),
+        ("telegram = 1", "telegram"),
+    ],
+)
+def test_offline_gives_one_fault_for_one_mistake(site, toml, subject):
+    reading = examine(site.write("lastgood.toml", f'defaults.command = "true"\n{toml}'), offline=True)
+    assert [what for level, what, _ in offline.check(reading, site.now) if level == "fault"] == [subject]
 
 
 def test_offline_names_every_fault_once(site):

@@ -61,7 +61,7 @@ class Config:
 
     def path(self, text: str) -> Path:
         """A path from the file: relative to it, with ~ expanded."""
-        return self.root / Path(text).expanduser()
+        return self.root / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for an unknown user)
 
     def place(self, output: str) -> Path | str:
         """Where an output is: its path, or its s3:// address."""

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from datetime import date
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -66,7 +67,7 @@ def _project_rules(config: Config, partial: bool) -> Iterator[Rule]:
     top, database = config.top, config.top.database or ""
     yield _rule("timezone", _zone_fault(top.timezone))
     yield "state_dir", _SCHEME.match(top.state_dir), "it must be a folder on this host."
-    yield _rule("state_dir", places.home_fault(top.state_dir))
+    yield _rule("state_dir", places.path_fault(top.state_dir))
     yield _rule("notify.digest", _cron_fault(config.notify.digest))
     known = re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///", database)
     yield "database", database and not known, 'expected "postgresql://user:password@host/name".'
@@ -117,7 +118,7 @@ def _job_rules(config: Config, name: str, job: Job, partial: bool) -> Iterator[R
     yield _rule("timezone", _zone_fault(job.timezone))
     yield _rule("schedule", _cron_fault(job.schedule))
     for field in ("output", "cwd", "venv"):
-        yield _rule(field, places.home_fault(getattr(job, field)))
+        yield _rule(field, places.path_fault(getattr(job, field)))
     yield from _job_references(config, job)
     yield from _size_rules(job)
     given = job.kind_keys
@@ -137,6 +138,8 @@ def _reports(config: Config, sound: Config, partial: Collection[str]) -> Iterato
         for field, broken, text in report_faults(job, sound.schedule(name) if name in sound.jobs else None):
             if broken:
                 yield in_job(name, field, text)
+            if broken and field == "output":  # the other rules depend on its format
+                break
 
 
 def _job_references(config: Config, job: Job) -> Iterator[Rule]:
@@ -155,6 +158,7 @@ def _size_rules(job: Job) -> Iterator[Rule]:
     for key, text in job.shell_texts.items():
         excess = limits.too_long(text)
         yield key, excess, f"it has {excess}. Put it in a script."
+        yield key, "\0" in text, "shell text cannot hold a NUL character."
         yield key, _FILE_IN_SHELL.search(text), "shell text is left as typed. Put ${file:...} in env."
     for name, value in job.env.items():
         excess = limits.too_long(f"{name}={value}")
@@ -221,8 +225,8 @@ def _item_rules(job: Job) -> list[Rule]:
 def _is_dated_path(source: object) -> bool:
     """True of a list or a query too."""
     try:
-        return not isinstance(source, str) or not fields.named_in(source)
-    except ValueError:
+        return not isinstance(source, str) or not places.path_fault(source.format(date=date.min))
+    except (LookupError, ValueError, AttributeError, TypeError):
         return False
 
 

@@ -170,7 +170,8 @@ class _Reader:
     def optional(self, key: str, kind: type[S]) -> S | None:
         if key not in self.raw:
             return None
-        return self.section(self.table(self.raw[key], key), kind, key)
+        table = self.table(self.raw[key], key)
+        return self.section(table, kind, key) if table is self.raw[key] else None
 
     def section(self, table: dict[str, Any], kind: type[S], key: str, job: str | None = None) -> S | None:
         """None if it lacks a variable: that stops only what uses it."""
@@ -197,7 +198,7 @@ class _Reader:
             return None
         if not unset:
             return converted.value
-        if kind not in (Job, Top):
+        if kind not in (Job, Top) and not (self.offline and kind is Notify):
             return None
         # An unusable job keeps its schedule, so that each slot fails aloud.
         fields = structs.asdict(converted.value)

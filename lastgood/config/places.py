@@ -11,7 +11,9 @@ from lastgood.storage import addresses
 _SAMPLE_DAY = date(2027, 11, 23)
 
 
-def home_fault(path: str | None) -> str:
+def path_fault(path: str | None) -> str:
+    if path and "\0" in path:
+        return "a path cannot hold a NUL character."
     if path and path.startswith("~") and os.path.expanduser(path) == path:  # noqa: PTH111 (Path's raises)
         return f"there is no home folder {path.partition('/')[0]}. Did you mean '~/{path[1:]}'?"
     return ""
@@ -20,7 +22,7 @@ def home_fault(path: str | None) -> str:
 def mistakes(config: Config) -> Iterator[Mistake]:
     taken: dict[str, str] = {}  # each destination's real path, with the one job that writes it
     for name, job in config.jobs.items():
-        if home_fault(job.output):
+        if path_fault(job.output):
             continue
         try:
             output = config.destination(name, _SAMPLE_DAY)
@@ -30,7 +32,7 @@ def mistakes(config: Config) -> Iterator[Mistake]:
             continue
         if path and taken.setdefault(path, name) != name:
             yield in_job(name, "output", f"the job {taken[path]!r} has the same destination.")
-    if not home_fault(config.top.state_dir):
+    if not path_fault(config.top.state_dir):
         yield from _overlaps(config, taken)
         yield from _offsite(config, taken)
 
@@ -52,7 +54,7 @@ def _overlaps(config: Config, taken: dict[str, str]) -> Iterator[Mistake]:
 def _offsite(config: Config, taken: dict[str, str]) -> Iterator[Mistake]:
     if config.offsite is None or addresses.is_s3(config.offsite.url):
         return
-    if fault := home_fault(config.offsite.url):
+    if fault := path_fault(config.offsite.url):
         yield Mistake("offsite.url", fault)
         return
     for path in _upwards(os.path.realpath(config.path(config.offsite.url))):

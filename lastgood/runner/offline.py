@@ -48,7 +48,9 @@ def _job(reading: Reading, name: str, today: date) -> Iterator[Finding]:
         steps.append(partial(kinds.of(job).offline, config, name, today))
     for step in steps:
         yield from _tried(name, step)
-    if job.for_each and not mistaken and f"jobs.{name}" not in config.unusable:
+    # Each member's destination is held against all the others.
+    misplaced = any(mistake.key.endswith(("state_dir", ".output")) for mistake in reading.mistakes)
+    if job.for_each and not mistaken and not misplaced and f"jobs.{name}" not in config.unusable:
         yield from _members(config, name, today)
 
 

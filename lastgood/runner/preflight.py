@@ -37,7 +37,7 @@ def members(config: Config, name: str, day: date) -> list[Member]:
         if not found:
             raise Refused("the list of for_each is empty")
         return roll.of(config, name, day, found, Masker(config.secrets))
-    except (Failure, UsageError) as error:
+    except (Failure, UsageError, OSError) as error:
         raise Refused(str(error)) from None
 
 
