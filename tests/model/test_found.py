@@ -121,6 +121,14 @@ def test_restore_brings_back_the_newest_dated_file_also_after_a_failed_run(site)
     assert operations.restore(site.project, "a").output == "2027-03-03.txt"
 
 
+def test_deleting_an_appended_file_does_not_clear_a_night_that_a_restore_took(site):
+    make(site.configure(f"{JOB}append = true"), "one\n"), make(site.skip(days=1), "two\n")
+    operations.restore(site.project, "a")
+    (site / "a.txt").unlink()
+    make(site.skip(days=1), "three\n")
+    assert "two" in site.read("a.txt") or red(site)
+
+
 def test_a_night_is_asked_about_once_after_its_hour_has_moved(site):
     asking = f'{JOB}approval = "publish"'
     site.configure(asking).write("made", "text")

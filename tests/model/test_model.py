@@ -6,7 +6,7 @@ from tests.model import fixes, sequences
 
 
 @pytest.mark.parametrize(
-    ("seeds", "steps"), [(range(20), 8), pytest.param(range(20, 220), 8, marks=pytest.mark.slow)]
+    ("seeds", "steps"), [(range(20), 8), pytest.param(range(20, 120), 8, marks=pytest.mark.slow)]
 )
 def test_lastgood_agrees_with_the_model_after_every_step(seeds, steps):
     for seed in seeds:

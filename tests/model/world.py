@@ -213,7 +213,9 @@ class World:
         self.files[path] = ()
         if how == "delete":
             del self.files[path]
-        self.gaps.add(Gap(self.newest[path], "gone", False, path))
+        is_newest = self.newest[path] == max(self.newest.values())
+        if is_newest or self.either(True, False):
+            self.gaps.add(Gap(self.newest[path], "gone", False, path))
         if self.blind:
             self.known[path] = self.either(self.known[path], ())
 
@@ -313,6 +315,8 @@ class World:
         earlier = [path for path in self.newest if self.newest[path] < night]
         last = max(earlier, key=lambda path: (self.newest[path], path), default=None)
         base = (self.files.get(last) or self.known[last]) if last else ()
+        if last and self.forgot and not last.startswith(f"out{self.folder}-"):
+            base = self.either(base, ())  # with another name and another path, it may pass for a new job
         for other, line in self.late.items():
             has_had_it = other in nights_in(base) or (self.edited and other in self.carried)
             if other < night and not (has_had_it and self.either(False, True)):
