@@ -1,9 +1,10 @@
 """What a job is given, inside its attempt's process."""
 
+import datetime as dt
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ class Run:
     attempt: int
     job: str
     slot: datetime  # in the job's zone
-    date: date
+    date: dt.date
     output: Path
     config: Config = field(repr=False)
     previous: Path | None = None

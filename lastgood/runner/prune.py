@@ -1,5 +1,6 @@
 """After a success: which versions and dated outputs go, and removing them."""
 
+import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -29,7 +30,7 @@ class Kept(Struct, frozen=True):
     sha256: str
     size: int
     slot: datetime
-    date: date | None  # None if it is from beyond now: the clock was wrong
+    date: dt.date | None  # None if it is from beyond now: the clock was wrong
 
 
 def surplus(

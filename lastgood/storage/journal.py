@@ -1,8 +1,9 @@
 """What explains a series' archive folder with no ledger: one JSON line for each thing that happened."""
 
+import datetime as dt
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class Archived(Struct, frozen=True, tag="archived", tag_field="what"):
     version: str  # its name in the folder
     job: str
     slot: datetime
-    date: date
+    date: dt.date
     output: str | None
     mode: str
     origin: Origin
@@ -38,7 +39,7 @@ class Started(Struct, frozen=True, tag="started", tag_field="what"):
     """Of a `once` job."""
 
     slot: datetime
-    date: date
+    date: dt.date
     work: str  # a digest of what the job does, by which it is known after a change of name
     output: str | None
 

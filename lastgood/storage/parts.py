@@ -1,5 +1,6 @@
 """An appended file is a base plus one part for each slot. This is where the parts are, and moving them."""
 
+import datetime as dt
 import shutil
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
@@ -14,7 +15,7 @@ _BLOCK = 1 << 20
 
 class Part(Struct, frozen=True, array_like=True):
     slot: datetime
-    date: date
+    date: dt.date
     span: tuple[int, int] | None  # its bytes in the file; None once an edit has made that uncertain
 
 

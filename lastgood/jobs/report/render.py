@@ -1,10 +1,10 @@
 """A report as Markdown, HTML or JSON. Whatever came from data or a model stays text."""
 
+import datetime as dt
 import re
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -29,7 +29,7 @@ _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+=](?=[-+=
 class Report:
     title: str
     job: str
-    date: date
+    date: dt.date
     sections: list[Section]
     summary: Summary | None = None
     params: Mapping[str, Any] = field(default_factory=dict)

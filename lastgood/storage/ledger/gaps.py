@@ -1,7 +1,8 @@
 """Slots that lack their right result. A gap stays until it is filled or a person dismisses it."""
 
+import datetime as dt
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import bindparam, delete, insert
@@ -27,7 +28,7 @@ UNMADE: tuple[Kind, ...] = ("failed", "missed", "expired", "skipped")  # those t
 class Gap(OfSeries, frozen=True):
     slot: datetime
     kind: Kind
-    date: date
+    date: dt.date
     output: str | None
     owed: bool  # no later slot can stand in for it
     why: str

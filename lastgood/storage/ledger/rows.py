@@ -1,6 +1,7 @@
 """What the ledger holds, as frozen values. schema.py says how each is stored."""
 
-from datetime import date, datetime
+import datetime as dt
+from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, structs
@@ -141,7 +142,7 @@ class OfSeries(Struct, frozen=True):
 class RunRow(OfSeries, frozen=True):
     id: int
     slot: datetime
-    date: date
+    date: dt.date
     trigger: Trigger
     status: Status
     attempts: int

@@ -1,5 +1,6 @@
 """Runs: adding, reading and changing them. Only moves.py changes a status."""
 
+import datetime as dt
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, TypedDict, Unpack
@@ -47,7 +48,7 @@ _NEXT_UP = ALL.where(runs.c.status == "queued", _UNSTARTED).order_by(runs.c.slot
 class NewRun(Struct, frozen=True):
     series: Series
     slot: datetime
-    date: date
+    date: dt.date
     output: str | None
     trigger: Trigger
     created_at: datetime
@@ -61,7 +62,7 @@ class Changes(TypedDict, total=False):
     """What can change in a run, apart from its status."""
 
     slot: datetime
-    date: date
+    date: dt.date
     attempts: int
     failures: int
     started_at: datetime
