@@ -23,6 +23,7 @@ from lastgood.clients.clickhouse.limits import restrict, suit_server
 from lastgood.clients.clickhouse.statements import bare, cell, reshaped, split_settings, without_format
 from lastgood.clients.clickhouse.stopping import kill, stopped_if_abandoned
 from lastgood.clients.clickhouse.transfer import copy, drop_totals
+from lastgood.clients.clickhouse.typenames import shown
 from lastgood.clients.clickhouse.zones import Zones
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Fatal
@@ -125,7 +126,8 @@ class ClickHouse:
         columns = self.describe(sql, parameters)
         names, types = tuple(one.name for one in columns), tuple(one.type for one in columns)
         sql = self.check_syntax(sql)
-        cells, readers = zip(*map(self._reading, range(len(types)), types), strict=True)
+        readings = [self._reading(at, shown(kind, sql)) for at, kind in enumerate(types)]
+        cells, readers = zip(*readings, strict=True)
         if any(map(values.is_printed, types)):
             sql = self.check_syntax(reshaped(sql, cells))
         sql = self._placed(sql, parameters)

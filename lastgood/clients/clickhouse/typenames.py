@@ -7,6 +7,33 @@ from clickhouse_connect.driver.binding import format_str
 from lastgood.clients.clickhouse.statements import QUOTED, bare
 
 _NO_ZONE = re.compile(rf"{QUOTED.pattern}|\b(?:(DateTime)(?:32)?|DateTime64(?:\((\d)\))?)(?=[,)]|$)")
+_OWN_ZONE = re.compile(rf"{QUOTED.pattern}|\b(?:DateTime|DateTime64\((?P<digits>\d), )\(?(?P<zone>'[^']*')\)")
+
+
+def shown(kind: str, sql: str) -> str:
+    """A result's type, less the zones that its times are stored in. Those asked for by toTimeZone() stay."""
+    asked = _conversions(sql)
+
+    def unnamed(found: re.Match[str]) -> str:
+        if not found["zone"] or found["zone"] in asked:
+            return found[0]
+        if found["digits"]:
+            return f"DateTime64({found['digits']})"
+        return "DateTime"
+
+    return _OWN_ZONE.sub(unnamed, kind)
+
+
+def _conversions(sql: str) -> set[str]:
+    """The zone, with its quotes, that ends each call of toTimeZone()."""
+    zones, calls, last = set(), [], ""
+    for token in re.findall(rf"(?s){QUOTED.pattern}|\w*\(|\)", sql):
+        if token.endswith("("):
+            calls.append(token.lower())
+        elif token == ")" and calls and calls.pop() == "totimezone(":
+            zones.add(last)
+        last = token
+    return zones
 
 
 def zoned(kind: str, zone: str) -> str:

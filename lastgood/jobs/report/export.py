@@ -10,7 +10,7 @@ from clickhouse_connect.driver.binding import format_str
 
 from lastgood.clients.clickhouse.client import ClickHouse, Column
 from lastgood.clients.clickhouse.statements import cell, reshaped, split_settings
-from lastgood.clients.clickhouse.typenames import in_zone
+from lastgood.clients.clickhouse.typenames import in_zone, shown
 from lastgood.jobs.formulas import FIRST_BYTES, FORMULA, guarded
 
 _DIALECT = "SELECT getSetting('format_csv_delimiter'), getSetting('output_format_csv_crlf_end_of_line')"
@@ -27,7 +27,9 @@ def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into
         header = csv.writer(file, delimiter=delimiter, lineterminator="\r\n" if crlf else "\n")
         header.writerow(guarded(column.name) for column in columns)
     zone = clickhouse.zone.key
-    cells = [_cell(in_zone(cell(at), column.type, zone), column) for at, column in enumerate(columns)]
+    cells = [
+        _cell(in_zone(cell(at), shown(column.type, sql), zone), column) for at, column in enumerate(columns)
+    ]
     clickhouse.stream(reshaped(sql, cells), parameters, into)
 
 

@@ -119,7 +119,14 @@ def test_a_float32_has_the_fewest_digits_that_are_exact(clickhouse):
 def test_a_nested_time_is_in_the_zone_of_a_plain_one(clickhouse):
     sql = "SELECT toDateTime(0) AS t, [t], (t, toDateTime(0, 'UTC')), map('k', toDateTime64(0, 3, 'Japan'))"
     ((plain, array, pair, mapping),) = clickhouse.query(sql).rows
-    assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour, plain.hour, 0, 9]
+    assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour] * 4
+
+
+def test_only_a_zone_that_the_query_converts_to_is_kept(clickhouse):
+    sql = "SELECT toDateTime(0), toDateTime(0, 'UTC') AS stored, toTimeZone(stored, 'Japan')"
+    ((plain, stored, converted),) = clickhouse.query(sql).rows
+    assert plain.hour != 0
+    assert (stored.hour, converted.hour) == (plain.hour, 9)
 
 
 @pytest.mark.parametrize("where", ["embedded", "reporter", "readonly2"])
