@@ -57,7 +57,7 @@ class Exchange(Dispatcher):
                 self._aside_until = time.monotonic() + _ASIDE
                 self.plan_soon()
             elif invitation.run not in self.pool.busy:
-                self.pool.start(invitation.run)
+                self.pool.start(invitation.run, invitation.job)
         return len(taken) < room
 
     def stand_by(self) -> None:

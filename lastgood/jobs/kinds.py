@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from lastgood.config.config import Config
 from lastgood.config.settings import Job
 from lastgood.errors import Refused
+from lastgood.jobs import preload
 
 if TYPE_CHECKING:
     from lastgood.jobs.context import Run
@@ -38,6 +39,8 @@ class Kind:
     # Whether the job is given a copy of its last good output.
     reads_previous: bool = True
     uses_database: bool = False
+    # Loads its libraries in a worker, ahead of the forks.
+    preload: Callable[[Job], None] | None = None
 
 
 def of(job: Job) -> Kind:
@@ -138,7 +141,7 @@ def _judge_models(job: Job) -> list[str]:
 KINDS = (
     Kind("command", _produce_command),
     Kind("call", _produce_call),
-    Kind("prompt", _produce_prompt, _check_prompt, _check_prompt, _prompt_models),
+    Kind("prompt", _produce_prompt, _check_prompt, _check_prompt, _prompt_models, preload=preload.prompt),
     Kind(
         "report",
         _produce_report,
@@ -147,6 +150,7 @@ KINDS = (
         _report_models,
         reads_previous=False,
         uses_database=True,
+        preload=preload.report,
     ),
     Kind(
         "judge",
@@ -156,6 +160,7 @@ KINDS = (
         _judge_models,
         reads_previous=False,
         uses_database=True,
+        preload=preload.judge,
     ),
 )
 _BY_NAME = {kind.name: kind for kind in KINDS}

@@ -15,7 +15,7 @@ from lastgood.runner import (
 )
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.modes.mode import Candidate, Mode
-from lastgood.runner.process import attempt
+from lastgood.runner.process import attempt, preloading
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.validation import keeping_rejected
@@ -47,6 +47,7 @@ def follow(claim: Claim, mode: Mode | None) -> None:
         return lead.queue_members(claim)
     if claim.job.once:
         origins.note_started(claim.project, claim.run)
+    preloading.preload(claim)
     if mode is None:
         attempt.produce(claim, staging.without_output(claim))
         return settle.succeed(claim)

@@ -5,8 +5,10 @@ import functools
 import json
 import math
 import os
+import ssl
 import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -38,6 +40,19 @@ class Rejected(Exception):
         self.status_code, self.headers, self.body = status_code, headers, body
 
 
+def preload() -> None:
+    """Do ahead of a fork what a process's first request would. It opens nothing, and starts no thread."""
+    _trust()
+    import_module("anyio._backends._asyncio")
+    import_module("concurrent.futures.thread")
+
+
+@functools.cache
+def _trust() -> ssl.SSLContext:
+    """Reading the system's certificates takes longer than a short request."""
+    return httpx.create_ssl_context()
+
+
 @functools.cache
 def _runtime(pid: int) -> tuple[asyncio.AbstractEventLoop, openai.AsyncOpenAI]:
     """The SDK's timeout restarts with every byte. Only a task can be cancelled on time, hence a loop.
@@ -45,7 +60,9 @@ def _runtime(pid: int) -> tuple[asyncio.AbstractEventLoop, openai.AsyncOpenAI]:
     One for each process, since a fork leaves the thread behind.
     """
     # A redirect would carry the prompt and any custom headers to another address.
-    http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks={"response": [_reject]})
+    http = openai.DefaultAsyncHttpxClient(
+        verify=_trust(), follow_redirects=False, event_hooks={"response": [_reject]}
+    )
     client = openai.AsyncOpenAI(
         api_key="unused",  # so that OPENAI_API_KEY never goes to a server that it was not meant for
         timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),

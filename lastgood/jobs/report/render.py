@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,6 +22,7 @@ from lastgood.jobs.report.section import Section
 from lastgood.jobs.report.summary import Summary
 
 _BUILT_IN = {".md": "lastgood/report.md", ".html": "lastgood/report.html"}
+_LOADER = jinja2.PrefixLoader({"lastgood": jinja2.PackageLoader(__package__)})
 # An underscore inside a word means nothing in Markdown, and column names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+=](?=[-+= ]|$)")
 
@@ -57,11 +59,24 @@ def write(report: Report, suffix: str, template: Path | None, into: BinaryIO) ->
 
 def load(suffix: str, template: Path | None) -> jinja2.Template:
     """The user's template, which may extend or include those under lastgood/, or else the built-in one."""
-    loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"lastgood": jinja2.PackageLoader(__package__)})]
-    if template:
-        loaders.append(jinja2.FileSystemLoader(template.parent, encoding="utf-8-sig"))
+    environment = _environment(suffix)
+    try:
+        if template is None:
+            return environment.get_template(_BUILT_IN[suffix])
+        own = jinja2.FileSystemLoader(template.parent, encoding="utf-8-sig")
+        return environment.overlay(loader=jinja2.ChoiceLoader([_LOADER, own])).get_template(template.name)
+    except jinja2.TemplateNotFound:
+        raise UsageError(f"The template {template} does not exist.") from None
+    except jinja2.TemplateSyntaxError as error:
+        raise UsageError(f"{template}, line {error.lineno}: {error.message}") from None
+    except UnicodeError:
+        raise UsageError(f"The template {template} is not UTF-8 text.") from None
+
+
+@cache
+def _environment(suffix: str) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders),
+        loader=_LOADER,
         autoescape=suffix == ".html",
         finalize=markdown if suffix == ".md" else None,
         undefined=jinja2.StrictUndefined,
@@ -77,14 +92,7 @@ def load(suffix: str, template: Path | None) -> jinja2.Template:
         "chart_of": _chart,
     }
     environment.filters |= {"number": _number, "fenced": _fenced, "passages": _passages}
-    try:
-        return environment.get_template(template.name if template else _BUILT_IN[suffix])
-    except jinja2.TemplateNotFound:
-        raise UsageError(f"The template {template} does not exist.") from None
-    except jinja2.TemplateSyntaxError as error:
-        raise UsageError(f"{template}, line {error.lineno}: {error.message}") from None
-    except UnicodeError:
-        raise UsageError(f"The template {template} is not UTF-8 text.") from None
+    return environment
 
 
 def markdown(value: Any) -> str:

@@ -34,9 +34,15 @@ class Measured(Struct, frozen=True):
 def slight(run: Run) -> bool:
     """Whether check() is sure to be quick and to run nobody's code, so that it needs no process."""
     wanted, path = run.settings.validate, run.output
-    plain = meaning(path).quick and not (wanted.call or wanted.schema or wanted.format)
-    small = plain and not run.results and path.is_file() and path.stat().st_size <= _SLIGHT
-    return small and not has_signature(path)
+    if wanted.call or wanted.schema or wanted.format or not _is_small(path) or has_signature(path):
+        return False
+    if run.results and run.results.exists():  # a report's own markup holds no surprise
+        return _is_small(run.results) and not run.settings.template
+    return meaning(path).quick
+
+
+def _is_small(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size <= _SLIGHT
 
 
 def rules(config: Config, wanted: Validate) -> Rules:

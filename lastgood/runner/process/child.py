@@ -18,6 +18,7 @@ from lastgood.jobs import call
 from lastgood.jobs.context import Run
 from lastgood.resilience.errors.classify import classify
 from lastgood.resilience.errors.verdict import Verdict
+from lastgood.runner.process import processes
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,7 @@ def perform(task: Task, messages: int) -> None:
     atexit._clear()
     try:
         os.chdir(task.cwd)
-        os.environ.update({name: value for name, value in task.env.items() if os.environ.get(name) != value})
-        for name in os.environ.keys() - task.env.keys():
-            del os.environ[name]
+        processes.set_environment(task.env)
         result = task.work(replace(task.run, send=send))
         if result is not None:
             send({"result": msgspec.to_builtins(result)})

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -76,6 +76,12 @@ def fork(body: Callable[[], object], keep: Collection[int] = ()) -> int:
         sys.excepthook(*sys.exc_info())
     finally:
         os._exit(status)
+
+
+def set_environment(env: Mapping[str, str]) -> None:
+    os.environ.update({name: value for name, value in env.items() if os.environ.get(name) != value})
+    for name in os.environ.keys() - env.keys():
+        del os.environ[name]
 
 
 def tie(tether: int, group: int) -> None:

@@ -9,6 +9,7 @@ from lastgood.runner.queue.plan import Plan
 from lastgood.runner.queue.pool import BROKEN, DONE, Pool
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
+from lastgood.storage.ledger.rows import RunRow
 
 _FRESH = 0.5  # seconds for which a plan is used, so that a thousand due runs are not planned a thousand times
 
@@ -18,7 +19,7 @@ class Dispatcher:
         self.project, self.owner, self.pool = project, owner, Pool(project)
         self.plan = Plan()
         self.breakdowns = 0  # in a row
-        self._ready: deque[int] = deque()
+        self._ready: deque[RunRow] = deque()
         self._planned = 0.0
         self._resting: set[int] = set()  # runs whose attempt is waiting to retry a request
         self._not_until: dict[int, float] = {}
@@ -28,16 +29,16 @@ class Dispatcher:
         if replan or not self._ready or clock - self._planned > _FRESH:
             self.plan, self._planned = survey(self.project, self.owner), clock
             self._not_until = {run: until for run, until in self._not_until.items() if until > clock}
-            self._ready = deque(run.id for run in self.plan.ready if run.id not in self._not_until)
+            self._ready = deque(run for run in self.plan.ready if run.id not in self._not_until)
             self._resting = {run.id for run in self.plan.moving if run.not_before and run.not_before > now}
         busy = self.pool.busy
         while self._ready and len(busy - self._resting) < self.project.config.top.workers:
-            if (run := self._ready.popleft()) not in busy:
-                self.pool.start(run)
-                busy.add(run)
+            if (run := self._ready.popleft()).id not in busy:
+                self.pool.start(run.id, run.job)
+                busy.add(run.id)
 
     def stand_by(self) -> None:
-        if len(self.pool.busy) == len(self.pool.workers) < self.project.config.top.workers:
+        if not self.pool.idle(None) and len(self.pool.busy) < self.project.config.top.workers:
             self.pool.hire(early=True)
 
     def wait(self, limit: float, *others: int) -> None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from lastgood.errors import Refused
 from lastgood.runner.path import advance
 from lastgood.runner.process import processes
+from lastgood.runner.process.preloading import Outfit, outfit
 from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import history, standing, versions
@@ -27,9 +28,10 @@ class Worker:
     run: int | None = None
     until: float = 0  # when to let it go, once it is idle
     outdated: bool = False
+    outfit: Outfit | None = None  # what it may have loaded
 
-    def give(self, run: int) -> None:
-        self.run = run
+    def give(self, run: int, needs: Outfit | None) -> None:
+        self.run, self.outfit = run, needs
         with suppress(OSError):  # if it has died, collect() finds out
             self.line.sendall(run.to_bytes(8))
 
@@ -57,11 +59,18 @@ class Pool:
     def busy(self) -> set[int]:
         return {worker.run for worker in self.workers if worker.run}
 
-    def start(self, run: int) -> None:
-        worker = next((one for one in self.workers if not one.run), None) or self.hire()
-        worker.give(run)
+    def start(self, run: int, job: str) -> None:
+        needs = outfit(self.project.config.jobs[job])
+        worker = self.idle(needs) or self.idle(None) or self.hire()
+        worker.give(run, needs)
+
+    def idle(self, having: Outfit | None) -> Worker | None:
+        return next((one for one in self.workers if not one.run and one.outfit == having), None)
 
     def hire(self, early: bool = False) -> Worker:
+        idle = [one for one in self.workers if not one.run]
+        if len(idle) >= self.project.config.top.workers:  # all of other outfits
+            self._dismiss(min(idle, key=lambda one: one.until))
         ours, theirs = socket.socketpair()
         with theirs:
             pid = processes.fork(lambda: _work(self.project, theirs, early), keep=[theirs.fileno()])
