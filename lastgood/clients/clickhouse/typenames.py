@@ -11,8 +11,8 @@ _OWN_ZONE = re.compile(rf"{QUOTED.pattern}|\b(?:DateTime|DateTime64\((?P<digits>
 
 
 def shown(kind: str, sql: str) -> str:
-    """A result's type, less the zones that its times are stored in. Those asked for by toTimeZone() stay."""
-    asked = _conversions(sql)
+    """A result's type with only the zones that its query, as the engine writes it, asks for."""
+    asked = re.sub(r"(?m)^\s*(PREWHERE|WHERE|HAVING) .*", "", sql)  # a filter says nothing of what to show
 
     def unnamed(found: re.Match[str]) -> str:
         if not found["zone"] or found["zone"] in asked:
@@ -22,18 +22,6 @@ def shown(kind: str, sql: str) -> str:
         return "DateTime"
 
     return _OWN_ZONE.sub(unnamed, kind)
-
-
-def _conversions(sql: str) -> set[str]:
-    """The zone, with its quotes, that ends each call of toTimeZone()."""
-    zones, calls, last = set(), [], ""
-    for token in re.findall(rf"(?s){QUOTED.pattern}|\w*\(|\)", sql):
-        if token.endswith("("):
-            calls.append(token.lower())
-        elif token == ")" and calls and calls.pop() == "totimezone(":
-            zones.add(last)
-        last = token
-    return zones
 
 
 def zoned(kind: str, zone: str) -> str:

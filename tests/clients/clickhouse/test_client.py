@@ -1,6 +1,7 @@
 """What holds on a server, on a read-only account and on the embedded engine alike."""
 
 import os
+import re
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from lastgood.clients.clickhouse.client import Column
 from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.clients.parameters import query_parameters
 from lastgood.config.clickhouse import Database
+from lastgood.jobs.report.export import export
 from lastgood.jobs.report.export import export
 from lastgood.jobs.report.figures import text_of
 from lastgood.resilience.errors.verdict import Fatal
@@ -31,7 +33,7 @@ def test_a_day_is_bound_in_the_jobs_zone_also_when_the_clocks_change(clickhouse)
         WHERE at >= {start:DateTime} AND at < {end:DateTime64(3)}"""
     result = clickhouse.query(sql, query_parameters(date(2027, 3, 28), WARSAW))
     assert result.rows == [(23, datetime(2027, 3, 27, 23, tzinfo=UTC), date(2027, 3, 28))]
-    assert result.rows[0][1].hour == 23  # in its column's zone
+    assert result.rows[0][1].hour == 0  # in the job's zone, though its column has another
 
 
 def test_text_is_neither_placeholder_nor_sql(clickhouse):
@@ -119,14 +121,16 @@ def test_a_float32_has_the_fewest_digits_that_are_exact(clickhouse):
 def test_a_nested_time_is_in_the_zone_of_a_plain_one(clickhouse):
     sql = "SELECT toDateTime(0) AS t, [t], (t, toDateTime(0, 'UTC')), map('k', toDateTime64(0, 3, 'Japan'))"
     ((plain, array, pair, mapping),) = clickhouse.query(sql).rows
-    assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour] * 4
+    assert [one.hour for one in (*array, *pair, mapping["k"])] == [plain.hour, plain.hour, 0, 9]
 
 
-def test_only_a_zone_that_the_query_converts_to_is_kept(clickhouse):
-    sql = "SELECT toDateTime(0), toDateTime(0, 'UTC') AS stored, toTimeZone(stored, 'Japan')"
-    ((plain, stored, converted),) = clickhouse.query(sql).rows
-    assert plain.hour != 0
-    assert (stored.hour, converted.hour) == (plain.hour, 9)
+def test_a_stored_time_is_shown_in_the_jobs_zone_unless_the_query_asks_for_another(clickhouse, tmp_path):
+    sql = """SELECT at, [at], toDateTime(at, 'Japan') FROM events
+        WHERE at = toDateTime('2027-03-27 00:00:00', 'UTC')"""
+    ((stored, (nested,), asked),) = clickhouse.query(sql).rows
+    assert (stored.hour, nested.hour, asked.hour) == (1, 1, 9)
+    export(clickhouse, sql, {}, tmp_path / "out.csv")
+    assert re.findall(r" (\d\d):00:00", (tmp_path / "out.csv").read_text()) == ["01", "01", "09"]
 
 
 @pytest.mark.parametrize("where", ["embedded", "reporter", "readonly2"])

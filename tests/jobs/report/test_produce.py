@@ -192,8 +192,7 @@ def test_figures_under_other_params_are_not_compared(report):
 
 
 def test_the_hour_that_comes_twice_has_its_offsets_and_its_chart(report):
-    hour = "toTimeZone(toDateTime('2026-10-24 22:00:00', 'UTC'), 'Europe/Warsaw') + number * 3600"
-    sql = f"SELECT {hour} AS h, number AS n FROM numbers(5)"
+    sql = "SELECT toDateTime('2026-10-25', 'Europe/Warsaw') + number * 3600 AS h, number AS n FROM numbers(5)"
     page = report(".html", sql).text
     assert all(text in page for text in ("<svg", "25 01:00<", "25 02:00+02:00<", "25 02:00+01:00<"))
 
