@@ -1,5 +1,6 @@
 """Hand ready runs to workers. The daemon and every foreground command turn this same loop."""
 
+import math
 import time
 from collections import deque
 
@@ -12,6 +13,7 @@ from lastgood.runner.recover import recover
 from lastgood.storage.ledger.rows import RunRow
 
 _FRESH = 0.5  # seconds for which a plan is used, so that a thousand due runs are not planned a thousand times
+_SHARE = 0.05  # of the time, at most, that goes to planning anew while runs are ready
 
 
 class Dispatcher:
@@ -19,23 +21,28 @@ class Dispatcher:
         self.project, self.owner, self.pool = project, owner, Pool(project)
         self.plan = Plan()
         self.breakdowns = 0  # in a row
+        self.period = _FRESH  # longer with thousands of open runs, or the work would grow with their square
         self._ready: deque[RunRow] = deque()
         self._planned = 0.0
         self._resting: set[int] = set()  # runs whose attempt is waiting to retry a request
         self._not_until: dict[int, float] = {}
 
     def dispatch(self, replan: bool = False) -> None:
-        clock, now = time.monotonic(), self.project.now()
-        if replan or not self._ready or clock - self._planned > _FRESH:
-            self.plan, self._planned = survey(self.project, self.owner), clock
-            self._not_until = {run: until for run, until in self._not_until.items() if until > clock}
-            self._ready = deque(run for run in self.plan.ready if run.id not in self._not_until)
-            self._resting = {run.id for run in self.plan.moving if run.not_before and run.not_before > now}
+        if replan or not self._ready or time.monotonic() - self._planned > self.period:
+            self._replan()
         busy = self.pool.busy
         while self._ready and len(busy - self._resting) < self.project.config.top.workers:
             if (run := self._ready.popleft()).id not in busy:
                 self.pool.start(run.id, run.job)
                 busy.add(run.id)
+
+    def _replan(self) -> None:
+        clock, now, spent = time.monotonic(), self.project.now(), time.process_time()
+        self.plan, self._planned = survey(self.project, self.owner), clock
+        self.period = max(_FRESH, (time.process_time() - spent) / _SHARE)
+        self._not_until = {run: until for run, until in self._not_until.items() if until > clock}
+        self._ready = deque(run for run in self.plan.ready if run.id not in self._not_until)
+        self._resting = {run.id for run in self.plan.moving if run.not_before and run.not_before > now}
 
     def stand_by(self) -> None:
         if not self.pool.idle(None) and len(self.pool.busy) < self.project.config.top.workers:
@@ -43,19 +50,25 @@ class Dispatcher:
 
     def wait(self, limit: float, *others: int) -> None:
         """Until a worker is done, a run's wait ends, one of `others` is readable, or `limit` seconds pass."""
-        now, busy = self.project.now(), self.pool.busy
-        for run in self.plan.moving:
-            if run.not_before and run.not_before > now:
-                limit = min(limit, (run.not_before - now).total_seconds() + 0.001)
-            elif run.id not in busy and run.status != "running":
-                limit = min(limit, _FRESH)  # what it waits for may be in another process
-        results = self.pool.collect(limit, *others)
+        results = self.pool.collect(min(limit, self._quiet()), *others)
         for run_id, result in results.items():
             if result != DONE:
                 self._not_until[run_id] = time.monotonic() + (2 if result == BROKEN else 0.1)
             self.breakdowns = self.breakdowns + 1 if result == BROKEN else 0
         if BROKEN in results.values():
             recover(self.project)
+
+    def _quiet(self) -> float:
+        """Seconds until the plan needs another look."""
+        if self._ready:  # no worker is free for any other run
+            return _FRESH
+        now, busy, seconds = self.project.now(), self.pool.busy, math.inf
+        for run in self.plan.moving:
+            if run.not_before and run.not_before > now:
+                seconds = min(seconds, (run.not_before - now).total_seconds() + 0.001)
+            elif run.id not in busy and run.status != "running":
+                seconds = min(seconds, _FRESH)  # what it waits for may be in another process
+        return seconds
 
     def drain(self, signals: Signals) -> None:
         """Let running attempts finish for the grace period, and start no more."""

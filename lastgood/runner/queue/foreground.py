@@ -61,7 +61,8 @@ def _turn_until_done(project: Project, dispatcher: Dispatcher, signals: Signals,
             return
         progress(dispatcher.plan)
         dispatcher.wait(0.5, signals.descriptor)
-        if time.monotonic() - recovered_at > 1:  # another process may have died with a lock that these need
+        # Another process may have died with a lock that these need.
+        if time.monotonic() - recovered_at > 2 * dispatcher.period:
             recovered_at, stuck = time.monotonic(), recover(project)
             if causes := [stuck[run.series] for run in dispatcher.plan.moving if run.series in stuck]:
                 raise Refused(f"{causes[0]}. The run carries on once that is mended.")
