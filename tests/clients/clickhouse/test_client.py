@@ -12,7 +12,6 @@ from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.clients.parameters import query_parameters
 from lastgood.config.clickhouse import Database
 from lastgood.jobs.report.export import export
-from lastgood.jobs.report.export import export
 from lastgood.jobs.report.figures import text_of
 from lastgood.resilience.errors.verdict import Fatal
 
