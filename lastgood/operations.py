@@ -68,6 +68,21 @@ def failures(project: Project) -> Request:
     return Request([str(gap.series) for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
 
 
+def fill(
+    project: Project, job: str, day: date | None = None, chat_user: str = "", check: Check | None = None
+) -> Queued:
+    """Run the nights that are a job's gaps, or those of one date."""
+    from lastgood.review.offers import fillable
+
+    project.config.job(job)
+    own = [gap for gap in gaps.everywhere(project.ledger) if named(job) in (gap.series, Series(gap.job))]
+    wanted = list(fillable(project, [gap for gap in own if day in (None, gap.date)]))
+    if not wanted:
+        raise Refused(f"{job} has no gap that a run could fill just now.")
+    names, slots = [str(gap.series) for gap in wanted], [gap.slot for gap in wanted]
+    return run(project, Request(names, slots=slots, chat_user=chat_user), check=check)
+
+
 def dismiss(project: Project, job: str, day: date | None = None) -> int:
     """Accept a job's gaps, or those of one date, and that its output was taken away. Returns how many."""
     project.config.job(job)

@@ -12,7 +12,7 @@ from lastgood.notify.telegram.poller import Poller
 from lastgood.runner.queue.enqueue import Request
 from lastgood.series import Series
 from lastgood.storage.lease import Lease
-from lastgood.storage.ledger import decisions, history, jobs
+from lastgood.storage.ledger import decisions, gaps, history, jobs
 from tests.support.bot_api import BotApi
 from tests.support.visitor import Visitor
 
@@ -136,6 +136,21 @@ def test_restore(site, front):
     front.ask("restore a", "/versions/1/restore", ["Restore", "Yes, restore"])
     assert ledger(site) == expect(GOOD * 2, history=[("restored", 1), ("published", 2), ("published", 1)])
     assert site.read("a.txt") == "one"
+
+
+def test_dismiss(site, front):
+    assert site.run("a").status == "failed"
+    front.ask("dismiss a", "/jobs/a/dismiss", ["Dismiss"])
+    assert ledger(site.work()) == expect(["a failed", "b skipped"])
+    assert not gaps.everywhere(site.project.ledger)
+
+
+def test_fill(site, front):
+    assert site.run("a").status == "failed"
+    site.write("made", "one")
+    front.ask("run --failed", "/jobs/a/fill", ["Fill"])
+    assert ledger(site.work()) == expect(["a failed", "b skipped", *GOOD], history=[("published", 1)])
+    assert not gaps.everywhere(site.project.ledger)
 
 
 def test_cancel_by_name_takes_the_open_run_and_not_a_later_finished_one(site):

@@ -20,7 +20,14 @@ def _emit(app: App, decision: "DecisionRow") -> None:
 
     facts = structs.asdict(decision)
     more = {"path": _path(app, decision), "findings": findings(app.project.run(decision.run))}
-    app.emit({"job": str(facts.pop("series")), **facts, **more})
+    app.emit({"job": str(facts.pop("series")), **facts, **more, "approval": _effect(app, decision)})
+
+
+def _effect(app: App, decision: "DecisionRow") -> str | None:
+    from lastgood.review import approval
+
+    effect = approval.of(app.project, decision)
+    return effect.text if effect else None
 
 
 def _path(app: App, decision: "DecisionRow") -> Path | None:
@@ -51,6 +58,8 @@ def list_decisions(app: App, everything: bool) -> None:
             app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
         elif path := _path(app, one):
             app.say(f"   The output: {show.near(path)}")
+        if effect := _effect(app, one):
+            app.say(f"   {one_line(effect)}")
     if not app.json:
         waiting = any(not one.outcome for one in found)
         app.say(

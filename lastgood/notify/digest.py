@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lastgood.cron import Schedule
 from lastgood.notify.message import clip
-from lastgood.review import health
+from lastgood.review import gaps, health
 from lastgood.review.health import JobStatus
 from lastgood.runner import holds, outbox
 from lastgood.runner.project import Project
@@ -69,5 +69,10 @@ def headline(found: list[JobStatus]) -> str:
 
 def line(one: JobStatus, now: datetime) -> str:
     day = f" ({one.latest.date})" if one.latest else ""
-    cause = f": {clip(' '.join(one.cause.split()), 200)}" if one.needs_attention and one.cause else ""
-    return f"{one.job}{day}: {one.state(now)}{', paused' * one.paused}{cause}"
+    state = one.state(now)
+    text = f"{one.job}{day}: {state}{', paused' * one.paused}"
+    if one.cause and (one.needs_attention or one.members or state in ("failed", "missed")):
+        text += f": {clip(' '.join(one.cause.split()), 200)}"
+    if gaps.unsaid(one):
+        text += f" (gaps: {gaps.dates(gaps.of(one))})"
+    return text

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lastgood.review import approval
 from lastgood.runner import archives
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import decisions, versions
@@ -81,6 +82,8 @@ def compose(project: Project, notice: Notice) -> Message:
         how = f"Decide: lastgood approve {notice.decision}, or lastgood reject {notice.decision}"
         if asked and (said := changes(project, asked)):
             text += f"\n{said}"
+        if asked and (effect := approval.of(project, asked)):
+            text += f"\n{effect.text}"
         text += f"\n{outcome(project, asked) if asked and asked.outcome else how}"
     return Message(title.format(job=notice.job or "lastgood"), text, tone)
 

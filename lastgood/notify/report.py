@@ -1,7 +1,7 @@
 """A job's output as a message to its recipients: tables in the body, and the file attached."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from html import escape
@@ -11,6 +11,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from lastgood.config import fields
 from lastgood.logs import printable
 from lastgood.notify.message import Attachment, Message, clip
 from lastgood.resilience.checks.source import Source
@@ -24,8 +25,9 @@ from lastgood.storage.ledger.rows import VersionRow
 
 ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
 PROSE = 20_000  # characters of a text output that stand in the body
+SUBJECT = 300  # characters
 Table = dict[str, Any]  # as in a version's "report" note
-_FIELD = re.compile(r"\{\{?\s*(date|job)(?::([^{}]*))?\s*\}\}?")
+_FIELD = re.compile(r"\{\{?\s*(\w+(?: \w+)*)(?::([^{}]*))?\s*\}\}?")
 
 
 def report(project: Project, notice: Notice) -> Message:
@@ -33,23 +35,36 @@ def report(project: Project, notice: Notice) -> Message:
     run, deliver = project.run(notice.run), project.config.job(notice.job).deliver
     version = versions.get(project.ledger, run.version)
     note = project.mask.deep(_contents(project, version)) if version else {}
-    title = f"{note.get('title') or run.job}, {run.date}"
+    # A key may be internal, so a member is named only if each recipient gets every member's output.
+    personal = deliver is not None and any(map(fields.is_personal, deliver.recipients))
+    member = f" ({run.series.member})" if run.series.member and not personal else ""
+    title = f"{note.get('title') or run.job}{member}, {run.date}"
     if deliver and deliver.subject:
-        title = subject(deliver.subject, run.job, run.date)
+        title = subject(deliver.subject, run.job, run.date, run.options.params if run.series.member else {})
     prose, tables = printable(note.get("summary") or ""), note.get("tables", [])
     if not prose and not tables:
         gone = " Its output is no longer in the archive." if run.version and not version else ""
         prose = f"{run.job} has succeeded for {run.date}.{gone}"
     text = "\n\n".join(filter(None, [prose, *("\n".join(_lines(table)) for table in tables)]))
-    title = _line(project.mask(title))
+    title = clip(_line(project.mask(title)), SUBJECT)
     html = f'<p style="white-space:pre-wrap">{_html_only(prose)}</p>' + "".join(map(_html, tables))
     html += _plain_only(f"{title}\n\n{text}")
     file = Attachment.of(project, version) if version else None
     return Message(title, text, "info", html, file)
 
 
-def subject(template: str, job: str, day: date) -> str:
-    return _FIELD.sub(lambda field: job if field[1] == "job" else format(day, field[2] or ""), template)
+def subject(template: str, job: str, day: date, item: Mapping[str, Any]) -> str:
+    """In one pass, so that braces in a field stay text. A name that is no field is left as it is."""
+
+    def filled(field: re.Match[str]) -> str:
+        if field[1] == "date":
+            return format(day, field[2] or "")
+        if field[1] == "job":
+            return job
+        value = item.get(field[1], item.get(fields.normal(field[1]), field[0]))
+        return "" if value is None else str(value)
+
+    return _FIELD.sub(filled, template)
 
 
 def _contents(project: Project, version: VersionRow) -> dict[str, Any]:

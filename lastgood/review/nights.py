@@ -7,10 +7,9 @@ from datetime import date, datetime, timedelta
 
 from lastgood.cron import day_start
 from lastgood.runner.project import Project
-from lastgood.series import Series
+from lastgood.series import named
 from lastgood.storage.ledger import nights as ledger_nights
 from lastgood.storage.ledger.nights import Mark, Span
-from lastgood.storage.ledger.rows import RunRow
 
 NIGHTS = 30
 _TOO_MANY = 100_000  # new runs; past this it is quicker to start afresh than to see whose they are
@@ -18,26 +17,20 @@ _TOO_MANY = 100_000  # new runs; past this it is quicker to start afresh than to
 
 def span(project: Project, job: str, night: date) -> tuple[datetime, datetime]:
     """A night is the job's date: it has the slots whose runs are for that date."""
-    zone, day = project.config.zone(job), night - timedelta(project.config.jobs[job].date_offset)
+    zone, day = project.config.zone(job), night - timedelta(project.config.job(job).date_offset)
     return day_start(day, zone), day_start(day + timedelta(1), zone)
 
 
 def outcomes(project: Project, names: Sequence[str], nights: Sequence[date]) -> dict[str, dict[date, str]]:
     alike = defaultdict(list)  # jobs whose nights begin at the same instants are asked for together
     for name in names:
-        alike[project.config.zone(name), project.config.jobs[name].date_offset].append(name)
+        alike[project.config.zone(name), project.config.job(name).date_offset].append(name)
     found = {}
     for jobs in alike.values():
         spans = [span(project, jobs[0], night) for night in nights]
-        for series, marks in ledger_nights.outcomes(project.ledger, list(map(Series, jobs)), spans).items():
+        for series, marks in ledger_nights.outcomes(project.ledger, list(map(named, jobs)), spans).items():
             found[str(series)] = dict(zip(nights, marks, strict=True))
     return found
-
-
-def unmended(project: Project, since: datetime) -> dict[str, tuple[int, RunRow]]:
-    """For each job, how many of its slots since then were left failed, and the newest such run."""
-    found = ledger_nights.unmended(project.ledger, [Series(name) for name in project.config.jobs], since)
-    return {str(series): failed for series, failed in found.items()}
 
 
 class Grid:
@@ -84,9 +77,9 @@ class Grid:
         self._newest, self._open = newest, still_open
 
     def _forget(self, changed: Span) -> None:
-        config, name = self.project.config, changed.series.job
-        if name not in config.jobs:
+        config, name = self.project.config, str(changed.series)
+        if name not in self._known or changed.series.job not in config.jobs:
             return
         first, last = config.date_of(name, changed.first), config.date_of(name, changed.last)
-        known = self._known.get(name, {})
+        known = self._known[name]
         self._known[name] = {night: known[night] for night in known if not first <= night <= last}

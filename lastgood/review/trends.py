@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import msgspec
+
+from lastgood.resilience.history import charts
+from lastgood.resilience.history.structs import Night
+from lastgood.review.nights import NIGHTS
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage.ledger import attempts, versions
+from lastgood.storage.ledger import attempts, profiles, versions
 from lastgood.storage.ledger.rows import AttemptRow, RunRow
 
 EXAMINED = 200  # a job's newest runs with trouble, when causes are counted
@@ -54,3 +59,14 @@ def causes(project: Project, series: Series, since: datetime) -> list[Cause]:
             failed[attempt.error.reason].append(attempt)
     found = [Cause(reason, alike[0], len(alike)) for reason, alike in failed.items()]
     return sorted(found, key=lambda cause: -cause.attempts)
+
+
+def figures(project: Project, series: Series, held: RunRow | None = None) -> list[charts.Figure]:
+    """Its rows and main columns over its last accepted nights, and then on a later night that is held."""
+    slots = profiles.slots_until(project.ledger, series, project.now())[-NIGHTS:]
+    nights = [known.night for known in profiles.at(project.ledger, series, slots)]
+    version = versions.get(project.ledger, held.version) if held else None
+    if held and version and version.notes.summary and all(slot < held.slot for slot in slots):
+        summary = msgspec.json.decode(version.notes.summary, type=profiles.Summary)
+        nights.append(Night(held.date, held.slot, summary.profile))
+    return [figure for figure in charts.figures(nights) if len(figure.points) > 1]

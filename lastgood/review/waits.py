@@ -3,27 +3,33 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from lastgood.runner import gates, lead
 from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import listings, runs
 from lastgood.storage.ledger.rows import OPEN, RunRow
+from lastgood.units import count
 
 
 @dataclass(frozen=True)
 class Wait:
-    cause: Literal["upstream", "same job", "lock", "earlier slot", "runner", "worker"]
+    cause: Literal[
+        "upstream", "upstream slots", "members", "same job", "lock", "earlier slot", "runner", "worker"
+    ]
     on: RunRow | None = None
+    lacking: str = ""  # which upstream's slots, or how many members
 
 
 def of(project: Project, run: RunRow) -> Wait | None:
-    """None unless it is queued, or if nothing is in its way."""
-    job = project.config.jobs.get(run.job)
-    if run.status != "queued" or job is None:
+    """None if nothing is in its way, or it only waits to try again."""
+    job = project.config.settings(run.series)
+    if run.status not in ("queued", "waiting") or job is None:
         return None
-    for upstream in () if run.attempts else job.after:
-        for other in runs.at(project.ledger, Series(upstream), run.slot):
-            if other.status in OPEN:
-                return Wait("upstream", other)
+    if run.awaits_members:
+        return _for_members(project, run)
+    upstream = None if run.attempts or run.series.member else _for_upstreams(project, run)
+    if upstream or run.status == "waiting":
+        return upstream
     running = listings.with_status(project.ledger, "running")
     for other in running:
         if other.series == run.series:
@@ -37,12 +43,32 @@ def of(project: Project, run: RunRow) -> Wait | None:
     return Wait("worker") if len(running) >= project.config.top.workers else None
 
 
+def _for_members(project: Project, run: RunRow) -> Wait | None:
+    going = [one for one in lead.standing_of(project.ledger, run).values() if one and one.status in OPEN]
+    if not going:
+        return None
+    first = min(going, key=lambda one: (one.status != "running", one.status == "held"))
+    return Wait("members", first, f"{len(going):,} of its {count(len(run.options.members), 'member')}")
+
+
+def _for_upstreams(project: Project, run: RunRow) -> Wait | None:
+    job = project.config.jobs[run.job]
+    if job.schedule and job.after:
+        lacking = gates.awaited(project.config, project.ledger, run.job, run.slot)
+        return Wait("upstream slots", lacking=lacking) if lacking else None
+    for upstream in job.follows:
+        for other in runs.at(project.ledger, Series(upstream), run.slot):
+            if other.status in OPEN:
+                return Wait("upstream", other)
+    return None
+
+
 def _ahead(project: Project, run: RunRow) -> RunRow | None:
     """The schedule, and each backfill, finishes slot by slot down the chain."""
     if run.trigger not in ("schedule", "backfill") or run.attempts:
         return None
-    for job in (run.job, *project.config.dependants[run.job]):
-        for other in under_way(project, Series(job)):
+    for series in (run.series, *map(Series, project.config.dependants[run.job])):
+        for other in under_way(project, series):
             same_line = other.trigger == run.trigger and (
                 run.trigger == "schedule" or other.owner == run.owner
             )

@@ -14,7 +14,7 @@ from lastgood.runner.superseded import replaces_output
 from lastgood.series import Series
 from lastgood.storage.ledger import decisions, gaps, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
-from lastgood.storage.ledger.rows import DecisionRow, Question, RunRow
+from lastgood.storage.ledger.rows import DecisionRow, Options, Question, RunRow
 
 _LONGEST = 1e9  # seconds; a datetime cannot be much further off
 
@@ -45,7 +45,7 @@ def approve(project: Project, db: Transaction, decision: int, by: str, owner: st
     """Queue the run: for the daemon, or with its chain for `owner`."""
     asked, run = _open(db, decision)
     project.config.job(run.job)
-    for alike in _held_for_the_same_cause(project, db, run):
+    for alike in held_for_the_same_cause(project, db, run):
         _release(project, db, *_open(db, alike.id), by, owner)
     taken = _release(project, db, asked, run, by, owner)
     project.hand_off(db)
@@ -56,13 +56,7 @@ def _release(
     project: Project, db: Transaction, asked: DecisionRow, run: RunRow, by: str, owner: str | None
 ) -> DecisionRow:
     taken = moves.answer(project, db, asked, "approved", by)
-    leave = "may_publish" if asked.kind == "publish" else "may_run"
-    options = structs.replace(run.options, **{leave: True})
-    if options.deliver is None and not run.options.listed and run.trigger != "backfill":
-        options = structs.replace(
-            options, deliver=True
-        )  # its recipients still wait, even if later nights came
-    moves.move(project, db, run, "queued", note=None, owner=owner, options=options)
+    moves.move(project, db, run, "queued", note=None, owner=owner, options=once_approved(run, asked.kind))
     if asked.kind == "proposal":
         _move_to_latest_slot(project, db, run)
     else:
@@ -70,7 +64,15 @@ def _release(
     return taken
 
 
-def _held_for_the_same_cause(project: Project, db: Transaction, run: RunRow) -> list[DecisionRow]:
+def once_approved(run: RunRow, kind: Question) -> Options:
+    leave = "may_publish" if kind == "publish" else "may_run"
+    options = structs.replace(run.options, **{leave: True})
+    if options.deliver is None and not run.options.listed and run.trigger != "backfill":
+        return structs.replace(options, deliver=True)  # its recipients still wait, even if later nights came
+    return options
+
+
+def held_for_the_same_cause(project: Project, db: Reader, run: RunRow) -> list[DecisionRow]:
     """Earlier nights with no finding that this one lacks. Its success closes those that it replaces."""
     causes, found = {finding.cause for finding in run.findings or ()}, []
     for other in runs.open_of(db, run.series):

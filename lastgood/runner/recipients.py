@@ -8,10 +8,11 @@ from lastgood.config import fields
 from lastgood.config.channels import Deliver
 from lastgood.config.config import Config
 from lastgood.storage.ledger import runs, versions
-from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.rows import RunRow
 
 EVERYONE = ""  # the recipients that the job names itself, as opposed to a member's own
+_DIGEST = 16  # characters
 
 
 class Delivery(Struct, frozen=True):
@@ -21,8 +22,16 @@ class Delivery(Struct, frozen=True):
 
 def of(config: Config, db: Transaction, run: RunRow) -> list[Delivery]:
     """For a run that has just succeeded. It is noted in the run that they get it."""
+    found = due(config, db, run)
+    if found and (version := versions.get(db, run.version)):
+        sent = {_mark(one.to): version.sha256[:_DIGEST] for one in found}
+        runs.change(db, run.id, options=structs.replace(run.options, sent=sent))
+    return found
+
+
+def due(config: Config, db: Reader, run: RunRow) -> list[Delivery]:
     job = config.jobs.get(run.job)
-    if job is None or job.deliver is None or not _is_due(job.deliver, run):
+    if job is None or job.deliver is None or not is_delivered(job.deliver, run):
         return []
     if job.for_each and not run.series.member:
         return []
@@ -31,13 +40,11 @@ def of(config: Config, db: Transaction, run: RunRow) -> list[Delivery]:
     if version is None:
         return [Delivery(to, corrects=False) for to in everyone]
     had = _sent_before(config, db, run)
-    digest = version.sha256[:16]
-    due = [to for to in everyone if had.get(_mark(to)) != digest]
-    runs.change(db, run.id, options=structs.replace(run.options, sent={_mark(to): digest for to in due}))
-    return [Delivery(to, corrects=_mark(to) in had) for to in due]
+    digest = version.sha256[:_DIGEST]
+    return [Delivery(to, corrects=_mark(to) in had) for to in everyone if had.get(_mark(to)) != digest]
 
 
-def _is_due(deliver: Deliver, run: RunRow) -> bool:
+def is_delivered(deliver: Deliver, run: RunRow) -> bool:
     if not run.counts:
         return False
     if run.options.deliver is not None:
@@ -59,7 +66,7 @@ def _everyone(entries: tuple[str, ...], params: dict[str, object], has_items: bo
     return list(dict.fromkeys(found))
 
 
-def _sent_before(config: Config, db: Transaction, run: RunRow) -> dict[str, str]:
+def _sent_before(config: Config, db: Reader, run: RunRow) -> dict[str, str]:
     schedule = config.schedule(run.job)
     by_date = schedule is None or schedule.alone(run.slot)
     had: dict[str, str] = {}

@@ -11,15 +11,18 @@ from werkzeug.exceptions import HTTPException
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import offers, waits
+from lastgood.series import named
 from lastgood.storage.ledger.connection import LedgerDown
 from lastgood.web import access, decisions, jobs, marks, monitoring, outputs, overview, reviews, runs, words
 from lastgood.web.address import Address
+from lastgood.web.names import SeriesName
 from lastgood.web.pages import can_start, done, project, render, shown
 from lastgood.web.source import Source
 
 
 def create_app(source: Source, address: Address) -> Flask:
     app = Flask(__package__ or __name__)
+    app.url_map.converters["series"] = SeriesName
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(words.FILTERS, shown=shown)
     app.jinja_env.globals.update(
@@ -30,6 +33,8 @@ def create_app(source: Source, address: Address) -> Flask:
         decision_on=decisions.on_version,
         can_start=can_start,
         run_refusal=lambda series, slot=None: offers.run_refusal(project(), series, slot),
+        can_fill=lambda gaps: can_start() and any(offers.fillable(project(), gaps)),
+        named=named,
         in_place=outputs.in_place,
         restore_to=outputs.restore_to,
         wait_of=lambda run: waits.of(project(), run),

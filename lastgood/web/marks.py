@@ -27,6 +27,9 @@ MARKS = {
     "missing": ("failed", "output missing"),
     "outdated": ("late", "outdated"),
     "blocked": ("late", "blocked"),
+    "unreachable": ("late", "unreachable"),
+    "uncopied": ("late", "not copied"),
+    "dismissed": ("stopped", "dismissed"),
     "never run": ("none", "never run"),
 }
 

@@ -10,7 +10,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from prometheus_client.registry import Collector
 
 from lastgood.errors import Refused
-from lastgood.review import trends
+from lastgood.review import gaps, trends
 from lastgood.review.health import status
 from lastgood.series import Series
 from lastgood.storage.ledger import attempts, latest, runs
@@ -59,9 +59,10 @@ class _Figures(Collector):
         yield GaugeMetricFamily("lastgood_decisions_waiting", "Open decisions.", len(decisions.waiting()))
         yield _gauge(
             "needs_attention",
-            "1 if the job is failed, held, missed, overdue or stalled.",
+            "1 if the job or one of its members has a problem, as `lastgood status` has it.",
             {one.job: one.needs_attention for one in found},
         )
+        yield _gauge("gaps", "Slots that lack their result.", {one.job: len(gaps.of(one)) for one in found})
         yield _gauge("paused", "1 if the job is paused.", {one.job: one.paused for one in found})
         yield _gauge(
             "next_run_timestamp_seconds",

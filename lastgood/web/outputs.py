@@ -13,7 +13,8 @@ from lastgood.runner import archives
 from lastgood.storage.ledger import attempts, versions
 from lastgood.storage.ledger.rows import Version
 from lastgood.web import diffs, files
-from lastgood.web.pages import WHO, done, project, render
+from lastgood.web.background import ensure_runner
+from lastgood.web.pages import WHO, can_start, done, project, render
 from lastgood.web.preview import preview
 
 views = Blueprint("outputs", __name__)
@@ -27,8 +28,8 @@ def version(version: int, how: str) -> ResponseReturnValue:
     listed = next(
         (one for one in versions.listing(project().ledger, found.series) if one.id == version), found
     )
-    name = Path(found.output or f"{found.job}-{found.name}").name
-    return _serve(archives.path(project(), found), name, how, job=found.job, version=listed)
+    name = Path(found.output or f"{found.series.file_name}-{found.name}").name
+    return _serve(archives.path(project(), found), name, how, job=str(found.series), version=listed)
 
 
 @views.get("/runs/<int:run>/rejected/<int:attempt>", defaults={"how": "view"})
@@ -39,7 +40,14 @@ def rejected(run: int, attempt: int, how: str) -> ResponseReturnValue:
     if not tried or not tried.rejected:
         abort(404, "That attempt left no rejected output.")
     path = project().config.state / tried.rejected
-    return _serve(path, path.name, how, job=found.job, attempt=tried)
+    return _serve(
+        path,
+        path.name,
+        how,
+        job=str(found.series),
+        attempt=tried,
+        trial=found.trigger == "trial" and not tried.error,
+    )
 
 
 @views.get("/versions/<int:version>/diff")
@@ -50,7 +58,7 @@ def diff(version: int) -> bytes:
     listing = versions.listing(project().ledger, new.series)
     return render(
         "diff.html",
-        job=new.job,
+        job=str(new.series),
         version=next((one for one in listing if one.id == version), new),
         diff=old and diffs.compare(old, new, _DIFF_LINES, _DIFF_SECONDS),
         others=[one for one in listing if one.id != version][:500],
@@ -59,10 +67,14 @@ def diff(version: int) -> bytes:
 
 @views.post("/versions/<int:version>/restore")
 def restore(version: int) -> ResponseReturnValue:
-    job = _version(version).job
-    made = operations.restore(project(), job, version, by=WHO, patience=2)
+    series = _version(version).series
+    made = operations.restore(project(), str(series), version, by=WHO, patience=2)
     undo = f" To undo it, restore version {made.replaced}." if made.replaced else ""
-    return done(f"{made.output} now holds version {version}.{undo}", url_for("jobs.page", job=job))
+    config = project().config
+    if (config.dependants[series.job] or config.waiters[series.job]) and can_start():
+        ensure_runner(project())  # they may have been queued, to be rebuilt
+    said = f"{made.output} now holds version {version}.{undo} {made.outdated or ''}".strip()
+    return done(said, url_for("jobs.page", job=series), "warn" if made.outdated else "ok")
 
 
 def in_place(version: Version) -> bool:

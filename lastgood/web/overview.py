@@ -1,52 +1,81 @@
 """The first page: what needs attention, then every job by its last 30 nights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from functools import cached_property
 
 from flask import Blueprint, g, request
 
-from lastgood.review import health, nights, waits
+from lastgood.review import gaps, health, waits
 from lastgood.review.health import JobStatus
-from lastgood.series import Series
+from lastgood.series import Series, named
+from lastgood.storage.ledger.gaps import Gap
 from lastgood.web import decisions, reviews, words
 from lastgood.web.pages import project, render
 
 views = Blueprint("overview", __name__)
-_URGENCY = ("stalled", "failed", "held", "overdue", "missed")
+_CHARTED = 3  # held jobs
 
 
 @dataclass(frozen=True)
 class Row:
+    """The answer of health.py, with what a template needs to offer its remedies."""
+
     status: JobStatus
     state: str  # a key of MARKS
-    gone: bool  # its output is no longer at the destination
 
-    @property
+    @cached_property
     def series(self) -> Series:
-        return Series(self.status.job)
+        return named(self.status.job)
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        return gaps.of(self.status)
 
     @property
-    def urgency(self) -> int:
-        return _URGENCY.index(self.state) if self.state in _URGENCY else len(_URGENCY)
+    def unsaid_gaps(self) -> str:
+        return gaps.dates(self.gaps) if gaps.unsaid(self.status) else ""
+
+    @property
+    def gaps_mark(self) -> str:
+        return gaps.mark(self.gaps)
+
+    @property
+    def has_troubled_members(self) -> bool:
+        return any(member.problem for member in self.status.members)
+
+    @property
+    def is_about_latest(self) -> bool:
+        """Whether the page of its latest run explains its problem."""
+        run = self.status.latest
+        return run is not None and not run.options.members and self.state in (run.status, "stalled")
+
+    @property
+    def urgency(self) -> tuple[bool, bool]:
+        """Those with a problem come first, and of them those that are marked red."""
+        return not self.status.problem, self.state not in ("stalled", "failed", "missing")
 
 
 def row(status: JobStatus) -> Row:
     state = status.state(project().now())
-    gone = bool(status.standing and not project().config.path(status.standing.output).exists())
     if status.latest and state == "succeeded":
         state = words.state(status.latest)
-    return Row(status, state, gone)
+    elif state in ("failed", "missed") and not status.problem:
+        state = "dismissed"
+    return Row(status, state)
+
+
+def rows_of(found: Iterable[JobStatus]) -> list[Row]:
+    return sorted(map(row, found), key=lambda one: one.urgency)
 
 
 @views.get("/")
 def page() -> bytes:
-    rows = sorted(map(row, health.status(project())), key=lambda one: one.urgency)
+    rows = rows_of(health.status(project()))
     troubled = [one for one in rows if one.status.needs_attention]
-    # A job that runs often can fail all night and be fine, or under way, just now.
-    earlier = nights.unmended(project(), project().now() - timedelta(days=1))
-    failing = {one.status.job for one in troubled if one.state == "failed"}
     waiting = decisions.waiting()
     held = {one.status.latest.id for one in troubled if one.status.latest and one.state == "held"}
+    asked = [one for one in waiting if one.run in held]
     sought = request.args.get("q", "").strip()
     listed = [one for one in rows if sought.lower() in one.status.job.lower()]
     days = g.grid.nights()
@@ -57,9 +86,8 @@ def page() -> bytes:
         rows=rows,
         listed=listed,
         troubled=troubled,
-        tally={job: number for job, (number, _) in earlier.items()},
-        earlier=sorted((earlier[job] for job in sorted(earlier.keys() - failing)), key=lambda one: -one[0]),
         decision_of={one.run: one for one in waiting},
+        evidence={one.run: decisions.evidence(one) for one in asked[:_CHARTED]},
         other_decisions=[one for one in waiting if one.run not in held],
         queues=reviews.queues(),
         nights=days,

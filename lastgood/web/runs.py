@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from flask import Blueprint, request, url_for
+from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from lastgood import operations
@@ -12,6 +12,7 @@ from lastgood.review import logsearch, waits
 from lastgood.review.logs import Log, Place, files, is_full
 from lastgood.review.logsearch import Filter, Page
 from lastgood.review.runs import shown_status, usage
+from lastgood.runner import lead
 from lastgood.runner.queue.enqueue import Queued
 from lastgood.runner.recover import recover
 from lastgood.storage.ledger import listings, standing, versions
@@ -23,11 +24,15 @@ from lastgood.web.pages import done, project, render, require_runner
 
 views = Blueprint("runs", __name__, url_prefix="/runs/<int:run>")
 _STEPS = Filter(names=("sql_attempt", "request_retry"))
+_MEMBERS = 40
 
 
 @views.get("")
-def page(run: int) -> bytes:
+def page(run: int) -> ResponseReturnValue:
     stalled, found = recover(project()), project().run(run)
+    members = _members(found)
+    if "follow" in request.args and len(found.options.only) == len(members) == 1:
+        return redirect(url_for(".page", run=members[0].id))  # what was asked for is this member's run
     attempts = attempts_of(project().ledger, [run])
     logs = files(project(), found)
     steps = logsearch.page(logs, _STEPS).events
@@ -35,6 +40,8 @@ def page(run: int) -> bytes:
     return render(
         "run.html",
         run=found,
+        members=members[:_MEMBERS],
+        unlisted=len(members[_MEMBERS:]),
         stalled=stalled.get(found.series) if found.status == "running" else None,
         moving=found.status in MOVING,
         unattended=found.status == "waiting" and not (found.owner or project().daemons()),
@@ -94,18 +101,26 @@ def started(queued: Queued) -> ResponseReturnValue:
         return done(" ".join(queued.left_out) or "There was nothing to run.", kind="bad")
     ensure_runner(project())
     first, *rest = queued.runs
-    chain = f", and {len(rest)} more for the jobs that come after it" if rest else ""
+    more = f", and {len(rest):,} more behind it" if rest else ""
+    said = " ".join([f"Run {first} was queued{more}.", *queued.left_out])
     return done(
-        " ".join([f"Run {first} was queued{chain}.", *queued.left_out]), url_for("runs.page", run=first)
+        said, url_for("runs.page", run=first, follow=1 if project().run(first).options.only else None)
     )
+
+
+def _members(run: RunRow) -> list[RunRow]:
+    """The runs that the run of a `for_each` job leads. Those that have not succeeded come first."""
+    found = list(lead.standing_of(project().ledger, run).values())
+    if run.options.only and run.attempts and run.status != "running":
+        found = [listings.queued_by(project().ledger, run, key) for key in run.options.only]
+    return sorted(filter(None, found), key=lambda member: member.status == "succeeded")
 
 
 def _phase(run: RunRow) -> str:
     """When this changes, the page is out of date."""
     wait = waits.of(project(), run)
-    return (
-        f"{shown_status(run, project().now())}.{run.attempts}.{wait and (wait.cause, wait.on and wait.on.id)}"
-    )
+    waits_for = wait and (wait.cause, wait.on and wait.on.id, wait.lacking)
+    return f"{shown_status(run, project().now())}.{run.attempts}.{waits_for}"
 
 
 def _kept(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Times, amounts and log lines as the page words them: the templates' filters."""
 
 import re
+import shlex
 from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
@@ -113,6 +114,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "attempt_state": attempt_state,
     "breakable": breakable,
     "ticked": ticked,
+    "quoted": shlex.quote,
     "ago": ago,
     "clock": clock,
     "state": state,

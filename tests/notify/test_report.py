@@ -168,4 +168,38 @@ def test_the_mail_has_changes_tidy_decimals_and_a_plain_table_and_the_file_no_sq
 
 
 def test_a_subject_takes_either_style_of_field_and_leaves_other_braces():
-    assert subject("{job} {{ date }} {date:%Y} {x}", "sales", date(2027, 3, 2)) == "sales 2027-03-02 2027 {x}"
+    assert (
+        subject("{job} {{ date }} {date:%Y} {x}", "sales", date(2027, 3, 2), {})
+        == "sales 2027-03-02 2027 {x}"
+    )
+
+
+def test_a_subject_takes_an_items_fields_as_text():
+    item = {"customer_name": "{date} & {job}", "note": None}
+    assert subject("For {Customer Name}{note}", "sales", date(2027, 3, 2), item) == "For {date} & {job}"
+
+
+@pytest.mark.parametrize(
+    ("deliver", "sent"),
+    [
+        (
+            'to = "{email}", subject = "For {name}"',
+            {("a@x.org", "For Ann Bcc: c@x.org"), ("b@x.org", "For Bo")},
+        ),
+        ('to = "{email}"', {("a@x.org", "use, 2027-03-02"), ("b@x.org", "use, 2027-03-02")}),
+        ('to = "all@x.org"', {("all@x.org", "use (1), 2027-03-02"), ("all@x.org", "use (2), 2027-03-02")}),
+    ],
+)
+def test_a_members_subject_has_only_its_own_fields(site, smtp, send, deliver, sent):
+    site.configure(f"""
+        notify.urls = "{smtp.url}&to=ops@example.org"
+        [jobs.use]
+        for_each = [
+            {{ id = 1, email = "a@x.org", name = "Ann\\nBcc: c@x.org" }},
+            {{ id = 2, email = "b@x.org", name = "Bo" }},
+        ]
+        command = "true"
+        deliver = {{ {deliver} }}
+    """).run("use")
+    send()
+    assert {(*to, mail["Subject"]) for to, mail in smtp.mails} == sent

@@ -78,6 +78,8 @@ def test_approve_runs_the_job_once_and_the_card_says_who_and_when(site, database
     assert card.text.splitlines() == [
         "Run wipe, as proposed?",
         'an agent proposes to run wipe with {"days": 7}: the disk is full',
+        "",
+        "Approving runs wipe for 2027-03-02.",
     ]
     assert card.buttons == ["Approve", "Reject"]
     tap = api.tap(card, "Approve")
@@ -421,3 +423,46 @@ def test_a_test_notice_goes_to_each_channel_for_people(site, api, web):
     assert [level for level, _, _ in preflight(site.project)] == ["ok"] * 3 and not web.tries
     assert [level for level, _, _ in send_test(site.project)] == ["ok"] * 2
     assert web.titles() == web.titles("/hook") == ["Test notice"] and api.find("Test notice")
+
+
+def test_a_night_that_is_held_for_its_data_can_be_rerun_from_its_card(site, api, poll, send):
+    publish(site, "a long line\n" * 200, "short\n")
+    send()
+    card = api.find("Publish sales?")
+    assert "Approving publishes it at sales.txt." in card.text
+    site.write("made", "a late line\n" * 200)
+    api.tap(card, "Rerun")
+    poll()
+    assert site.work().read("sales.txt").startswith("a late line")
+    send()
+    assert "Withdrawn" in card.text and not card.buttons
+
+
+def test_members_are_listed_rerun_and_restored_one_by_one(site, api, start, send):
+    members = """
+[jobs.usage]
+schedule = "0 2 * * *"
+for_each = [{ name = "a/<b>", id = 1 }, { name = "c", id = 2 }]
+command = 'cp made-$LASTGOOD_PARAM_ID "$LASTGOOD_OUTPUT"'
+output = "usage-{id}.txt"
+"""
+    site.configure(api.toml() + members)
+    poll, long = start(), "a long line\n" * 200
+    site.write("made-1", long), site.write("made-2", "two")
+    site.run("usage")
+    site.write("made-1", "short")
+    site.skip(days=1).run("usage")
+    send()
+    api.tap(api.find("usage needs a decision"), "Show the decisions")
+    poll()
+    site.write("made-1", long + "more")
+    api.tap(api.find("Publish usage:a/<b>?"), "Rerun")
+    poll()
+    site.work()
+    card = status(api, poll)
+    assert "succeeded: 2 of 2" in card.text
+    for label in ("Members", "Restore", "Yes, restore"):
+        api.tap(api.messages[-1], label)
+        poll()
+    assert "Run usage:a/<b>" in card.buttons and "Pause" not in card.buttons
+    assert (site.read("usage-1.txt"), site.read("usage-2.txt")) == (long, "two")

@@ -38,3 +38,21 @@ def test_a_backfill_waits_for_its_earlier_slot_and_that_for_a_daemon(site):
     assert (wait(site, first), wait(site, second)) == (("runner", None), ("earlier slot", first))
     with Lease(site.project.presence):
         assert wait(site, first) is None
+
+
+def test_a_job_with_its_own_schedule_names_the_slots_that_it_lacks(site):
+    site.configure(JOBS + 'jobs.d = { command = "true", schedule = "0 3 * * *", after = ["c"] }')
+    found = waits.of(site.project, site.run("d", wait=False))
+    assert (found.cause, found.lacking) == ("upstream slots", "c has not succeeded for 2027-03-02")
+
+
+def test_a_lead_waits_for_its_members(site):
+    site.configure("""
+        [jobs.a]
+        for_each = [1, 2]
+        command = 'echo x > "$LASTGOOD_OUTPUT"'
+        output = "{item}.txt"
+        approval = "publish"
+    """)
+    found = waits.of(site.project, site.run("a"))
+    assert (found.cause, found.lacking, str(found.on.series)) == ("members", "2 of its 2 members", "a:1")

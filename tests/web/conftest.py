@@ -85,7 +85,7 @@ def server():
     thread.join()
 
 
-@pytest.fixture(scope="module", params=WIDTHS)
+@pytest.fixture(scope="module", params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def window(browser, request):
     context = browser.new_context(viewport=WIDTHS[request.param])
     context.set_default_timeout(60_000)

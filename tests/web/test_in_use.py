@@ -10,6 +10,7 @@ from lastgood.runner.claim import claimed, log_path
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.queue.enqueue import Request
 from lastgood.storage.ledger.memos import Memos
+from tests.support.screen import WIDTHS
 from tests.support.site import until
 
 COPY = '[jobs.a]\ncommand = "cp next $LASTGOOD_OUTPUT"\noutput = "out.csv"\n'
@@ -39,6 +40,7 @@ def slow_double_click(tab, target):
     return second
 
 
+@pytest.mark.parametrize("window", WIDTHS, indirect=True)  # neither is marked slow
 def test_a_held_table_shows_its_changed_cells(site, screen):
     header = "order_id,customer,region,ordered_at,shipping_address,amount"
     rows = [

@@ -54,15 +54,14 @@ def test_a_good_night_then_a_bad_one_then_a_rerun(site, visit, database):
     assert "still holds" not in page.read("/runs/2") and "#3 fine" in page.read("/runs/2")
 
 
-def test_failures_of_a_frequent_job_are_not_hidden_by_its_latest_run(site, visit):
+def test_a_frequent_job_that_has_recovered_is_green_and_its_night_shows_the_failures(site, visit):
     site.configure('[jobs.ping]\nschedule = "* * * * *"\ncommand = "test ! -e broken"\nretries = 0')
     site.write("broken", "")
     site.at("2027-03-02T02:00Z").tick().skip(minutes=1).tick()
     (site / "broken").unlink()
     site.skip(minutes=1).tick()
     page = visit()
-    assert "ping failed in 2 earlier slots of the last 24 hours" in page.read("/")
-    assert "All is well" not in page.read("/")
+    assert "All is well" in page.read("/") and 'title="Tue 2 Mar: partly failed"' in page.get("/").text
     assert re.findall(r"#(\d)", page.read("/jobs/ping/nights/2027-03-02")) == ["3", "2", "1"]
     assert re.findall(r"#(\d)", page.read("/jobs/ping/runs?eventful=1&before=2")) == ["1"]
 

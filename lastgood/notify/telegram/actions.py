@@ -45,6 +45,23 @@ class Dismiss(_Stored, frozen=True, tag="dismiss"):
     pass
 
 
+class FillGaps(_Stored, frozen=True, tag="fill_gaps"):
+    job: str
+    seen: str  # a mark of the gaps that the card showed
+    page: int
+
+
+class DismissGaps(_Stored, frozen=True, tag="dismiss_gaps"):
+    job: str
+    seen: str
+    page: int
+
+
+class ShowMembers(_Stored, frozen=True, tag="members"):
+    job: str
+    page: int
+
+
 class ShowStatus(_Stored, frozen=True, tag="status"):
     page: int
 
@@ -69,21 +86,9 @@ class ShowWhy(_Stored, frozen=True, tag="why"):
     decision: int
 
 
+Look = ShowMembers | ShowStatus | ShowWaiting | ShowLogs | ShowLatest | ShowFile | ShowWhy  # changes nothing
 Action = (
-    Decide
-    | Run
-    | Rerun
-    | Cancel
-    | Pause
-    | AskRestore
-    | Restore
-    | Dismiss
-    | ShowStatus
-    | ShowWaiting
-    | ShowLogs
-    | ShowLatest
-    | ShowFile
-    | ShowWhy
+    Decide | Run | Rerun | Cancel | Pause | AskRestore | Restore | Dismiss | FillGaps | DismissGaps | Look
 )
 
 

@@ -24,6 +24,9 @@ def send(bot: Bot, notice: Notice, parts: set[str]) -> None:
         run = runs.get(project.ledger, notice.run)
         show(bot, views.failure(message, notice.run, bool(run and run.stands_for_slot)))
         return
+    if notice.kind == "members":
+        show(bot, views.held_members(message))
+        return
     obstacle = message.file and message.file.obstacle(MAX_FILE)
     if "text" not in parts:
         show(bot, Card(message.title, message.text, footer=obstacle or "", fixed=notice.kind == "report"))

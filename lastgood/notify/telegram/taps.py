@@ -1,5 +1,6 @@
 """What each button does. The change is stored first, then the tap is answered, then the card is edited."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,14 +11,16 @@ from lastgood.notify.message import Attachment, outcome
 from lastgood.notify.telegram import actions, notices, views
 from lastgood.notify.telegram.bot import MAX_FILE, Bot
 from lastgood.notify.telegram.cards import Card, show
+from lastgood.review import gaps
 from lastgood.runner import archives, holds, restore
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import Queued, Request
-from lastgood.series import Series
+from lastgood.series import Series, named
 from lastgood.storage.ledger import cards, runs, standing, versions
 from lastgood.storage.ledger.cards import StoredCard
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import MOVING, VersionRow
+from lastgood.units import count
 
 USED = "This card has been used already. Send /status for a new one."
 MAX_WAITING = 10  # decisions that one tap shows
@@ -54,6 +57,17 @@ class Tap:
                 return self.restore(job, state)
             case actions.Dismiss():
                 return self.dismiss()
+            case actions.FillGaps(job, seen, page):
+                return self.fill_gaps(job, seen, page)
+            case actions.DismissGaps(job, seen, page):
+                return self.dismiss_gaps(job, seen, page)
+            case _:
+                return self._look(action)
+
+    def _look(self, action: actions.Look) -> str:
+        match action:
+            case actions.ShowMembers(job, page):
+                return self.members(job, page)
             case actions.ShowStatus(page):
                 return self.status(page)
             case actions.ShowWaiting():
@@ -77,7 +91,7 @@ class Tap:
 
     def run(self, job: str, page: int) -> str:
         operations.run(self._project, Request([job], chat_user=self.by), check=self._queued)
-        self.status(page)
+        self._refresh(named(job), page)
         return f"{job} is queued."
 
     def rerun(self, run: int) -> str:
@@ -86,25 +100,40 @@ class Tap:
         latest = runs.successor(self._project.ledger, failed) or failed
         if latest.status != "failed" and not latest.awaits_data:
             state = "has succeeded since" if latest.status == "succeeded" else f"is {latest.status}"
-            raise Refused(f"Nothing to rerun: {failed.job} {state}, as run {latest.id}.")
+            raise Refused(f"Nothing to rerun: {failed.series} {state}, as run {latest.id}.")
         operations.rerun(self._project, latest.id, self.by, check=self._queued)
-        return f"{failed.job} is queued again."
+        return f"{failed.series} is queued again."
 
     def _queued(self, db: Transaction, queued: Queued) -> None:
         """In the transaction that queues the run, so that a card queues one whatever is repeated."""
-        self._use(db)
+        if not self.card.decision:  # its card stays in use until it shows the outcome
+            self._use(db)
         if not queued.runs:
             raise Refused(next(iter(queued.left_out), "There is nothing to run."))
         new = runs.get(db, queued.runs[0])
         assert new
         for other in runs.open_of(db, new.series):
-            if other.id != new.id and other.status in MOVING:
+            if other.id not in queued.runs and other.status in MOVING and not other.options.told:
                 raise Refused(f"{new.series} is under way already, as run {other.id}.")
 
     def cancel(self, run: int, page: int) -> str:
-        self.status(page)  # also if it has ended meanwhile
+        self._refresh(self._project.run(run).series, page)  # also if it has ended meanwhile
         stopping = operations.cancel(self._project, run).status == "running"
         return f"Run {run} has been told to stop." if stopping else f"Run {run} is cancelled."
+
+    def fill_gaps(self, job: str, seen: str, page: int) -> str:
+        self._refresh(named(job), page)
+        gaps.require_seen(self._project, job, seen)
+        operations.fill(self._project, job, chat_user=self.by, check=lambda db, _: self._use(db))
+        return f"The gaps of {job} are queued."
+
+    def dismiss_gaps(self, job: str, seen: str, page: int) -> str:
+        self._require_unused()
+        self._refresh(named(job), page)
+        gaps.require_seen(self._project, job, seen)
+        dismissed = operations.dismiss(self._project, job)
+        self._project.ledger.transact(self._use)
+        return f"Dismissed {count(dismissed, 'gap')} of {job}."
 
     def _use(self, db: Transaction) -> None:
         if not cards.use(db, self.card.token):
@@ -132,8 +161,10 @@ class Tap:
             raise Refused(f"The output of {job} has changed since this was asked. Nothing was done.")
         done = operations.restore(self._project, job, by=self.by)
         self._project.ledger.transact(self._use)
-        undo = f"\nUndo: lastgood restore {job} {done.replaced}" if done.replaced else ""
+        undo = f"\nUndo: lastgood restore {shlex.quote(job)} {done.replaced}" if done.replaced else ""
         text = f"{self.by} put version {done.version.id} back at {done.output}.{undo}"
+        if done.outdated:
+            text += f"\n{done.outdated}"
         self._replace(Card(f"{job} is restored", text))
         return "Restored."
 
@@ -145,6 +176,18 @@ class Tap:
     def status(self, page: int) -> str:
         self.then.append(lambda: show(self.bot, views.status(self._project, page), self.card.message))
         return ""
+
+    def members(self, job: str, page: int) -> str:
+        self._project.config.job(job)
+        self.then.append(lambda: show(self.bot, views.members(self._project, job, page), self.card.message))
+        return ""
+
+    def _refresh(self, series: Series, page: int) -> None:
+        """Show anew the list that has this job or member."""
+        if series.member:
+            self.members(series.job, page)
+        else:
+            self.status(page)
 
     def waiting(self) -> str:
         found = holds.waiting(self._project)
@@ -159,7 +202,7 @@ class Tap:
         return ""
 
     def latest(self, job: str) -> str:
-        stands = standing.newest(self._project.ledger, Series(job))
+        stands = standing.newest(self._project.ledger, named(job))
         return self.file(stands.version if stands else None)
 
     def file(self, number: int | None) -> str:
@@ -187,13 +230,14 @@ class Tap:
 def _restorable(project: Project, job: str) -> tuple[VersionRow, str, str]:
     """The version that `restore` would put back, where, and a mark that changes if the destination does."""
     project.config.job(job)
-    series = Series(job)
-    if (stands := standing.newest(project.ledger, series)) is None:
+    series = named(job)
+    newest = standing.newest(project.ledger, series)
+    output = project.output_of(series, project.config.date_of(job, newest.slot)) if newest else None
+    stands = standing.at(project.ledger, series, output) if output else None
+    if stands is None:
         raise Refused(f"{job} has no version at its destination to step back from.")
-    version, found = (
-        archives.named(project, series, stands.version),
-        project.destination(stands.output).sha256(),
-    )
+    version = archives.named(project, series, stands.version)
+    found = project.destination(stands.output).sha256()
     if found == stands.sha256 or not version.valid:  # else it was edited or removed, and that is undone
         version, _ = restore.step_back(project, series, stands.output, stands)
     return version, stands.output, f"{stands.version} {stands.since} {found}"

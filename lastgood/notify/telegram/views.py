@@ -1,6 +1,7 @@
 """What each card says, and which buttons it has."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,11 +10,12 @@ from lastgood.notify import digest
 from lastgood.notify.message import Message, changes, clip, outcome, units
 from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
-from lastgood.review import health
+from lastgood.review import approval, gaps, health, offers
 from lastgood.review.health import JobStatus
 from lastgood.review.logs import events as logged
 from lastgood.runner import holds
 from lastgood.runner.project import Project
+from lastgood.series import named
 from lastgood.storage.ledger import versions
 from lastgood.storage.ledger.rows import MOVING, DecisionRow, RunRow, Version
 from lastgood.units import count, show_size
@@ -30,7 +32,11 @@ def decision(project: Project, asked: DecisionRow) -> Card:
         text += f"\n\nVersion {version.id} for {version.output}: {show_size(version.size)}{records}."
     if said := changes(project, asked):
         text += f"\n{said}"
-    card = Card(_QUESTIONS[asked.kind].format(job=asked.job), text)
+    title = _QUESTIONS[asked.kind].format(job=asked.series)
+    if effect := approval.of(project, asked):
+        text += f"\n\n{effect.text}"
+        title = f"{effect.verb} {asked.series}?" if version else title
+    card = Card(title, text)
     if asked.outcome:
         return replace(card, footer=outcome(project, asked))
     looks: list[Button] = [Button("Show the file", actions.ShowFile(version.id))] if version else []
@@ -38,6 +44,9 @@ def decision(project: Project, asked: DecisionRow) -> Card:
     approve = Button("Approve", actions.Decide(asked.id, approve=True))
     reject = Button("Reject", actions.Decide(asked.id, approve=False))
     rows = [[approve, reject], looks]
+    run = project.run(asked.run)
+    if run.awaits_data and not offers.run_refusal(project, run.series, run.slot):
+        rows[0].append(Button("Rerun", actions.Rerun(run.id)))
     until = asked.expires_at and asked.expires_at.astimezone(project.config.zone(asked.job))
     footer = f"With no answer by {until:%Y-%m-%d %H:%M}, it is rejected." if until else ""
     return replace(card, rows=rows, footer=footer, decision=asked.id, life=None)
@@ -50,42 +59,78 @@ def failure(message: Message, run: int, repeatable: bool) -> Card:
     )
 
 
+def held_members(message: Message) -> Card:
+    row = [Button("Show the decisions", actions.ShowWaiting())]
+    return Card(message.title, message.text, [row], life=timedelta(days=30))
+
+
 def status(project: Project, page: int = 0) -> Card:
-    found, now = sorted(health.status(project), key=lambda one: not one.needs_attention), project.now()
+    found, more = health.status(project), []
+    if waiting := holds.waiting(project):
+        more.append(Button(f"Show {count(len(waiting), 'waiting decision')}", actions.ShowWaiting()))
+    return _listing(project, digest.headline(found), found, page, more)
+
+
+def members(project: Project, job: str, page: int) -> Card:
+    lead = health.status(project, [job])[0]
+    back = Button("All jobs", actions.ShowStatus(0))
+    return _listing(project, f"{job}: {lead.tally or 'no members'}", lead.members, page, [back], job)
+
+
+def _listing(
+    project: Project, title: str, found: Sequence[JobStatus], page: int, more: list[Button], lead: str = ""
+) -> Card:
+    """A page of jobs, or of the members of `lead`. Those that need attention come first."""
+    found, now = sorted(found, key=lambda one: not one.needs_attention), project.now()
     last = max(0, len(found) - 1) // PAGE
     page = min(page, last)
     shown = found[page * PAGE : (page + 1) * PAGE]
     lines = [
-        digest.line(one, now) + (f"\nnext {one.next_at:%a %d %b %H:%M}" if one.next_at else "")
+        digest.line(one, now) + (f"\nnext {one.next_at:%a %d %b %H:%M}" if one.next_at and not lead else "")
         for one in shown
     ]
-    rows = [row for one in shown for row in _controls(project, one, page)]
-    if waiting := holds.waiting(project):
-        rows.append([Button(f"Show {count(len(waiting), 'waiting decision')}", actions.ShowWaiting())])
-    ends = [Button("Refresh", actions.ShowStatus(page))]
+    rows = [row for one in shown for row in (*_controls(project, one, page), _gap_offers(project, one, page))]
+    ends = [Button("Refresh", _turn(lead, page))]
     if page:
-        ends.insert(0, Button("Previous", actions.ShowStatus(page - 1)))
+        ends.insert(0, Button("Previous", _turn(lead, page - 1)))
     if page < last:
-        ends.append(Button("Next", actions.ShowStatus(page + 1)))
+        ends.append(Button("Next", _turn(lead, page + 1)))
     footer = f"Page {page + 1} of {last + 1}" if last else ""
-    return Card(digest.headline(found), "\n\n".join(lines), [*rows, ends], footer)
+    return Card(title, "\n\n".join(lines), [*rows, more, ends], footer)
+
+
+def _turn(lead: str, page: int) -> actions.Action:
+    return actions.ShowMembers(lead, page) if lead else actions.ShowStatus(page)
 
 
 def _controls(project: Project, one: JobStatus, page: int) -> list[list[Button]]:
-    job, latest = project.config.jobs[one.job], one.latest
+    job, series, latest = project.config.job(one.job), named(one.job), one.latest
     first = Button(f"Run {one.job}", actions.Run(one.job, page))
     row: list[Button] = []
     if latest and latest.status in MOVING:
         # In the place of "Run", so that a second tap does no harm.
-        first = Button(f"{one.job}: {latest.status}", actions.ShowStatus(page))
+        first = Button(f"{one.job}: {latest.status}", _turn(series.job if series.member else "", page))
         row.append(Button("Cancel", actions.Cancel(latest.id, page)))
-    if job.schedule or job.after or one.paused:
+    if one.members:
+        row.append(Button("Members", actions.ShowMembers(one.job, 0)))
+    if not series.member and (job.schedule or job.after or one.paused):
         row.append(Button("Resume" if one.paused else "Pause", actions.Pause(one.job, not one.paused, page)))
     if one.standing:
         row += [Button("Report", actions.ShowLatest(one.job)), Button("Restore", actions.AskRestore(one.job))]
     if latest and latest.attempts:
         row.append(Button("Logs", actions.ShowLogs(latest.id)))
     return [[first], row]
+
+
+def _gap_offers(project: Project, one: JobStatus, page: int) -> list[Button]:
+    found = gaps.of(one)
+    if not found:
+        return []
+    seen = gaps.mark(found)
+    row = [Button("Dismiss", actions.DismissGaps(one.job, seen, page))]
+    if any(offers.fillable(project, found)):
+        row.insert(0, Button("Fill", actions.FillGaps(one.job, seen, page)))
+    return row
 
 
 def logs(project: Project, run: RunRow) -> Card:
@@ -96,7 +141,7 @@ def logs(project: Project, run: RunRow) -> Card:
     while units("\n".join(lines)) > MAX_TEXT:
         lines.pop(0)
     text = "\n".join(lines) or "There is no log: the run never started, or is older than keep_logs."
-    return Card(f"{run.job}, run {run.id}", text, footer=f"All of it: lastgood logs {run.id}", fixed=True)
+    return Card(f"{run.series}, run {run.id}", text, footer=f"All of it: lastgood logs {run.id}", fixed=True)
 
 
 def restore(project: Project, version: Version, output: str, state: str) -> Card:
@@ -106,5 +151,8 @@ def restore(project: Project, version: Version, output: str, state: str) -> Card
         f"archived {version.created_at.astimezone(zone):%Y-%m-%d %H:%M}. "
         "What is there now stays in the archive."
     )
-    row = [Button("Yes, restore", actions.Restore(version.job, state)), Button("Cancel", actions.Dismiss())]
-    return Card(f"Restore {version.job}?", text, [row], life=timedelta(hours=1))
+    row = [
+        Button("Yes, restore", actions.Restore(str(version.series), state)),
+        Button("Cancel", actions.Dismiss()),
+    ]
+    return Card(f"Restore {version.series}?", text, [row], life=timedelta(hours=1))

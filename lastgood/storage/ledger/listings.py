@@ -8,7 +8,7 @@ from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, first
 from lastgood.storage.ledger.rows import RunRow, Status
-from lastgood.storage.ledger.runs import ALL, OF_RECORD
+from lastgood.storage.ledger.runs import ALL, NOT_A_RESTORE, OF_RECORD
 from lastgood.storage.ledger.schema import EVENTFUL, Instant, runs
 
 _LISTED = ALL.where(OF_RECORD)
@@ -29,11 +29,16 @@ def recent(
 
 
 def with_status(db: Reader, status: Status, series: Series | None = None, limit: int = 0) -> list[RunRow]:
-    """Oldest slot first, for a status that few runs have. A limit of 0 is none."""
-    query = _LISTED.where(runs.c.status == status).order_by(runs.c.slot).limit(limit or None)
+    """Oldest slot first, for a status that few runs have. Trials are among them. A limit of 0 is none."""
+    query = ALL.where(NOT_A_RESTORE, runs.c.status == status).order_by(runs.c.slot).limit(limit or None)
     if series:
         query = query.where(runs.c.job == series)
     return every(db, RunRow, query)
+
+
+def has_run(db: Reader, series: Series) -> bool:
+    """A trial counts."""
+    return first(db, RunRow, ALL.where(runs.c.job == series).limit(1)) is not None
 
 
 def latest_to_show(db: Reader, series: Series) -> RunRow | None:
@@ -68,3 +73,9 @@ def same_slot(db: Reader, run: RunRow) -> list[RunRow]:
     """The other runs of a run's slot, newest first."""
     others = _NEWEST_FIRST.where(runs.c.job == run.series, runs.c.slot == run.slot, runs.c.id != run.id)
     return every(db, RunRow, others.limit(10))
+
+
+def queued_by(db: Reader, lead: RunRow, member: str) -> RunRow | None:
+    """The run that a `for_each` job's run queued for one of its members."""
+    own = ALL.where(runs.c.job == Series(lead.job, member), runs.c.slot == lead.slot, runs.c.id > lead.id)
+    return first(db, RunRow, own.where(runs.c.trigger == lead.trigger).order_by(runs.c.id).limit(1))

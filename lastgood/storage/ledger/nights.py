@@ -10,8 +10,7 @@ from sqlalchemy import TextClause, bindparam, func, select, text, type_coerce
 from lastgood.series import Series, named
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.reading import every, first, raw, select_rows
-from lastgood.storage.ledger.rows import RunRow
-from lastgood.storage.ledger.runs import ALL, IS_OPEN
+from lastgood.storage.ledger.runs import IS_OPEN
 from lastgood.storage.ledger.schema import EVENTFUL, Instant, SeriesName, runs
 
 _COUNTS = """"trigger" NOT IN ('restore', 'proposal', 'trial')"""
@@ -105,13 +104,3 @@ def open_spans(db: Reader) -> list[Span]:
 
 def spans_after(db: Reader, mark: Mark) -> list[Span]:
     return every(db, Span, _SPANS.where(runs.c.id > mark.id))
-
-
-def unmended(db: Reader, among: Sequence[Series], since: datetime) -> dict[Series, tuple[int, RunRow]]:
-    """For each series, how many of its slots since then were left failed, and the newest such run."""
-    query = select(func.count(), func.max(runs.c.id)).where(
-        runs.c.job.in_(among), runs.c.status == "failed", runs.c.slot >= since, text(_FINAL)
-    )
-    tally = {run: number for number, run in raw(db, query.group_by(runs.c.job))}
-    newest = every(db, RunRow, ALL.where(runs.c.id.in_(tally)))
-    return {run.series: (tally[run.id], run) for run in newest}

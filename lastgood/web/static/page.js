@@ -21,7 +21,7 @@ async function refresh() {
 }
 
 function inUse() {
-  const typed = [...main().querySelectorAll("input:not([type=hidden])")].some((one) => one.value !== one.defaultValue);
+  const typed = [...main().querySelectorAll("input:not([type=hidden]), textarea")].some((one) => one.value !== one.defaultValue);
   const pointedAt = main().querySelector("details[open], .actions:hover");
   return typed || pointedAt || document.activeElement !== document.body || !getSelection().isCollapsed;
 }
