@@ -76,7 +76,6 @@ def one(name, folder, server):
 def main():
     folder, figures = prepare(), {name: [] for name in WAYS}
     with s3.Seaweed() as server:
-        one("boto3", folder, server)  # the server's first upload is slow
         for _ in range(ROUNDS):
             for name in WAYS:
                 figures[name].append(one(name, folder, server))

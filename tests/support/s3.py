@@ -93,7 +93,7 @@ class Seaweed:
 
         assert self.process.poll() is None, (self.folder / "log").read_text()
         with suppress(BotoCoreError, ClientError):
-            return self.bucket().write("ready", "yes")
+            return self.bucket().write("ready", bytes(1 << 20))  # a small one needs no volume server
         return False
 
     def bucket(self):
