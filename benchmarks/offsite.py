@@ -64,7 +64,7 @@ def one(name, folder, server):
     bucket, file = server.bucket(), folder / f"{name}.toml"
     sealing = f'encrypt_to = "{Identity.generate().to_public()}"' if name == "encrypted" else ""
     file.write_text(f'{_JOB}[offsite]\nurl = "{bucket.url}"\n{sealing}')
-    env = os.environ | s3.variables(server.endpoint)
+    env = os.environ | s3.variables(server.endpoint) | {"AWS_MAX_ATTEMPTS": "5"}  # a busy server fails a part
     figures = measure(WAYS[name].format(name=name, bucket=bucket.name), folder, env)
     file.unlink()
     for key in bucket.keys():  # noqa: SIM118 (it is no dict)

@@ -71,7 +71,8 @@ class Target(Safeguard):
                 self.note_there(version, stamp)
                 return True
         except OSError:
-            if not addresses.is_s3(self.output):  # a store's outage is waited out, and the next try looks
+            # A run waits out a store's outage, and its next try looks. A restore has none: recovery does.
+            if not addresses.is_s3(self.output) or self._claim.run.trigger == "restore":
                 raise
         self._safe = self._there = None
         return False

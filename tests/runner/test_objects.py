@@ -100,3 +100,19 @@ def test_check_tries_the_store_and_says_what_is_weaker(s3_site, bucket, front):
     assert (levels()["jobs.job"], bucket.unfinished()) == ("warning", [])
     front.out()
     assert (levels()["jobs.job"], levels()["offsite"]) == ("fault", "fault")
+
+
+def test_a_restore_that_lands_as_the_store_falls_silent_counts_once_it_answers(night, site, bucket, front):
+    for text in ("one\n", "two\n"):
+        night(text)
+
+    def fall_silent(request):
+        if request.completes:
+            front.out()
+            return "lose"
+
+    front.rule = fall_silent
+    with pytest.raises(OSError, match="HTTP 503"):
+        operations.restore(site.project, "job")
+    front.out(False)
+    assert (health.status(site.project)[0].standing.version, bucket.read("file.txt")) == (1, "one\n")

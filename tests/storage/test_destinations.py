@@ -148,7 +148,8 @@ def publish(place, lease, source):
 
 
 @pytest.mark.parametrize("size", [0, PART + 1])
-def test_an_object_of_any_size_arrives_whole(remote, lease, size):
+def test_an_object_of_any_size_arrives_whole(tmp_path, bucket, lease, size):
+    remote = PlaceOnS3(tmp_path, bucket, bucket.endpoint, AWS_MAX_ATTEMPTS="3")  # a busy server fails a part
     (source := lease.folder() / "data").write_bytes(os.urandom(size))
     assert publish(remote, lease, source).stamp == remote.destination.stamp()
     assert (remote.bucket.bytes(remote.key), remote.destination.size()) == (source.read_bytes(), size)
