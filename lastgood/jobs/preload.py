@@ -20,6 +20,7 @@ def report(job: Job) -> None:
     _database(job)
     if job.summary or any(query.ask for query in job.report_queries):
         _model()
+        import_module("structlog")
     suffix = output_format(job.output or "")
     if suffix == ".xlsx":
         _load("jobs.report.workbook")
@@ -30,6 +31,7 @@ def report(job: Job) -> None:
 def judge(job: Job) -> None:
     _load("jobs.judge.produce")
     _model()
+    import_module("structlog")
 
 
 @cache
@@ -62,8 +64,8 @@ def _model() -> None:
 
 
 def _requests() -> None:
-    """Each is retried and logged, and has a host name."""
-    for module in ("tenacity", "structlog", "encodings.idna"):
+    """Each is retried, and has a host name."""
+    for module in ("tenacity", "encodings.idna"):
         import_module(module)
 
 

@@ -120,5 +120,7 @@ def _answer(
                 raise
             text = queries.explained(sources.of_run(run), title, sql, run_parameters(run), error)
             raise Failure(replace(error.verdict, message=text)) from None
-    run.log.info("query", title=title or query.ask, seconds=round(time.monotonic() - started, 3))
+    # Not run.log, whose library takes longer to load than a small report to draw.
+    seconds = round(time.monotonic() - started, 3)
+    run.send({"log": {"event": "query", "level": "info", "title": title or query.ask, "seconds": seconds}})
     return outcome
