@@ -6,6 +6,7 @@ that has loaded any is kept for jobs of the same outfit, and a job with a user's
 
 import gc
 import os
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
@@ -38,11 +39,13 @@ def preload(claim: Claim) -> None:
     in_worker = claim.lifeline is not None
     if not (load and in_worker and outfit(job) and processes.can_fork()):
         return
+    known = len(sys.modules)
     gc.disable()  # it would search the new modules again and again, and find nothing
     # The attempt will meet the same fault, and report it.
     with suppress(Exception), _environment(config.environment(job)), chdir(config.path(job.cwd)):
         load(job)
-    gc.freeze()
+    if len(sys.modules) > known:  # not after each run, whose garbage would then stay
+        gc.freeze()
     gc.enable()
 
 
