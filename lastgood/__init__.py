@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lastgood.resilience.retry import retry
     from lastgood.storage.standalone import publish
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Failure", "Fatal", "Judge", "Run", "Transient", "Verdict", "classify", "publish", "retry"]
 
 _HOMES = {

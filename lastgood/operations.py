@@ -5,14 +5,14 @@ What only one operation needs is imported there, so that `lastgood run` starts q
 """
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.review.runs import find_run
-from lastgood.runner import edits, holds, proposals
+from lastgood.runner import edits, holds, proposals, renames
 from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue import cancel as cancelling
@@ -59,13 +59,26 @@ def rerun(project: Project, run_id: int, chat_user: str = "", check: Check | Non
 def failures(project: Project) -> Request:
     """What `run --failed` asks for: nights that are gaps, or are held for their data."""
     holds.expire(project)
+    renames.inherit(project)
     config = project.config
     unmade = [gap for gap in gaps.everywhere(project.ledger) if gap.kind in gaps.UNMADE]
     unmade += [gap_of_run(config, run, "failed", "") for run in runs.held(project.ledger) if run.awaits_data]
     unmade = sorted((gap for gap in unmade if gap.job in config.jobs), key=lambda gap: gap.slot)
     newest = {gap.series: gap.slot for gap in unmade}  # which stands in for the others, unless they are owed
     wanted = [gap for gap in unmade if gap.owed or gap.slot == newest[gap.series]]
-    return Request([str(gap.series) for gap in wanted], slots=[gap.slot for gap in wanted], named=False)
+    nights = [(gap.series, gap.slot) for gap in wanted]
+    for gap in wanted:  # a dependant cannot make its night without its upstreams', owed or not
+        nights += [(upstream, gap.slot) for upstream in _unmade_upstreams(project, gap.job, gap.slot)]
+    nights = list(dict.fromkeys(nights))
+    return Request([str(series) for series, _ in nights], slots=[slot for _, slot in nights], named=False)
+
+
+def _unmade_upstreams(project: Project, job: str, slot: datetime) -> Iterator[Series]:
+    for name in project.config.jobs[job].follows:
+        statuses = {run.status for run in runs.at(project.ledger, Series(name), slot)}
+        if statuses and statuses <= {"failed", "missed", "skipped"}:
+            yield Series(name)
+            yield from _unmade_upstreams(project, name, slot)
 
 
 def fill(
@@ -87,6 +100,7 @@ def dismiss(project: Project, job: str, day: date | None = None) -> int:
     """Accept a job's gaps, or those of one date, and that its output was taken away. Returns how many."""
     project.config.job(job)
     series, config = named(job), project.config
+    renames.inherit(project)
     with project.ledger.write() as db:
         dated = [gap for gap in gaps.everywhere(db) if day in (None, gap.date)]
         own = [gap for gap in dated if series in (gap.series, Series(gap.job))]

@@ -29,5 +29,6 @@ def telegram(app: App, wait: int) -> None:
         if app.json:
             app.emit(one)
         else:
-            app.say(f"\n{one['user']} wrote in {one['chat']}. If that is you, add under [telegram]:")
+            app.say()
+            app.line(f"{one['user']} wrote in {one['chat']}. If that is you, add under [telegram]:")
             app.say(visitors.settings_for(one))

@@ -36,6 +36,6 @@ def _require_free(app: App, target: Path) -> None:
         raise UsageError(f"{target} is a folder. Name a path for the output itself.")
     outputs = standing.outputs(app.project.ledger)
     outputs += [config.destination(job, config.date_of(job, app.project.now())) or "" for job in config.jobs]
-    for place in (config.file, config.state, *(config.path(output) for output in outputs if output)):
+    for place in (config.file, *config.included, config.state, *map(config.path, filter(None, outputs))):
         if real.is_relative_to(place.resolve()):
             raise UsageError(f"--output cannot be {place}, which lastgood looks after. Name another path.")

@@ -18,7 +18,7 @@ MAX_SECRET = 100_000  # bytes in a file
 _VERBATIM = {"command", "wait_for", "stdin", "sql", "prompt", "system", "ask", "summary", "errors"}
 _VERBATIM |= {"role", "task", "criteria", "examples", "schema", "contains", "skip_if", "description"}
 _SHELL_TEXT = {"command", "wait_for", "skip_if"}
-_FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse"}
+_FREE_FORM = {"env", "params", "headers", "query", "options", "tables", "jobs", "llm", "clickhouse", "db"}
 _VARIABLE = re.compile(
     r"\$\$\{"  # stands for a plain ${
     r"|\$\{file:(?!-)((?:\$\{[^{}]*\}|[^{}])*)\}"  # its path may hold variables

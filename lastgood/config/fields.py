@@ -24,6 +24,12 @@ def named_in(template: str) -> list[str]:
     return [name for name in names if re.split(r"[.\[]", name)[0] != "date"]
 
 
+def dates_in(template: str, day: date) -> list[str]:
+    """What a date puts into a path. Two dates with the same give every item the same path."""
+    used = [(name, spec) for _, name, spec, _ in Formatter().parse(template) if name]
+    return [f"{{{name}:{spec}}}".format(date=day) for name, spec in used if name not in named_in(template)]
+
+
 def path(template: str, day: date, fields: Mapping[str, Any]) -> str:
     """A field fills part of one name in the path. It cannot add a level, or lead up or home."""
     values = {name: _value(name, fields) for name in named_in(template)}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
+from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -13,14 +14,14 @@ from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import runs
 from lastgood.review.problems import Damage, Facts, Problem, of_members, problem
-from lastgood.runner import archives, edits, holds, mirroring
+from lastgood.runner import archives, edits, holds, mirroring, renames
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.series import Series, named
 from lastgood.storage import addresses, lease
-from lastgood.storage.ledger import copies, gaps, jobs, latest, rolls
+from lastgood.storage.ledger import copies, gaps, jobs, latest, rolls, standing
 from lastgood.storage.ledger.gaps import Gap
-from lastgood.storage.ledger.rows import RunRow, Stands
+from lastgood.storage.ledger.rows import RunRow, StandingRow, Stands
 
 LATE = timedelta(minutes=5)
 _TIME_TO_COPY = timedelta(hours=1)
@@ -95,12 +96,25 @@ def _with(lead: JobStatus, members: Sequence[JobStatus]) -> JobStatus:
     return structs.replace(lead, problem=lead.problem or of_members(lead.job, lead.tally, troubled))
 
 
+@lru_cache(maxsize=1024)
+def _is_well_formed(file: Path, stamp: str | None) -> bool:
+    """The stamp only tells a cached answer from a stale one."""
+    from lastgood.resilience.checks.validate import Invalid, Rules, validate
+
+    try:
+        validate(file, Rules(allow_empty=True))
+    except Invalid:
+        return False
+    return True
+
+
 class _Survey:
     """All that the ledger says of these series, in a fixed number of queries."""
 
     def __init__(self, project: Project, among: Sequence[Series]) -> None:
         self._stalled = recover(project)
         holds.expire(project)
+        renames.inherit(project)
         ledger = project.ledger
         self._project, self._config, self._now = project, project.config, project.now()
         self._jobs, self._daemon = jobs.by_name(ledger), bool(project.daemons())
@@ -170,7 +184,7 @@ class _Survey:
     def _is_paused(self, name: str) -> bool:
         return name in self._jobs and self._jobs[name].paused
 
-    def _is_edited(self, stands: Stands) -> bool:
+    def _is_edited(self, stands: StandingRow) -> bool:
         with suppress(OSError, Failure):
             return not archives.untouched(self._project, stands)
         return False
@@ -203,9 +217,21 @@ class _Survey:
             return output, "gone" if output == stands.output else "moved"
         if size == 0 and (stands.size or not stands.valid):
             return output, "emptied"
-        if stands.valid is False and output == stands.output and not self._is_edited(stands):
-            return output, "invalid"
-        return output, None
+        if output != stands.output:
+            there = (
+                None if config.jobs[series.job].append else standing.at(self._project.ledger, series, output)
+            )
+            return output, "behind" if there and there.slot < stands.slot else None
+        return output, None if self._is_valid(stands) else "invalid"
+
+    def _is_valid(self, stands: Stands) -> bool:
+        """An edit that has not been archived yet gets the checks of its format, if it is on this machine."""
+        if addresses.is_s3(stands.output):
+            return stands.valid is not False or self._is_edited(stands)
+        if not self._is_edited(stands):
+            return stands.valid is not False
+        file = self._config.path(stands.output)
+        return _is_well_formed(file, self._project.destination(stands.output).stamp())
 
     def _size(self, output: str) -> int | None:
         """Raises OSError if a store does not answer. It is asked no second time."""

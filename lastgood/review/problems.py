@@ -15,10 +15,11 @@ State = Literal[
     "stalled", "overdue", "held", "failed", "missed", "gap", "missing", "outdated", "blocked", "unreachable",
     "uncopied",
 ]  # fmt: skip
-Damage = Literal["gone", "moved", "emptied", "invalid"]  # "moved": `output` now names another path
+Damage = Literal["gone", "moved", "behind", "emptied", "invalid"]  # "moved", "behind": `output` has changed
 _DAMAGE = {
     "gone": "{output} is gone",
     "moved": "nothing has been published at {output} yet",
+    "behind": "{output} has an earlier night than the job's last",
     "emptied": "{output} has been emptied",
     "invalid": "something else wrote {output}, and it is not valid",
 }
@@ -84,7 +85,7 @@ def _of_output(facts: Facts) -> Problem | None:
     if facts.damage is None:
         return None
     advice = f"To put it back: lastgood restore {facts.series}"
-    if facts.damage == "moved":
+    if facts.damage in ("moved", "behind"):
         advice = f"To make it: lastgood run {facts.series}"
     elif facts.damage == "gone":
         advice += f". If it was meant to go: lastgood dismiss {facts.series}"

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from lastgood.runner import gaps as gap_rules
+from lastgood.runner import origins
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import new_run
 from lastgood.series import Series
@@ -28,14 +29,16 @@ def accept(
     waiters = config.waiters.get(version.job, [])
     before = history.handed_on(db, version.series, slot) if followers or waiters else None
     history.accept(db, version, event, output, slot, run.options.back_to if event == "restored" else None)
-    if before is None or not version.valid or before.sha256 == version.sha256:
+    # With nothing before it, a dependant may still have run: under another name, or on a pruned version.
+    if not version.valid or (before.sha256 == version.sha256 if before else event == "found"):
         return []
     said = [_catch_up(project, db, run, Series(name), slot) for name in followers]
-    for name in waiters:
+    for name in waiters if before else ():
         schedule = config.schedule(name)
         if schedule and (theirs := schedule.next(slot - timedelta(microseconds=1))):
             said.append(_catch_up(project, db, run, Series(name), theirs))
-    project.hand_off(db)
+    if followers or waiters:
+        project.hand_off(db)
     return [sentence for sentence in said if sentence]
 
 
@@ -48,6 +51,11 @@ def _has_read_its_input(run: RunRow) -> bool:
 def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, slot: datetime) -> str | None:
     job, made = project.config.jobs[series.job], runs.at(db, series, slot)
     used = [run for run in made if _has_read_its_input(run)]
+    why = f"it ran on a version of {cause.series} that has since been replaced"
+    if not made and cause.trigger == "restore" and origins.has_accepted(project, series, slot):
+        forgotten = new_run(project, series, slot, "manual")  # by a ledger that was lost
+        gaps.open_all(db, [gap_rules.of_run(project.config, forgotten, "outdated", why)])
+        return f"{series} is outdated, as it ran on the earlier version."
     if not used or any(run.status in ("queued", "waiting") and run.runs_the_job for run in made):
         return None  # it has not read the old bytes, or is about to read the new
     if job.output and not job.once:
@@ -63,7 +71,6 @@ def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, 
         )
         runs.add(db, new)
         return None
-    why = f"it ran on a version of {cause.series} that has since been replaced"
     gaps.open_all(db, [gap_rules.of_run(project.config, used[-1], "outdated", why)])
     again = f"lastgood run {series} --date {used[-1].date}" + (" --force" if job.once else "")
     return f"{series} is outdated, as it ran on the earlier version. To repeat it: {again}"

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 
 from lastgood.config.config import Config
+from lastgood.config.fields import dates_in
 from lastgood.storage.ledger import gaps
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.gaps import Gap, Kind
@@ -43,6 +44,13 @@ def same_night(config: Config, job: str, slot: datetime, day: date) -> date | No
     return day if schedule and schedule.alone(slot) else None
 
 
+def is_night_of(config: Config, run: RunRow, slot: datetime, day: date) -> bool:
+    """Whether a slot is the run's own, or was the same night before the hour was moved."""
+    if slot == run.slot or day != run.date or run.job not in config.jobs:
+        return slot == run.slot
+    return not config.schedule(run.job) or bool(same_night(config, run.job, run.slot, run.date))
+
+
 def _upstream_lacks(config: Config, db: Reader, run: RunRow) -> bool:
     upstreams = config.jobs[run.job].follows if run.job in config.jobs else ()
     return any(gap.job in upstreams for gap in gaps.of_slot(db, run.slot))
@@ -54,13 +62,10 @@ def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
         return True
     if job is None or (run.trigger == "proposal" and (config.schedule(run.job) or not run.counts)):
         return False
-    if gap.slot == run.slot or (gap.date == run.date and _is_one_night_a_day(config, run)):
+    if is_night_of(config, run, gap.slot, gap.date):
         return True
     if gap.slot > run.slot:
         return job.append and gap.kind == "undone" and not gap.owed  # the deleted file is whole again
-    replaced = run.output == gap.output and not (job.append or job.deliver)
-    return replaced or not gap.owed
-
-
-def _is_one_night_a_day(config: Config, run: RunRow) -> bool:
-    return not config.schedule(run.job) or bool(same_night(config, run.job, run.slot, run.date))
+    template = job.output or ""  # a `for_each` job's own runs have no output to compare
+    same_path = run.output == gap.output and dates_in(template, run.date) == dates_in(template, gap.date)
+    return not gap.owed or (same_path and not (job.append or job.deliver))

@@ -134,6 +134,8 @@ def _lacking(db: Transaction, lead: RunRow, members: Sequence[Member]) -> list[M
         earlier = runs.all_at(db, _series(lead, members), lead.slot)
         if _has_run_whole(db, lead):  # then it also needs those that have joined the list since
             wanted |= keys - {run.series.member for run in earlier}
+        undone = {gap.series for gap in gaps.of_slot(db, lead.slot) if gap.kind == "undone"}
+        earlier = [run for run in earlier if not (run.status == "succeeded" and run.series in undone)]
         wanted -= {run.series.member for run in earlier if _will_do(run, lead)}
     return [member for member in members if member.key in wanted]
 

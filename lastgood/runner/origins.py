@@ -71,7 +71,7 @@ def ever_started(project: Project, series: Series, slot: datetime, day: date | N
     """Whether a journal says that this `once` job, under any name, was started for the slot or the day."""
     config = project.config
     work = _work(config.jobs[series.job])
-    for owner in (series, *_former(project, series)):
+    for owner in (series, *former(project, series)):
         for entry in journal(project, owner).entries():
             if not isinstance(entry, Started) or not (entry.slot == slot or entry.date == day):
                 continue
@@ -81,6 +81,11 @@ def ever_started(project: Project, series: Series, slot: datetime, day: date | N
     return False
 
 
+def has_accepted(project: Project, series: Series, slot: datetime) -> bool:
+    entries = journal(project, series).entries()
+    return any(isinstance(entry, Accepted) and entry.slot == slot for entry in entries)
+
+
 def precursor(project: Project, series: Series, output: str, stands: StandingRow | None) -> Precursor | None:
     """What stood at a destination, even if a job of another name put it there."""
     stands = standing.last_at(project.ledger, output) or stands
@@ -88,7 +93,7 @@ def precursor(project: Project, series: Series, output: str, stands: StandingRow
     if stands:
         file = project.archive(stands.series).folder / (version.name if version else "pruned")
         return Precursor(stands.slot, file, version.notes.layout if version else None)
-    found = [one for owner in _former(project, series) if (one := _in_journal(project, owner, output))]
+    found = [one for owner in former(project, series) if (one := _in_journal(project, owner, output))]
     return max(found, key=lambda one: one.file.name, default=None)
 
 
@@ -104,7 +109,7 @@ def _in_journal(project: Project, series: Series, output: str) -> Precursor | No
     return Precursor(slot, project.archive(series).folder / name, layouts.get(name))
 
 
-def _former(project: Project, series: Series) -> Iterator[Series]:
+def former(project: Project, series: Series) -> Iterator[Series]:
     """Those with a journal whose job has left the configuration, perhaps only by a change of name."""
     for file in project.archive(series).journal.parent.glob("*.jsonl"):
         other = named(unquote(file.stem))

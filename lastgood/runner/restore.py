@@ -191,13 +191,14 @@ def fail(claim: Claim, error: Exception) -> None:
 def _output(claim: Claim, version: VersionRow | None) -> str:
     """Where the job, as it is configured now, has its output for the version's date."""
     project, run = claim.project, claim.run
-    dated_by: VersionRow | StandingRow | None = version or standing.newest(project.ledger, run.series)
+    stood = [entry.slot for entry in history.of(project.ledger, run.series) if entry.event != "shelved"]
+    slot = version.slot if version else max(stood, default=run.slot)  # even if that file has been deleted
     if version and version.output is None and claim.job.dated:
         where = archives.path(project, version)
         raise Refused(
             f"The ledger does not know which date version {version.id} is for. Copy it by hand: {where}"
         )
-    output = project.output_of(run.series, project.config.date_of(run.job, (dated_by or run).slot))
+    output = project.output_of(run.series, project.config.date_of(run.job, slot))
     if output is None:
         raise Refused(f"{run.series} has no destination just now. Run it first.")
     return output

@@ -38,6 +38,8 @@ def publish(claim: Claim, version: VersionRow, stamp: Stamp | None, pruned: Prun
 
     def change(db: Transaction) -> None:
         outdated = _accept(claim, db, version, "published", output)
+        if slot > run.slot:  # the file that the newest night hands on has changed as well
+            outdated += downstream.accept(project, db, run, version, "published", output, slot)
         standing.place(db, version, output, slot, stamp, project.now())
         pruned.forget(db)
         _succeed(
@@ -48,7 +50,8 @@ def publish(claim: Claim, version: VersionRow, stamp: Stamp | None, pruned: Prun
         )
 
     claim.transact(change)
-    origins.note_accepted(project, version, "published", run.slot, output)
+    for night in sorted({run.slot, slot}):
+        origins.note_accepted(project, version, "published", night, output)
     claim.log.event("succeeded", published=output, message=note)
 
 

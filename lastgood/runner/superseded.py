@@ -22,9 +22,17 @@ def close_superseded(project: Project, db: Transaction, run: RunRow) -> None:
 
 def close_earlier_holds(project: Project, db: Transaction, run: RunRow) -> None:
     """A rerun that is held too takes the place of the first, so that a night is asked about once."""
-    for other in runs.at(db, run.series, run.slot) if run.stands_for_slot and run.version else ():
-        if other.status == "held" and other.version and other.id < run.id:
+    for other in runs.alongside(db, run) if run.stands_for_slot and run.version else ():
+        is_earlier = other.status == "held" and other.version and other.stands_for_slot and other.id < run.id
+        if is_earlier and _same_night(project.config, run, other):
             moves.move(project, db, other, "skipped", note=f"run {run.id} was held in its place")
+
+
+def _same_night(config: Config, run: RunRow, other: RunRow) -> bool:
+    """With no schedule, each run by hand is a question of its own."""
+    if run.job in config.jobs and config.schedule(run.job):
+        return gaps.is_night_of(config, run, other.slot, other.date)
+    return other.slot == run.slot
 
 
 def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
@@ -32,7 +40,8 @@ def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
         return False
     same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
     if other.status == "held":
-        return same_slot or replaces_output(config, run, other)
+        both_nights = run.stands_for_slot and other.stands_for_slot
+        return (both_nights and _same_night(config, run, other)) or replaces_output(config, run, other)
     abandoned = not other.owner
     if same_slot and (other.trigger == "schedule" or (other.attempts and abandoned)):
         return True

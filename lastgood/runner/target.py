@@ -121,22 +121,10 @@ class Target(Safeguard):
         """The job's own destination is a gap until something as new is there again."""
         run = self._claim.run
         standing.vacate(db, stands.series, self.output)
-        if self.output == run.output and run.job in self._project.config.jobs:
-            day = self._project.config.date_of(run.job, stands.slot)
-            gaps.open_all(
-                db,
-                [
-                    Gap(
-                        run.series,
-                        stands.slot,
-                        "undone",
-                        day,
-                        self.output,
-                        False,
-                        f"{self.output} was deleted",
-                    )
-                ],
-            )
+        is_noted = any(gap.kind == "undone" for gap in gaps.at(db, run.series, stands.slot))
+        if self.output == run.output and run.job in self._project.config.jobs and not is_noted:
+            day, why = self._project.config.date_of(run.job, stands.slot), f"{self.output} was deleted"
+            gaps.open_all(db, [Gap(run.series, stands.slot, "undone", day, self.output, False, why)])
 
     def _is_as_left(self, stands: StandingRow, version: Version | None, stamp: Stamp) -> bool:
         if stamp == stands.signature and version and version.size > content.SMALL:

@@ -183,7 +183,6 @@ def _offered(world):
     if setup.chain and world.newest.get(path) in world.holds:
         path = None  # a rebuild would wait for the decision
     can_restore = not (setup.members and world.forgot)  # its item is not known until it has run
-    misleads = setup.path != "fixed" and path not in world.files  # a known fault: see test_found.py
     there = [path] if world.files.get(path) else []
     own_files = setup.path == "daily" and setup.mode != "append"
     unused = [night for night in (FIRST, FIRST - DAY) if world.path(night) not in world.files]
@@ -199,10 +198,10 @@ def _offered(world):
             for one in world.versions
             if one[0] == path and one[2] != world.files.get(path) and can_restore
         ],
-        "step_back": [(path,)] * (path in world.before and can_restore and not misleads),
+        "step_back": [(path,)] * (path in world.before and can_restore),
         "edit": [(path, how) for path in there for how in ("top", "end", "first line")],
         "remove": [(path, how) for path in there for how in ("delete", "empty")],
-        "run_range": [(FIRST - DAY, FIRST + DAY)] * (own_files and not setup.members),  # test_found.py
+        "run_range": [(FIRST - DAY, FIRST + DAY)] * own_files,
         "put_their_file": [(night,) for night in unused if own_files and night not in world.started],
         "miss_a_night": [()],
         "move_hour": [(later,) for later in (True, False) if today not in world.holds],

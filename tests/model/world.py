@@ -67,6 +67,7 @@ class World:
     uncopied: set = field(default_factory=set)  # nights that `copy` lacks, as the job had no result
     edited: bool = False  # ever
     forgot: bool = False  # the job was renamed, or the ledger lost
+    lost: bool = False  # the ledger was
     blind: bool = False  # and its newest night has not been made since
     unsettled: bool = False  # the dependants' health is open
     choose: object = field(default=None, compare=False, repr=False)
@@ -201,8 +202,7 @@ class World:
         self.files[path] = {"top": own + lines, "end": lines + own, "first line": own + lines[1:]}[how]
         self.edited = True
         self._touch(path)
-        unwatched = self.blind or self.newest[path] < max(self.newest.values())  # see test_found.py
-        if self.setup.chain and not (unwatched and self.either(True, False)):  # the daemon sees it
+        if self.setup.chain and not (self.blind and self.either(True, False)):  # the daemon sees it
             self._look(path)
             self._hand_on(self.newest[path], self.files[path])
 
@@ -226,12 +226,12 @@ class World:
     def rename(self):
         self._forget()
         self.versions, self.before = [], {}
-        self.late = self.either(self.late, {})  # a known fault: see test_found.py
         for path in self.known:  # the archive goes by the old name
             if not self.files.get(path):
                 self.known[path] = self.either(self.known[path], ())
 
     def lose_ledger(self):
+        self.lost = True
         self._forget()
 
     def move_output(self):
@@ -337,16 +337,11 @@ class World:
     def _fills(self, gap, night, path, replaces):
         if gap.night == night:
             return True
-        if gap.night < night and self.setup.members and replaces and gap.night in self.missed:
-            return self.either(False, True)  # a known fault: see test_found.py
         if gap.night < night:
             return not gap.owed or (replaces and gap.path == path)
         if (gap.kind, gap.path) != ("gone", path):
             return False
-        if self.setup.mode == "append":
-            return True  # the file is whole again
-        was_moved = gap.night > self.newest[path]
-        return was_moved and self.either(False, True)  # a known fault: see test_found.py
+        return self.setup.mode == "append"  # the file is whole again
 
     def _lack(self, night):
         setup = self.setup
@@ -360,8 +355,8 @@ class World:
             return
         if self.files.get(copy_path(night)) == lines and not (self.forgot and self.either(False, True)):
             return
-        if self.forgot and copy_path(night) in self.files and self.either(False, True):
-            return  # a known fault: see test_found.py
+        if self.lost and copy_path(night) in self.files and self.either(False, True):
+            return  # a new ledger cannot rebuild from a night that it has not seen succeed
         self.files[copy_path(night)] = lines
         self.uncopied.discard(night)
         if night in self.mailed and not (self.forgot and self.either(False, True)):

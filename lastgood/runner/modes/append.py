@@ -18,6 +18,7 @@ from lastgood.runner.modes.replace import Replace
 from lastgood.runner.process.attempt import context
 from lastgood.runner.target import Target
 from lastgood.runner.validation import keeping_rejected
+from lastgood.series import Series
 from lastgood.storage import parts
 from lastgood.storage.ledger import history, standing, versions
 from lastgood.storage.ledger.rows import Notes, VersionRow
@@ -196,17 +197,25 @@ class Append(Replace):
 
     def _published_since(self, base: VersionRow) -> list[VersionRow]:
         """Other nights that the base lacks. An edited file lacks what the file did before the edit."""
-        ledger, slot, made = self.claim.project.ledger, self.claim.run.slot, base
-        if base.origin == "found" and base.output:
-            entries = history.at(ledger, base.series, base.output)
-            own = [entry.version for entry in entries if entry.event in ("published", "restored")]
-            if not own:  # it is from before a change of name, so it has nothing that was made since
-                entries = [entry for entry in history.of(ledger, base.series) if entry.event == "published"]
-                earlier = [versions.get(ledger, entry.version) for entry in entries if entry.slot < slot]
-                return [version for version in earlier if version]
-            made = versions.get(ledger, own[0]) or base
-        since = history.published_after(ledger, made, before=slot)
-        return [late for late in since if late.output != base.output]  # a restore has undone the others
+        project, slot = self.claim.project, self.claim.run.slot
+        if base.origin != "found" or not base.output:
+            return self._late_for(base)
+        if made := self._last_made(base.series, base.output):
+            return self._late_for(made)
+        # It is from before a change of name, so it has nothing that was made since.
+        formerly = (self._last_made(other, base.output) for other in origins.former(project, base.series))
+        entries = [entry for entry in history.of(project.ledger, base.series) if entry.event == "published"]
+        since = [versions.get(project.ledger, entry.version) for entry in entries if entry.slot < slot]
+        return [late for made in formerly if made for late in self._late_for(made)] + [*filter(None, since)]
+
+    def _last_made(self, series: Series, output: str) -> VersionRow | None:
+        ledger = self.claim.project.ledger
+        own = [one for one in history.at(ledger, series, output) if one.event in ("published", "restored")]
+        return versions.get(ledger, own[0].version) if own else None
+
+    def _late_for(self, made: VersionRow) -> list[VersionRow]:
+        since = history.published_after(self.claim.project.ledger, made, before=self.claim.run.slot)
+        return [late for late in since if late.output != made.output]  # a restore has undone the others
 
     def _take_in_last_file(self) -> None:
         """Go on from the last night's file if this job made it under another name, or has made none."""

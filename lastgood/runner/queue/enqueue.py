@@ -145,7 +145,8 @@ class _Queueing:
         )
 
     def _has_result(self, series: Series, slot: datetime, earlier: Sequence[RunRow]) -> bool:
-        if self._wanted.gaps_only and any(gap.kind == "undone" for gap in gaps.at(self._db, series, slot)):
+        undone = (gap.job for gap in gaps.of_slot(self._db, slot) if gap.kind == "undone")
+        if self._wanted.gaps_only and series.job in undone:
             return False
         if any(run.status == "succeeded" for run in earlier):
             return True
@@ -201,7 +202,10 @@ class _Queueing:
             force=force, pausable=not by_name, by=by, tell=bool(by), deliver=self._delivers(series, slot)
         )
         if self._project.config.jobs[series.job].for_each:
-            only_gaps = not only and (wanted.gaps_only or bool(wanted.slots))
+            if only:  # with --failed, these members are the gaps
+                only_gaps = wanted.gaps_only and not wanted.failed_only
+            else:
+                only_gaps = wanted.gaps_only or bool(wanted.slots)
             options = structs.replace(
                 options, only=only, gaps_only=only_gaps, spares_files=wanted.ranged and not wanted.force
             )

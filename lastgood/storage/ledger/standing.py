@@ -42,9 +42,9 @@ def newest(db: Reader, series: Series) -> StandingRow | None:
     return first(db, StandingRow, _NEWEST, series=series)
 
 
-def of(db: Reader, series: Series) -> list[StandingRow]:
+def of(db: Reader, series: Series, most: int | None = None) -> list[StandingRow]:
     """Newest slot first."""
-    return every(db, StandingRow, _NEWEST_FIRST, series=series)
+    return every(db, StandingRow, _NEWEST_FIRST.limit(most), series=series)
 
 
 def outputs(db: Reader) -> list[str]:

@@ -1,15 +1,11 @@
-"""Faults that the model found and that are not mended yet. Each test states the right behaviour."""
+"""Short sequences in which features meet, of the kind that the model explores at random."""
 
 from datetime import date
-
-import pytest
 
 from lastgood import operations
 from lastgood.review import health
 from lastgood.runner import edits, holds
 from lastgood.runner.queue.enqueue import Request
-
-pytestmark = pytest.mark.xfail(strict=True, raises=AssertionError)
 
 JOB = """
 [jobs.a]
@@ -135,3 +131,17 @@ def test_a_night_is_asked_about_once_after_its_hour_has_moved(site):
     site.at("2027-03-02T02:00Z").tick()
     site.configure(asking.replace("0 2 *", "0 3 *")).at("2027-03-02T03:00Z").tick()
     assert len(holds.waiting(site.project)) == 1
+
+
+def test_a_renamed_job_fills_the_night_that_it_inherits(site):
+    make(site.configure(f'{JOB}append = true\napproval = "publish"'), "one\n")
+    make(site.configure(f"{JOB}append = true".replace("jobs.a", "jobs.c")).skip(days=1), "two\n", job="c")
+    site.write("made", "one\n")
+    operations.run(site.project, operations.failures(site.project))
+    assert (site.work().read("a.txt"), red(site), holds.waiting(site.project)) == ("one\ntwo\n", [], [])
+
+
+def test_a_missed_night_of_members_is_made_up_for_within_their_month(site):
+    site.configure(EACH.replace("{date}", "{date:%Y-%m}")).write("made", "text")
+    site.at("2027-03-02T02:00Z").tick().at("2027-03-04T02:00Z").tick()
+    assert not red(site)
