@@ -36,6 +36,7 @@ def run(project: Project, wanted: Request, owner: str | None = None, check: Chec
     if wanted.trial is not None:
         from lastgood.runner.trial import refusal
 
+        proposals.require_no_secret(project, wanted.trial)
         for job in wanted.jobs:
             if why := refusal(job, project.config.job(job)):
                 raise Refused(why)

@@ -55,9 +55,9 @@ def list_decisions(app: App, everything: bool) -> None:
             continue
         app.say(f"{one.id}  {one.series}, {show.ago(one.created_at, project.now())}: {one_line(one.why)}")
         if one.decided_at:
-            app.say(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
+            app.line(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
         elif path := _path(app, one):
-            app.say(f"   The output: {show.near(path)}")
+            app.line(f"   The output: {show.near(path)}")
         if effect := _effect(app, one):
             app.say(f"   {one_line(effect)}")
     if not app.json:

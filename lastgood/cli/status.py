@@ -41,6 +41,9 @@ def status(app: App, jobs: tuple[str, ...]) -> int:
     if app.json:
         _emit(app, found)
     else:
+        for name in jobs:
+            if description := app.config.job(name).description:
+                app.line(f"{name}: {description}")
         _table(app, found)
         _footer(app)
     return int(any(job.needs_attention for job in found))
@@ -56,6 +59,7 @@ def _emit(app: App, found: Sequence["JobStatus"]) -> None:
         app.emit(
             {
                 "job": job.job,
+                "description": app.config.job(job.job).description,
                 "status": job.state(now),
                 "ok": not job.needs_attention,
                 "cause": job.cause,

@@ -28,10 +28,7 @@ def propose(
         raise UsageError(
             f"A proposal needs a reason, and its parameters are a table of at most {MAX_PARAMS:,} characters."
         )
-    if project.mask(shown) != shown:
-        raise UsageError(
-            "The parameters hold a secret, which may not be stored or shown. Have the job read it itself."
-        )
+    require_no_secret(project, params)
     # The parameters come first, so that no reason, however long or however worded, can hide them.
     what = f" with {shown}" if params else ""
     params = json.loads(shown)
@@ -62,6 +59,14 @@ def propose(
     asked = project.ledger.transact(change)
     project.wake()
     return asked
+
+
+def require_no_secret(project: Project, params: dict[str, Any]) -> None:
+    shown = json.dumps(params, ensure_ascii=False, default=str)
+    if project.mask(shown) != shown:
+        raise UsageError(
+            "The parameters hold a secret, which may not be stored or shown. Have the job read it itself."
+        )
 
 
 def _same(own: Any, given: Any) -> bool:

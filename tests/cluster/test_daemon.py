@@ -142,3 +142,20 @@ def test_one_host_on_sqlite_imports_none_of_this(site):
     imported = site.cli("run", "a").stderr + site.cli("status").stderr + daemon.log.read_text()
     assert "lastgood.runner.recover" in imported
     assert not re.findall(r"lastgood\.cluster|procrastinate|psycopg|storage\.postgres", imported)
+
+
+MEET = """
+    [jobs.each]
+    for_each = ["x", "y"]
+    command = 'touch $HOST; until [ -e one -a -e two ]; do sleep 0.05; done; echo $HOST > "$LASTGOOD_OUTPUT"'
+    output = "{item}.txt"
+"""
+
+
+def test_members_are_spread_over_the_workers(cluster):
+    cluster.configure(MEET, top="workers = 1")
+    for host in ("one", "two"):
+        cluster.env["HOST"] = host
+        cluster.worker()
+    cluster.wait(cluster.request("each"))
+    assert {cluster.read("x.txt"), cluster.read("y.txt")} == {"one\n", "two\n"}

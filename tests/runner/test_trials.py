@@ -3,7 +3,7 @@
 import pytest
 
 from lastgood import operations
-from lastgood.errors import Refused
+from lastgood.errors import Refused, UsageError
 from lastgood.review import health
 from lastgood.runner.queue.enqueue import Request
 from lastgood.storage.ledger import notices
@@ -57,3 +57,9 @@ def test_the_command_copies_what_a_trial_made_but_never_to_a_destination(site):
 def test_no_deliver_publishes_and_sends_nothing(site):
     run = site.configure(JOB + SENT).run("a", no_deliver=True)
     assert run.published and not notices.groups(site.project.ledger)
+
+
+def test_a_secret_is_not_stored_as_a_trials_parameter(site):
+    site.write(".env", "API_TOKEN=s3cr3t-value-of-mine")
+    with pytest.raises(UsageError, match="hold a secret"):
+        operations.run(site.configure(JOB).project, Request(["a"], trial={"n": "s3cr3t-value-of-mine"}))
