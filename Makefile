@@ -1,7 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest/bin
+# Between them, these use every library that pyproject.toml names.
+LOWEST_TESTS := tests/cli/test_commands.py tests/test_daemon.py tests/test_cron.py tests/test_logs.py tests/config \
+	tests/storage/test_migrations.py tests/storage/test_destinations.py tests/offsite/test_recovery.py \
+	tests/resilience/checks/test_tables.py tests/resilience/checks/test_validate.py tests/review/diff/test_files.py \
+	tests/clients/llm/test_client.py tests/clients/llm/test_endpoint.py tests/sql/test_guard.py \
+	tests/clients/clickhouse/test_server.py tests/clients/databases/test_zones.py tests/cluster/test_handoff.py \
+	tests/jobs/report/test_html.py tests/jobs/report/test_workbook.py \
+	tests/notify/test_services.py tests/notify/test_telegram.py tests/web/test_pages.py
 
-.PHONY: demo test test-slow test-install test-model chaos lint wheel bench constraints
+.PHONY: demo test test-slow test-lowest test-install test-model chaos lint wheel bench constraints
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -18,6 +27,14 @@ test: .venv/ready
 
 test-slow: .venv/ready
 	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
+
+# The test tools come second, so that they are not taken at their oldest too.
+test-lowest: .venv/ready
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct --editable '.[all]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/python --constraint constraints.txt \
+		aiosmtpd hypothesis openpyxl playwright pytest pytest-xdist
+	$(LOWEST)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(LOWEST_TESTS)
 
 test-install: .venv/ready
 	$(BIN)/pytest -m slow tests/test_install.py

@@ -12,6 +12,12 @@ import pytest
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
+SALES = """
+[jobs.sales]
+command = "(echo shop,total; echo north,3) > $LASTGOOD_OUTPUT"
+output = "sales.csv"
+validate = { columns = ["shop", "total"], min_rows = 1 }
+"""
 
 
 def call(*command, **options):
@@ -58,6 +64,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
         ("3.12", "pip", "git", ""),
         ("3.12", "uv", "wheel", ""),
         ("3.13", "uv", "git", "[embedded]"),
+        ("3.14", "uv", "wheel", ""),
     ],
 )
 def test_it_installs_and_runs(tmp_path, wheel, repository, version, installer, source, extras):
@@ -74,5 +81,9 @@ def test_it_installs_and_runs(tmp_path, wheel, repository, version, installer, s
     for command in ("--help", "init", "check", "run disk", "status"):
         call(lastgood, *command.split(), cwd=tmp_path)
     assert (tmp_path / "reports/disk.txt").stat().st_size
+    with (tmp_path / "lastgood.toml").open("a") as config:
+        config.write(SALES)
+    call(lastgood, "run", "sales", cwd=tmp_path)
+    assert (tmp_path / "sales.csv").read_text() == "shop,total\nnorth,3\n"
     demo = subprocess.run([lastgood, "demo"], cwd=tmp_path, capture_output=True, text=True)
     assert demo.returncode == 0 if extras else "pip install '.[embedded]'" in demo.stderr
