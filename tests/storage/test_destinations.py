@@ -210,3 +210,10 @@ def test_a_store_that_rejects_conditions_is_still_published_to(remote, front, le
     assert "ignores conditions" in remote.destination.weaknesses(lease)[0]
     publish(remote, lease, remote.source("new"))
     assert (remote.read(), remote.litter()) == ("new", [])
+
+
+def test_an_upload_whose_id_never_arrived_is_dropped(remote, front, lease):
+    front.rule = lambda request: "lose" if request.command == "POST" else None
+    with pytest.raises(OSError):
+        publish(remote, lease, remote.source("new"))
+    assert (remote.read(), remote.litter()) == (None, [])

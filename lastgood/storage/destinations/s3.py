@@ -86,8 +86,10 @@ class S3Object(Struct, frozen=True):
             with self.bucket.upload(self.key, source, **headers) as upload:
                 replacement = _Replacement(self, upload, mark)
                 yield replacement
+        except FileNotFoundError:  # it was fenced, and any upload that is there is its successor's
+            raise
         except OSError:
-            self._note_leftover()
+            self._drop_uploads()
             raise
         if not replacement.completed:
             try:
@@ -145,6 +147,13 @@ class S3Object(Struct, frozen=True):
         if (old := self.bucket.head(self.key)) and old.kms_key:  # what had a key of its own stays as private
             headers |= {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": old.kms_key}
         return headers
+
+    def _drop_uploads(self) -> None:
+        """By name: if the answer to its first request was lost, an upload's id is not known."""
+        try:
+            self.fence()
+        except OSError:
+            self._note_leftover()
 
     def _note_leftover(self) -> None:
         """With a dated name, no later run would come back to this key."""
