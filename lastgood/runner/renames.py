@@ -1,7 +1,10 @@
 """A job that writes where a vanished one did has been renamed. It inherits the nights that are lacking."""
 
+from contextlib import suppress
+
 from msgspec import structs
 
+from lastgood.config.fields import BadField
 from lastgood.runner import moves
 from lastgood.runner.project import Project
 from lastgood.series import Series
@@ -28,11 +31,14 @@ def inherit(project: Project) -> None:
 
 
 def _heir(project: Project, gap: Gap) -> Series | None:
-    alike = [
-        name for name, job in project.config.jobs.items() if bool(job.for_each) == bool(gap.series.member)
-    ]
-    heirs = (Series(name, gap.series.member) for name in alike)
-    return next((one for one in heirs if gap.output and project.output_of(one, gap.date) == gap.output), None)
+    config, member = project.config, gap.series.member
+    item = runs.item_of(project.ledger, gap.series) if member else None
+    for name, job in config.jobs.items():
+        with suppress(BadField):
+            is_alike = gap.output and bool(job.for_each) == bool(member)
+            if is_alike and config.destination(name, gap.date, item) == gap.output:
+                return Series(name, member)
+    return None
 
 
 def _hand_over(project: Project, db: Transaction, gap: Gap, held: RunRow | None, heir: Series) -> None:

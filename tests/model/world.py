@@ -224,7 +224,12 @@ class World:
         self.files[self.path(night)] = (f"by hand {self.take}",)
 
     def rename(self):
+        lacking = {gap for gap in self.gaps if gap.owed and gap.path == self.path(gap.night)}
+        if self.setup.members:  # a missed night may be laid to the job as a whole
+            lacking -= self.either(set(), {gap for gap in lacking if gap.night in self.missed})
+        lacking |= {Gap(night, "unmade", True, hold.path) for night, hold in self.holds.items()}
         self._forget()
+        self.gaps |= lacking
         self.versions, self.before = [], {}
         for path in self.known:  # the archive goes by the old name
             if not self.files.get(path):
@@ -289,6 +294,10 @@ class World:
         if run.deliver and self.setup.deliver:
             self.sent.append((f"{self.customer}@example.org", lines))
         self._hand_on(night, lines)
+        if self.setup.mode == "append" and self.setup.path != "daily":  # the newest night's file has changed
+            newest = self.newest[path] if self.edited and self.either(False, True) else max(nights_in(lines))
+            if newest > night:
+                self._hand_on(newest, lines)
 
     def _publish(self, path, night, lines):
         self.before.pop(path, None)
