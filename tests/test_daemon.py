@@ -1,3 +1,4 @@
+import signal
 from datetime import UTC, datetime
 
 from lastgood.runner.queue import enqueue
@@ -38,8 +39,11 @@ def test_the_daemon_checks_at_start_and_check_compares_its_configuration(site):
     daemon = site.configure('jobs.a.call = "absent:a"').serve()
     until(lambda: "preflight_failed" in daemon.log.read_text())
     assert "No module named 'absent'" in daemon.log.read_text()
-    site.write("other.toml", 'jobs.a.command = "true"')
-    assert "has another configuration" in site.cli("check", "--config", "other.toml", status=1).stdout
+    daemon.send_signal(signal.SIGSTOP)  # so that it does not reload
+    site.write("lastgood.toml", 'jobs.a.command = "true"')
+    said = site.cli("check", status=1).stdout
+    daemon.send_signal(signal.SIGCONT)
+    assert "has another configuration" in said
 
 
 def test_a_daemon_whose_project_is_moved_stops_and_makes_no_second_one(site):
