@@ -186,7 +186,7 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
 def _worded(finding: "Finding") -> str:
     from lastgood.cli import show
 
-    path = finding.path if isinstance(finding.path, str) else show.near(finding.path)
+    path = show.near(finding.path)
     what = f"{finding.job}: version {finding.version}" if finding.job else "The ledger"
     if finding.status in _REMARKS:
         return f"{finding.job}: {path} {_REMARKS[finding.status]}."

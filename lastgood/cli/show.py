@@ -23,6 +23,8 @@ _COLOURS = {
     "held": "yellow",
     "waiting": "yellow",
     "missed": "yellow",
+    "unreachable": "yellow",
+    "uncopied": "yellow",
 }
 _COLOURS |= dict.fromkeys(
     ("failed", "overdue", "stalled", "missing", "changed", "gap", "outdated", "blocked"), "red"
@@ -61,8 +63,10 @@ def ago(at: datetime, now: datetime) -> str:
     return f"{show_duration(max(0, round((now - at).total_seconds())))} ago"
 
 
-def near(path: Path) -> str:
-    """Relative to the current folder, if it is inside it."""
+def near(path: Path | str) -> str:
+    """Relative to the current folder, if it is inside it. An s3:// address stays as it is."""
+    if isinstance(path, str):
+        return path
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else str(path)
 
 
@@ -80,7 +84,7 @@ def outcome(project: "Project", run: "RunRow") -> str:
         )
     if run.status == "succeeded":
         if run.published and run.output:
-            head += f", published {near(project.config.path(run.output))}"
+            head += f", published {near(project.config.place(run.output))}"
         return f"{head}. {one_line(run.note or '')}".rstrip()
     if run.status == "cancelled":
         return f"{head}."

@@ -49,7 +49,7 @@ def usage(project: Project, run_ids: Sequence[int]) -> dict[int, Usage]:
 def output_of(project: Project, run: RunRow) -> str | None:
     """Its destination. For a trial, where what it made is kept."""
     if run.trigger != "trial":
-        return run.output and str(project.config.path(run.output))
+        return run.output and str(project.config.place(run.output))
     kept = [attempt.rejected for attempt in attempts.of(project.ledger, [run.id]) if attempt.rejected]
     return str(project.config.state / kept[-1]) if kept else None
 

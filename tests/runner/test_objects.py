@@ -116,3 +116,8 @@ def test_a_restore_that_lands_as_the_store_falls_silent_counts_once_it_answers(n
         operations.restore(site.project, "job")
     front.out(False)
     assert (health.status(site.project)[0].standing.version, bucket.read("file.txt")) == (1, "one\n")
+
+
+def test_runs_shows_the_address(night, site, bucket):
+    night("one\n")
+    assert site.json("runs")[0]["output"] == f"{bucket.url}/file.txt"
