@@ -1,6 +1,5 @@
 """--param and --params."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,8 @@ from lastgood.errors import UsageError
 
 
 def parameters(pairs: Sequence[str], table: str = "{}") -> dict[str, Any]:
+    import json
+
     try:
         given: dict[str, Any] = json.loads(table) | dict(pair.split("=", 1) for pair in pairs)
     except (ValueError, TypeError, RecursionError):

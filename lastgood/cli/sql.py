@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lastgood.cli.base import App, command
-from lastgood.cli.show import table
-from lastgood.days import parse_day
 from lastgood.errors import Refused, UsageError
-from lastgood.units import count
 
 if TYPE_CHECKING:
     from lastgood.clients.clickhouse.client import Result
@@ -138,6 +135,7 @@ def _show_repair(app: App, file: str, done: "Repair") -> None:
 def _checker(app: App, clickhouse: str, db: str | None, date: str | None, timeout: int) -> "Checker":
     from lastgood.clients.clickhouse.client import ClickHouse
     from lastgood.clients.parameters import query_parameters
+    from lastgood.days import parse_day
     from lastgood.resilience.retry import Policy, Retrier
     from lastgood.sql.check import Checker
 
@@ -178,6 +176,9 @@ def _finite(value: Any) -> Any:
 
 
 def _show(app: App, result: "Result") -> None:
+    from lastgood.cli.show import table
+    from lastgood.units import count
+
     rows = [["NULL" if value is None else value for value in row] for row in result.rows[:_SHOWN_ROWS]]
     # A table cuts its last column to fit, so an empty one goes there and every value stays whole.
     table(app, [*result.columns, ""], [[*row, ""] for row in rows])

@@ -7,13 +7,9 @@ from pathlib import Path
 from msgspec import structs
 
 from lastgood.errors import UsageError
-from lastgood.jobs.context import Run
-from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
 from lastgood.runner import origins
-from lastgood.runner.claim import Claim
 from lastgood.runner.project import Project
-from lastgood.runner.validation import Checked, masked
 from lastgood.series import Series
 from lastgood.storage import content
 from lastgood.storage.archive import Stored, parse_name
@@ -22,39 +18,6 @@ from lastgood.storage.ledger import copies, history, runs, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
-
-
-def add(claim: Claim, made: Run, checked: Checked) -> VersionRow:
-    """Move a valid output into the archive. From this commit on, the job is not run again."""
-    project, run = claim.project, claim.run
-    archive = project.archive(run.series)
-    stored = archive.add(made.output, project.now(), checked.digests)
-    if made.results and made.results.exists():
-        archive.keep_results(stored.name, made.results)
-    notes = masked(checked.notes, project.mask)
-    brief = tuple(structs.replace(finding, points=()) for finding in notes.findings)
-    late = is_newer(project, standing.newest(project.ledger, run.series), run.slot)
-    new = NewVersion(
-        run.series,
-        origin="backfill" if late else "run",
-        valid=True,
-        slot=run.slot,
-        created_at=project.now(),
-        output=run.output,
-        run=run.id,
-        records=checked.notes.records,
-        notes=notes,
-    )
-
-    def change(db: Transaction) -> VersionRow:
-        version = versions.add(db, stored, new)
-        claim.change(db, version=version.id, findings=brief or None)
-        return version
-
-    version = claim.transact(change)
-    origins.note_archived(project, version)
-    claim.log.event("archived", version=version.id, size=stored.size)
-    return version
 
 
 def named(project: Project, series: Series, version: int) -> VersionRow:
@@ -112,14 +75,6 @@ def whole(project: Project, number: int | None) -> VersionRow | None:
     if version and project.archive(version.series).intact(path(project, version).name, version.sha256):
         return version
     return None
-
-
-def own_version(claim: Claim) -> VersionRow:
-    """What an earlier attempt of this run archived."""
-    version = whole(claim.project, claim.run.version)
-    if version is None:
-        raise Fatal(f"version {claim.run.version} is missing from the archive or damaged", reason="storage")
-    return version
 
 
 def is_newer(project: Project, stands: StandingRow | None, slot: datetime) -> bool:

@@ -2,6 +2,7 @@
 
 from lastgood.runner import (
     archives,
+    archiving,
     comparing,
     gates,
     lead,
@@ -15,7 +16,7 @@ from lastgood.runner import (
 )
 from lastgood.runner.claim import Claim, claimed
 from lastgood.runner.modes.mode import Candidate, Mode
-from lastgood.runner.process import attempt, preloading
+from lastgood.runner.process import attempt
 from lastgood.runner.project import Project
 from lastgood.runner.prune import abandon, prune
 from lastgood.runner.validation import keeping_rejected
@@ -47,7 +48,6 @@ def follow(claim: Claim, mode: Mode | None) -> None:
         return lead.queue_members(claim)
     if claim.job.once:
         origins.note_started(claim.project, claim.run)
-    preloading.preload(claim)
     if mode is None:
         attempt.produce(claim, staging.without_output(claim))
         return settle.succeed(claim)
@@ -65,7 +65,7 @@ def follow(claim: Claim, mode: Mode | None) -> None:
 
 
 def resume(claim: Claim, mode: Mode) -> None:
-    version = archives.own_version(claim)
+    version = archiving.own_version(claim)
     if candidate := mode.rebuild(version):
         version = validate_and_archive(claim, mode, candidate)
     publish_or_hold(claim, mode, version)
@@ -73,7 +73,7 @@ def resume(claim: Claim, mode: Mode) -> None:
 
 def validate_and_archive(claim: Claim, mode: Mode, candidate: Candidate) -> VersionRow:
     mode.target.lend_modes(candidate.run.output)
-    version = archives.add(claim, candidate.run, comparing.check(claim, candidate))
+    version = archiving.add(claim, candidate.run, comparing.check(claim, candidate))
     if candidate.stamp:
         mode.target.note_there(version, candidate.stamp)
     return version

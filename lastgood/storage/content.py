@@ -162,6 +162,9 @@ def remove(path: Path) -> None:
     with suppress(FileNotFoundError):
         if not is_folder(path):
             return path.unlink()
-        for folder in filter(is_folder, walk(path)):
-            folder.chmod(stat.S_IRWXU)  # a job may have left it read-only
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:  # a job may have left a folder read-only
+            for folder in filter(is_folder, walk(path)):
+                folder.chmod(stat.S_IRWXU)
+            shutil.rmtree(path)

@@ -24,7 +24,7 @@ from lastgood.resilience.errors import tar
 from lastgood.resilience.errors.classify import classify_exit
 from lastgood.resilience.errors.verdict import Failure, Fatal, overruled
 from lastgood.runner.claim import Claim
-from lastgood.runner.process import child, processes
+from lastgood.runner.process import child, preloading, processes
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.process.listener import Ended
 from lastgood.runner.process.supervise import Pipes, Start, Supervisor
@@ -60,6 +60,7 @@ def produce(claim: Claim, run: Run) -> Notes:
     elif job.call and job.venv:
         ended = attempt.guest(job.call)
     else:
+        preloading.preload(claim)
         ended = attempt.python(kinds.of(job).produce)
     if ended.notes.doubts and not job.output:
         text = f"run.hold({ended.notes.doubts[0]!r}) has no output to hold. For an action, use run.propose"

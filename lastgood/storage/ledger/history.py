@@ -23,6 +23,11 @@ _REPLACED_SLOT = and_(history.c.slot == _SLOT, history.c.event.in_(("found", "re
 _BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT), ~_MADE_FOR_SLOT).limit(3)
 _PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
 _HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
+_AT = (
+    select_rows(HistoryRow, history)
+    .where(history.c.job == bindparam("series"), history.c.output == bindparam("place"))
+    .order_by(history.c.id.desc())
+)
 
 
 def accept(
@@ -67,5 +72,4 @@ def of(db: Reader, series: Series) -> list[HistoryRow]:
 
 def at(db: Reader, series: Series, output: str) -> list[HistoryRow]:
     """Every entry for one destination, newest first."""
-    query = select_rows(HistoryRow, history).where(history.c.job == series, history.c.output == output)
-    return every(db, HistoryRow, query.order_by(history.c.id.desc()))
+    return every(db, HistoryRow, _AT, series=series, place=output)
