@@ -4,9 +4,10 @@ The keys of lastgood.toml that select a kind are declared beside the others, in 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from lastgood.config.config import Config
 from lastgood.config.settings import Job
@@ -25,8 +26,7 @@ def _no_models(job: Job) -> list[str]:
     return []
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(Struct, frozen=True):
     name: str
     # Writes run.output, in the attempt's own Python process.
     produce: Callable[["Run"], None]

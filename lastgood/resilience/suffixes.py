@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import Enum
 from importlib import import_module
 from pathlib import Path, PurePath
 from typing import BinaryIO
+
+from msgspec import Struct
 
 # The module whose open() unpacks it.
 _COMPRESSIONS = {
@@ -20,8 +21,7 @@ _COMPRESSIONS = {
 _LONGEST_WINDOW = 31 if sys.maxsize > 2**32 else 30  # as `zstd --long=31` writes; the default stops at 27
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(Struct, frozen=True):
     title: str  # as messages name it
     suffixes: str
     text: bool = True
@@ -72,8 +72,7 @@ class Format(Enum):
 FORMATS = {suffix: format for format in Format for suffix in format.suffixes}
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(Struct, frozen=True):
     suffix: str  # as the name has it: ".csv", or ".sql.gz" for a compressed file
     format: Format  # of the content, once unpacked
     compression: str  # the last suffix in lower case, such as ".gz"; "" for a plain file

@@ -1,7 +1,9 @@
 """What comes before an attempt: approval, a usable configuration, and `wait_for`."""
 
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from lastgood.config.report import Probe
 from lastgood.jobs.sources import PROBE_TIMEOUT, is_ready
@@ -28,8 +30,7 @@ def may_start(claim: Claim) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class _Answer:
+class _Answer(Struct, frozen=True):
     ready: bool = False
     why: str = ""  # for the message, should it be the last answer
     took: float = 0  # seconds that count towards the bound

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from msgspec import Struct
+
 from lastgood.resilience.suffixes import meaning
 from lastgood.storage import content
 
@@ -35,8 +37,7 @@ def suffix_of(name: str) -> str:
     return name[33:]
 
 
-@dataclass(frozen=True)
-class Archive:
+class Archive(Struct, frozen=True):
     folder: Path
 
     def names(self) -> list[str]:

@@ -5,8 +5,9 @@ the usual content, and that job's history has to tell.
 """
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from lastgood.resilience.checks import messages
 from lastgood.resilience.checks.signatures import format_of
@@ -19,8 +20,7 @@ _NEVER_A_PAGE = (Format.SQL, Format.YAML, Format.SQLITE, Format.BYTES)
 _ROWS_SEEN = 5  # how many lines of one shape make a table
 
 
-@dataclass(frozen=True)
-class Likeness:
+class Likeness(Struct, frozen=True):
     kind: str  # the same from night to night, for comparing versions
     quote: str
 

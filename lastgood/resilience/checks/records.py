@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from json import JSONDecodeError, JSONDecoder, loads
 from typing import Any
+
+from msgspec import Struct
 
 from lastgood.resilience.checks.source import CHUNK, MAX_DEPTH, Source, too_deep, too_long
 
@@ -19,8 +20,7 @@ _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _NESTING |= dict.fromkeys(("map_key", "string", "number", "boolean", "null"), 0)
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(Struct, frozen=True):
     """What one pass over a whole file has shown."""
 
     records: int | None = None

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec import Struct
 
 from lastgood.resilience.checks.source import Malformed as Malformed
 from lastgood.resilience.suffixes import meaning
@@ -22,8 +23,7 @@ _YEAR = r"(19|20)\d\d"
 _END = "\x00\x1e"  # fed to the reader as the last two lines: they come back unless a quote is still open
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     separator: str
     header: tuple[str, ...]  # trimmed, without empty names at the end; () for a file with no rows
     skip: int = 0  # lines above the header

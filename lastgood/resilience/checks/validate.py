@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from lastgood.errors import UsageError, suggest
 from lastgood.resilience.checks import impostors
 from lastgood.resilience.checks.formats import check_of
@@ -65,8 +67,7 @@ class Rules:
         return "".join([*self.columns, *self.phrases, repr(self.schema)]).isascii()
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Struct, frozen=True):
     size: int
     records: int | None  # None where the format has no records to count
 

@@ -20,11 +20,9 @@ from lastgood.config import limits
 from lastgood.jobs import guest, kinds
 from lastgood.jobs.context import Run
 from lastgood.logs import one_line
-from lastgood.resilience.errors import tar
-from lastgood.resilience.errors.classify import classify_exit
 from lastgood.resilience.errors.verdict import Failure, Fatal, overruled
 from lastgood.runner.claim import Claim
-from lastgood.runner.process import child, preloading, processes
+from lastgood.runner.process import preloading, processes
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.process.listener import Ended
 from lastgood.runner.process.supervise import Pipes, Start, Supervisor
@@ -88,6 +86,9 @@ class Attempt:
         ended = self.shell(text, stdin=self._job.stdin)
         if not ended.status:
             return ended
+        from lastgood.resilience.errors import tar
+        from lastgood.resilience.errors.classify import classify_exit
+
         stderr, rules = self.log.tail("stderr"), self._config.errors
         verdict = classify_exit(
             ended.status, stderr, rules, stdout=self.log.tail("stdout"), staged=self._staged_text()
@@ -119,6 +120,8 @@ class Attempt:
 
     def python(self, work: Callable[[Run], object]) -> Ended:
         """Call one of lastgood's own functions. Raises its failure."""
+        from lastgood.runner.process import child
+
         task = child.Task(work, self.run, self._environment(), self._cwd())
 
         def start(pipes: Pipes) -> int:
@@ -131,7 +134,7 @@ class Attempt:
                 os.dup2(pipes.stderr, 2)
                 child.perform(task, pipes.messages)
 
-            return processes.fork(body, keep=vars(pipes).values())
+            return processes.fork(body, keep=structs.astuple(pipes))
 
         return self.require(self._watch(start))
 
@@ -139,6 +142,8 @@ class Attempt:
         if ended.failure:
             raise Failure(ended.failure)
         if ended.status:
+            from lastgood.resilience.errors.classify import classify_exit
+
             stderr, stdout = self.log.tail("stderr"), self.log.tail("stdout")
             raise Failure(classify_exit(ended.status, stderr, self._config.errors, stdout=stdout))
         return ended

@@ -8,9 +8,10 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from lastgood.resilience.errors.verdict import Failure, Transient
 from lastgood.runner.claim import Claim, Lost
@@ -24,8 +25,7 @@ from lastgood.units import show_duration, show_size
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, and for background children to finish by themselves
 
 
-@dataclass(frozen=True)
-class Pipes:
+class Pipes(Struct, frozen=True):
     """The process's ends."""
 
     stdout: int

@@ -7,7 +7,8 @@ import socket
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lastgood.errors import Refused
 from lastgood.runner.path import advance
@@ -21,8 +22,7 @@ IDLE = 20.0  # seconds for which a worker with nothing to do is kept
 DONE, UNCLAIMED, BROKEN = b"d", b"u", b"b"
 
 
-@dataclass
-class Worker:
+class Worker(Struct):
     pid: int
     line: socket.socket  # closing it, or the parent's death, tells the worker to stop
     run: int | None = None

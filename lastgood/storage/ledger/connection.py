@@ -171,6 +171,7 @@ def _turn(db: Connection) -> Iterator[None]:
 
 def _engine(address: str, state: Path) -> Engine:
     options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "max_overflow": -1}
+    options["enable_from_linting"] = False  # a check for developers, which each new process would pay for
     if address.startswith("sqlite:///"):
         url = make_url("sqlite://").set(database=str(state.parent / address.removeprefix("sqlite:///")))
         engine = create_engine(url, connect_args={"timeout": 120}, **options)
