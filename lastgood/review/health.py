@@ -71,6 +71,7 @@ class JobStatus(Struct, frozen=True):
 def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
     for name in names:
         project.config.job(name)
+    renames.inherit(project)
     asked = [named(name) for name in names or project.config.jobs]
     leads = [series for series in asked if project.config.jobs[series.job].for_each and not series.member]
     members = {lead: _members(project, lead.job) for lead in leads}
@@ -114,7 +115,6 @@ class _Survey:
     def __init__(self, project: Project, among: Sequence[Series]) -> None:
         self._stalled = recover(project)
         holds.expire(project)
-        renames.inherit(project)
         ledger = project.ledger
         self._project, self._config, self._now = project, project.config, project.now()
         self._jobs, self._daemon = jobs.by_name(ledger), bool(project.daemons())

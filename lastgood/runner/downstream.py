@@ -59,21 +59,26 @@ def _has_read_its_input(run: RunRow) -> bool:
 
 
 def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, slot: datetime) -> str | None:
-    job, made = project.config.jobs[series.job], runs.at(db, series, slot)
+    made = runs.at(db, series, slot)
     if not made and cause.trigger == "restore" and origins.has_accepted(project, series, slot):
-        return _name_outdated(project, db, cause, new_run(project, series, slot, "manual"))  # a lost ledger
+        return _renew(project, db, cause, new_run(project, series, slot, "manual"))  # the ledger was lost
     used = [run for run in made if _has_read_its_input(run)]
     if not used or any(run.status in ("queued", "waiting") and run.runs_the_job for run in made):
         return None  # it has not read the old bytes, or is about to read the new
+    return _renew(project, db, cause, used[-1])
+
+
+def _renew(project: Project, db: Transaction, cause: RunRow, run: RunRow | NewRun) -> str | None:
+    job = project.config.jobs[run.series.job]
     if job.once or not job.output:
-        return _name_outdated(project, db, cause, used[-1])
-    _rebuild(project, db, cause, series, slot)
+        return _name_outdated(project, db, cause, run)
+    _rebuild(project, db, cause, run.series, run.slot)
     return None
 
 
 def _rebuild(project: Project, db: Transaction, cause: RunRow, series: Series, slot: datetime) -> None:
     is_latest = slot >= (runs.latest_slot(db, series, project.now()) or slot)
-    options = Options(pausable=True, deliver=False if cause.options.deliver is False else None)
+    options = Options(pausable=True, rebuild=True, deliver=False if cause.options.deliver is False else None)
     owner = None if cause.trigger == "trial" else cause.owner
     runs.add(db, new_run(project, series, slot, "manual" if is_latest else "backfill", options, owner))
 

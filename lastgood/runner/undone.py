@@ -4,14 +4,15 @@ from datetime import date, datetime
 
 from lastgood.runner.gaps import same_night
 from lastgood.runner.project import Project
-from lastgood.storage.ledger import gaps, profiles, standing, versions
+from lastgood.series import Series
+from lastgood.storage.ledger import gaps, history, profiles, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, VersionRow
 
 
 def after_restore(project: Project, db: Transaction, run: RunRow, version: VersionRow) -> None:
-    """Call this before the ledger has the version as standing."""
+    """Call this before the history has the restore."""
     config = project.config
     if run.job not in config.jobs or run.output is None:
         return
@@ -20,8 +21,7 @@ def after_restore(project: Project, db: Transaction, run: RunRow, version: Versi
         """A daily job's night stays the same when its hour is moved."""
         return same_night(config, run.job, slot, config.date_of(run.job, slot)) or slot
 
-    stands = standing.at(db, run.series, run.output)
-    replaced = versions.get(db, stands.version) if stands else None
+    replaced = _last_there(db, run.series, run.output)
     owed, back = version.notes.layout is not None, set(map(night, _slots(version)))
     had = _slots(replaced) if owed and replaced else {run.slot}
     undone = [gap for gap in gaps.of(db, run.series) if gap.kind == "undone"]
@@ -34,6 +34,12 @@ def after_restore(project: Project, db: Transaction, run: RunRow, version: Versi
     gaps.open_all(db, new)
     for gap in new:  # what a person has undone is no model for later nights
         profiles.forget(db, gap.series, gap.slot)
+
+
+def _last_there(db: Transaction, series: Series, output: str) -> VersionRow | None:
+    """Even if its file has been deleted since."""
+    stood = [entry for entry in history.at(db, series, output) if entry.event != "shelved"]
+    return versions.get(db, stood[0].version) if stood else None
 
 
 def _slots(version: VersionRow) -> set[datetime]:

@@ -96,6 +96,8 @@ class Driver:
             second, waiting = customer == 2, self._waiting(customer)
             green = {job.job.rstrip("0123456789"): not job.problem for job in jobs}
             green["whole"] = green["job"]
+            if jobs[0].members:  # after a rename, only those with a gap are listed
+                green["job"] = not jobs[0].gaps
             for member in jobs[0].members:
                 if member.job.endswith(f":{customer}"):
                     green["job"] = not member.problem

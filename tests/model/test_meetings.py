@@ -34,7 +34,7 @@ def red(site):
 def test_a_night_filled_in_an_appended_file_reaches_its_dependant(site):
     make(site.configure(f"{JOB}append = true{COPY}"), "two\n")
     make(site, "one\n", "2027-03-01")
-    assert site.read("b.txt") == "one\ntwo\n" or red(site)
+    assert site.read("b.txt") == "one\ntwo\n"
 
 
 def test_run_failed_fills_a_dependants_night_that_its_upstream_does_not_owe(site):
@@ -49,14 +49,14 @@ def test_a_rerun_after_a_rename_rebuilds_dependants(site):
     make(site.configure(chain), "wrong"), make(site.skip(days=1), "next")
     site.configure(chain.replace("jobs.a", "jobs.c").replace('"a"', '"c"').replace("_A", "_C"))
     make(site, "right", "2027-03-02", job="c")
-    assert site.read("b-2027-03-02.txt") == "right" or "b" in red(site)
+    assert site.read("b-2027-03-02.txt") == "right"
 
 
 def test_a_restore_after_a_lost_ledger_rebuilds_dependants(site):
     make(site.configure(JOB + COPY), "right"), make(site, "wrong")
     (site / ".lastgood/ledger.db").unlink()
     operations.restore(site.project, "a")
-    assert site.work().read("b.txt") == "right" or red(site)
+    assert site.work().read("b.txt") == "right"
 
 
 def test_an_older_night_at_a_new_path_is_not_green(site):
@@ -83,7 +83,7 @@ def test_an_edit_of_an_earlier_dates_file_reaches_that_dates_dependant(site):
     make(site, "wrong"), make(site.skip(days=1), "next")
     site.write("a-2027-03-02.txt", "right")
     edits.take_in(site.project, ["a"])
-    assert site.work().read("b-2027-03-02.txt") == "right" or red(site)
+    assert site.work().read("b-2027-03-02.txt") == "right"
 
 
 def test_a_late_night_is_carried_on_after_a_rename(site):
@@ -145,3 +145,19 @@ def test_a_missed_night_of_members_is_made_up_for_within_their_month(site):
     site.configure(EACH.replace("{date}", "{date:%Y-%m}")).write("made", "text")
     site.at("2027-03-02T02:00Z").tick().at("2027-03-04T02:00Z").tick()
     assert not red(site)
+
+
+def test_a_restore_over_a_deleted_file_names_the_nights_that_it_lacks(site):
+    first = make(site.configure(f"{JOB}append = true"), "two\n")
+    make(site, "one\n", "2027-03-01")
+    (site / "a.txt").unlink()
+    operations.restore(site.project, "a", first.version)
+    assert [gap.date for gap in health.status(site.project)[0].gaps] == [date(2027, 3, 1)]
+
+
+def test_a_backfill_after_a_rename_rebuilds_dependants(site):
+    chain = f"{JOB}append = true{COPY}"
+    make(site.configure(chain), "two\n")
+    site.configure(chain.replace("jobs.a", "jobs.c").replace('"a"', '"c"').replace("_A", "_C"))
+    make(site, "one\n", "2027-03-01", job="c")
+    assert site.read("b.txt") == "one\ntwo\n"

@@ -65,6 +65,7 @@ class World:
     mailed: set = field(default_factory=set)
     outdated: set = field(default_factory=set)  # nights that `mail` ran for on other bytes
     uncopied: set = field(default_factory=set)  # nights that `copy` lacks, as the job had no result
+    deferred: dict = field(default_factory=dict)  # night: what `copy` is to have, once a rerun is decided
     edited: bool = False  # ever
     forgot: bool = False  # the job was renamed, or the ledger lost
     lost: bool = False  # the ledger was
@@ -158,7 +159,7 @@ class World:
         self._succeed(night, hold)
 
     def reject(self, night):
-        del self.holds[night]
+        self._drop(night)
         self.unsettled = True
 
     def dismiss(self):
@@ -290,13 +291,16 @@ class World:
         if not overtaken:
             self._publish(path, night, lines)
         self.made.add(night)
+        self.deferred.pop(night, None)
         self._close(night, path)
         if run.deliver and self.setup.deliver:
             self.sent.append((f"{self.customer}@example.org", lines))
         self._hand_on(night, lines)
         if self.setup.mode == "append" and self.setup.path != "daily":  # the newest night's file has changed
             newest = self.newest[path] if self.edited and self.either(False, True) else max(nights_in(lines))
-            if newest > night:
+            if newest > night and newest in self.holds and self.setup.chain:
+                self.deferred[newest], self.unsettled = lines, True
+            elif newest > night:
                 self._hand_on(newest, lines)
 
     def _publish(self, path, night, lines):
@@ -332,6 +336,10 @@ class World:
                 base = (*without(base, other), line)
         if night < max(self.newest.values(), default=night):
             self.late[night] = run.lines[0]
+        if not own and self.edited and self.folder:  # the night's edited file, from before the output moved
+            moved = [path for path in self.newest if self.newest[path] == night and path != run.path]
+            own = self.either((), *(self.files.get(path) or self.known[path] for path in moved))
+            own = self.either(own, tuple({*own, *base}))
         return self.either(base, own) if own else base
 
     def _close(self, night, path):
@@ -365,7 +373,7 @@ class World:
         if self.files.get(copy_path(night)) == lines and not (self.forgot and self.either(False, True)):
             return
         if self.lost and copy_path(night) in self.files and self.either(False, True):
-            return  # a new ledger cannot rebuild from a night that it has not seen succeed
+            return  # a new ledger does not know that `copy` has run
         self.files[copy_path(night)] = lines
         self.uncopied.discard(night)
         if night in self.mailed and not (self.forgot and self.either(False, True)):
@@ -388,13 +396,18 @@ class World:
         self.today += DAY
         for night, hold in list(self.holds.items()):
             if hold.expires <= self.today:
-                del self.holds[night]
+                self._drop(night)
                 self._lack(night)
+
+    def _drop(self, night):
+        del self.holds[night]
+        if night in self.deferred:
+            self.files[copy_path(night)] = self.deferred.pop(night)
 
     def _forget(self):
         """Files are safe, and so is what `once` has done. Gaps and questions may go."""
         self.gaps = self.either(set(), self.gaps)
-        self.holds = {}
+        self.holds, self.deferred = {}, {}
         self.forgot = self.blind = self.unsettled = True
 
 

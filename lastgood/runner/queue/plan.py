@@ -104,7 +104,7 @@ class _Planner:
         pausable = run.trigger == "schedule" or run.options.pausable
         if _is_fresh(run) and not run.series.member and pausable and run.job in self._facts.paused:
             return Skip(run, None)
-        for upstream in finished_upstreams:
+        for upstream in () if run.options.rebuild else finished_upstreams:
             if (upstream, run.slot) not in self._facts.succeeded:
                 return Skip(run, upstream, excused=(upstream, run.slot) in self._facts.excused)
         return None

@@ -86,6 +86,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     held_for_data: bool = False  # its findings are the only reason for its hold
     base: int | None = None  # a version that the person was told this run's version lacks
     back_to: int | None = None  # for a restore, the history entry that it steps back to
+    rebuild: bool = False  # its input has changed, so it needs no success of the upstream that has it
     would_hold: bool = False  # a trial's verdict
     excused: bool = False  # it was skipped by `skip_if`, its own or an upstream's
     sent: dict[str, str] = {}  # for each recipient's digest, that of what they were sent
