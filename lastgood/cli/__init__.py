@@ -8,7 +8,17 @@ from lastgood import __version__
 from lastgood.cli.base import config_option, json_option
 from lastgood.errors import suggest
 
-# Module -> its commands, in the order of --help. Only the one that is called is imported.
+# Task -> its commands, in the order of --help and of the manual.
+GROUPS = {
+    "Set up": ["init", "demo", "check", "service", "telegram", "schema"],
+    "Run jobs": ["run", "serve", "next", "cancel", "pause", "resume"],
+    "See how the night went": ["status", "runs", "logs", "diff", "explain", "web"],
+    "Decide": ["decisions", "approve", "reject", "dismiss", "propose", "review"],
+    "Get an output back": ["versions", "restore", "verify", "recover"],
+    "Write SQL": ["ask", "repair"],
+    "Use several hosts": ["worker", "copy-ledger"],
+}
+# Module -> its commands. Only the one that is called is imported.
 _MODULES = {
     "start": "init service",
     "demo": "demo",
@@ -35,13 +45,25 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_HOMES)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _HOMES))
+        limit = formatter.width - width - 4
+        for task, names in GROUPS.items():
+            rows = [(name.ljust(width), _load(name).get_short_help_str(limit)) for name in names]
+            with formatter.section(task):
+                formatter.write_dl(rows)
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _HOMES:
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}.{suggest(cmd_name, _HOMES)}")
-        members = vars(import_module(f"lastgood.cli.{_HOMES[cmd_name]}")).values()
-        return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+        return _load(cmd_name)
+
+
+def _load(name: str) -> click.Command:
+    members = vars(import_module(f"lastgood.cli.{_HOMES[name]}")).values()
+    return next(one for one in members if isinstance(one, click.Command) and one.name == name)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -107,7 +107,7 @@ def reject(app: App, decision: int) -> None:
     "--param", "pairs", metavar="NAME=VALUE", multiple=True, help="A parameter for the job, as text."
 )
 @click.option("--params", metavar="JSON", default="{}", help="Parameters, as a JSON object.")
-@click.option("--retries", type=click.IntRange(0, 1000), default=0, show_default=True)
+@click.option("--retries", type=click.IntRange(0, 1000), default=0, help="Further tries, if it fails [0].")
 def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, retries: int) -> None:
     """Ask a person whether a job should run."""
 

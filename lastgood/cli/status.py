@@ -169,7 +169,7 @@ def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") 
 @command("next")
 @click.argument("job", shell_complete=job_names)
 @click.option("--from", "start", metavar="INSTANT", help="After this instant, in ISO 8601 [now].")
-@click.option("--count", "-n", type=click.IntRange(1, 100_000), default=5, show_default=True)
+@click.option("--count", "-n", type=click.IntRange(1, 100_000), default=5, help="How many slots [5].")
 def upcoming(app: App, job: str, start: str | None, count: int) -> None:
     """Show when a job will run."""
     description = app.config.job(job).description

@@ -6,7 +6,9 @@ from lastgood.cli.base import App, command
 
 
 @command("telegram")
-@click.option("--wait", type=click.IntRange(0, 3600), default=120, show_default=True, metavar="SECONDS")
+@click.option(
+    "--wait", type=click.IntRange(0, 3600), default=120, metavar="SECONDS", help="How long to wait [120]."
+)
 def telegram(app: App, wait: int) -> None:
     """Find your Telegram chat and user ids."""
     from lastgood.errors import Refused

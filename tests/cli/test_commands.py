@@ -1,6 +1,7 @@
 import os
 import plistlib
 import pty
+import re
 import subprocess
 import sys
 from datetime import date, datetime, timedelta
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from lastgood.cli import main
 from tests.support.site import LASTGOOD, until
 
 PAIR = """
@@ -142,6 +144,12 @@ def test_the_shell_completes_job_names(site):
         "COMP_CWORD": "2",
     }
     assert site.cli().stdout == "plain,good\n"
+
+
+def test_help_lists_each_command_once_under_its_task(site):
+    said = site.cli("--help").stdout
+    assert sorted(re.findall(r"(?m)^  ([a-z][a-z-]+)  ", said)) == sorted(main.list_commands(None))
+    assert "\nGet an output back:\n  versions " in said
 
 
 @pytest.mark.parametrize(
