@@ -8,7 +8,8 @@ QUEUE = r"^[A-Za-z0-9_.-]{1,40}\Z"  # it is part of a notification channel's nam
 
 
 class Cluster(Struct, frozen=True, forbid_unknown_fields=True):
-    dead_after: Duration = Duration(30)  # of silence, before a process's runs are taken over
+    dead_after: Duration = Duration(30)
+    """How long a process may be silent before its runs are taken over: 2 s to 1 h."""
 
     def __post_init__(self) -> None:
         if not 2 <= self.dead_after <= 3600:

@@ -12,8 +12,11 @@ _KINDS |= {"sqlite": "sqlite"}
 
 class Db(Struct, frozen=True, forbid_unknown_fields=True):
     url: str
-    timezone: str | None = None  # of the times that are stored without one
-    max_rows: Annotated[int, Meta(ge=1)] = 100_000  # of a result that is held in memory
+    """`postgresql://user:password@host/name`, the same with `mysql://`, or `sqlite:///shop.db`."""
+    timezone: str | None = None
+    """The zone of the times that are stored without one."""
+    max_rows: Annotated[int, Meta(ge=1)] = 100_000
+    """The most rows that a query may give. A CSV report has no limit."""
 
     def __post_init__(self) -> None:
         if not self.kind:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import inspect
 
+from lastgood.config import meanings
 from lastgood.config.sections import LISTS, SECTIONS
 from lastgood.config.settings import Top
 
@@ -20,9 +21,10 @@ def json_schema() -> dict[str, Any]:
 def _describe(kind: inspect.Type) -> dict[str, Any]:
     # msgspec's own generator cannot write a default that is a Duration, nor allow ${VAR} for a number.
     match kind:
-        case inspect.StructType(fields=fields) | inspect.DataclassType(fields=fields):
+        case inspect.StructType(cls=table, fields=fields) | inspect.DataclassType(cls=table, fields=fields):
             keys = {field.encode_name: _describe(field.type) for field in fields}
             keys |= {key: {"anyOf": [keys[key], keys[key]["items"]]} for key in LISTS if key in keys}
+            keys |= {key: {"description": text, **keys[key]} for key, text in meanings.of(table).items()}
             needed = [field.encode_name for field in fields if field.required]
             return {"type": "object", "properties": keys, "required": needed, "additionalProperties": False}
         case inspect.UnionType(types=types):

@@ -26,12 +26,19 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """What the model is told."""
 
     criteria: str | tuple[str, ...]
+    """What the model looks for."""
     role: str = "You are a careful, impartial judge."
+    """Who the model is."""
     task: str = ""
+    """What the items are."""
     verdicts: tuple[str, ...] = ("pass", "fail")
+    """The answers to choose from."""
     examples: tuple[dict[str, Any], ...] = ()
+    """Tables with `item` and `verdict`, and optionally `reasoning`, `score` and `notes`."""
     llm: str | None = None
+    """Another `[llm.NAME]` than the job's. Its temperature is 0 unless `options` has one."""
     review_below: Percent = 70
+    """A judgement with a lower confidence, out of 100, waits for a person."""
 
     def __post_init__(self) -> None:
         if not "".join(self.criteria).strip():
@@ -47,10 +54,15 @@ class Batching(Rubric, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """What a judge of many items needs besides."""
 
     fields: tuple[str, ...] = ()
+    """The columns that the model sees. By default, all."""
     truth: str | None = None
+    """A column with the right verdict, where it is known. The model never sees it."""
     compare: str | None = None
+    """A column of labels to compare with the model's own. The model never sees it."""
     batch_size: Annotated[int, Meta(ge=1, le=200)] = 10
+    """The most items in one request, up to 200."""
     batch_chars: Annotated[int, Meta(ge=1)] = 16_000
+    """The most characters in one request. A larger item goes alone, uncut."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,11 +73,17 @@ class Batching(Rubric, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class Judging(Batching, frozen=True, forbid_unknown_fields=True, kw_only=True):
     input: str | None = None
+    """A CSV, TSV, JSON or JSON Lines file. Its path may hold `{date}`."""
     sql: str | None = None
+    """A query, in place of `input`."""
     encoding: str | None = None
+    """The input's encoding, if it is not to be detected."""
     sample: Annotated[int, Meta(ge=1)] | None = None
+    """Judge only this many rows. A reordered input gives the same sample."""
     seed: int = 0
+    """Picks another sample."""
     max_unjudged: Annotated[float, Meta(ge=0, le=1)] = 0.1
+    """A larger share of unjudged items fails the run. Unless it is 0, one is allowed."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,4 +101,6 @@ class Judging(Batching, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class Gate(Rubric, frozen=True, forbid_unknown_fields=True, kw_only=True):
     min_score: Percent = 70
+    """The least score, out of 100, that is published."""
     max_chars: Annotated[int, Meta(ge=1)] = 200_000
+    """A longer output is held, unread."""

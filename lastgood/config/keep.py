@@ -11,10 +11,15 @@ _Count = Annotated[int, Meta(ge=0)]
 
 class Tiers(Struct, frozen=True, forbid_unknown_fields=True):
     last: _Count = 0
+    """Keep this many of the newest."""
     daily: _Count = 0
+    """Keep the newest of each of this many days."""
     weekly: _Count = 0
+    """The same for weeks, from Monday."""
     monthly: _Count = 0
+    """The same for months."""
     yearly: _Count = 0
+    """The same for years."""
 
     def __post_init__(self) -> None:
         if not (self.last or self.daily or self.weekly or self.monthly or self.yearly):

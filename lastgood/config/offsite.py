@@ -8,10 +8,14 @@ from lastgood.storage import addresses
 
 
 class Offsite(Struct, frozen=True, forbid_unknown_fields=True):
-    url: str  # s3://bucket/prefix, or a folder
+    url: str
+    """`s3://bucket/prefix`, or a folder on another disk."""
     endpoint: str | None = None
+    """The address of a store other than AWS."""
     profile: str | None = None
+    """A profile in `~/.aws`."""
     encrypt_to: tuple[str, ...] = ()
+    """Public keys from `age-keygen`."""
 
     def __post_init__(self) -> None:
         if addresses.is_s3(self.url):

@@ -16,10 +16,15 @@ Rule = tuple[str, object, str]
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
     title: str | None = None
+    """The section's heading."""
     sql: str | None = None
+    """The query."""
     sql_file: str | None = None
+    """A file with the query."""
     ask: str | None = None
+    """A question, in place of a query."""
     llm: str | None = None
+    """Another `[llm.NAME]` for the question."""
 
     def __post_init__(self) -> None:
         if [self.sql, self.sql_file, self.ask].count(None) != 2:
@@ -32,6 +37,7 @@ class Probe(Struct, frozen=True, forbid_unknown_fields=True):
     """`wait_for` as a query: the job starts once it gives true."""
 
     sql: str
+    """A query on the job's database, with a report's parameters."""
 
 
 _FORMATS = {"md": ".md", "markdown": ".md", "html": ".html", "htm": ".html", "json": ".json", "csv": ".csv"}

@@ -84,9 +84,13 @@ class UserRule:
     """One [[errors]] table: a regular expression, its verdict, and an error that it must match."""
 
     match: str
+    """A regular expression, sought in any letter case in the message and each field of its body."""
     kind: Kind
+    """Whether such an error is retried."""
     example: str
+    """An error that it must match, which `lastgood check` tries."""
     reason: str = "user_rule"
+    """The reason that is recorded."""
 
     def __post_init__(self) -> None:
         try:
