@@ -10,7 +10,7 @@ LOWEST_TESTS := tests/cli/test_commands.py tests/test_daemon.py tests/test_cron.
 	tests/jobs/report/test_html.py tests/jobs/report/test_workbook.py \
 	tests/notify/test_services.py tests/notify/test_telegram.py tests/web/test_pages.py
 
-.PHONY: demo test test-slow test-lowest test-install test-model chaos lint wheel bench constraints
+.PHONY: demo test test-slow test-lowest test-install test-model chaos lint docs wheel bench constraints
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -51,6 +51,9 @@ lint: .venv/ready
 	$(BIN)/mypy --strict lastgood
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/complexity.py
+
+docs: .venv/ready
+	$(BIN)/python -m docs.generate
 
 wheel: .venv/ready
 	$(BIN)/uv build --quiet --wheel

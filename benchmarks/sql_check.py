@@ -1,4 +1,4 @@
-"""The figures in docs/sql.md.
+"""The figures in docs/evidence.md.
 
 python benchmarks/sql_check.py              time to guard and check a query; what the rules mend
 python benchmarks/sql_check.py --model 360M right answers from the local model

@@ -236,5 +236,5 @@ def test_the_library_loads_no_client():
 
 
 def test_the_manual_lists_every_reason_with_its_kind():
-    manual = (Path(__file__).parents[3] / "docs" / "errors.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/errors.md").read_text()
     assert [reason for reason, (kind, _) in REASONS.items() if f"| `{reason}` | {kind} |" not in manual] == []
