@@ -15,6 +15,7 @@ from lastgood.runner.project import Project
 from lastgood.series import Series, named
 from lastgood.storage.journal import Accepted, Archived, Entry, Journal, Started
 from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.rows import Acceptance, RunRow, StandingRow, VersionRow
 from lastgood.storage.parts import Layout
 
@@ -95,6 +96,16 @@ def precursor(project: Project, series: Series, output: str, stands: StandingRow
         return Precursor(stands.slot, file, version.notes.layout if version else None)
     found = [one for owner in former(project, series) if (one := _in_journal(project, owner, output))]
     return max(found, key=lambda one: one.file.name, default=None)
+
+
+def slot_at(project: Project, db: Reader, series: Series, output: str) -> datetime | None:
+    """The slot of what is at a destination, even if the ledger was lost or the job renamed."""
+    if stands := standing.at(db, series, output):
+        return stands.slot
+    if not project.config.path(output).exists():
+        return None
+    found = (_in_journal(project, owner, output) for owner in (series, *former(project, series)))
+    return max((one.slot for one in found if one), default=None)
 
 
 def _in_journal(project: Project, series: Series, output: str) -> Precursor | None:

@@ -161,3 +161,19 @@ def test_a_backfill_after_a_rename_rebuilds_dependants(site):
     site.configure(chain.replace("jobs.a", "jobs.c").replace('"a"', '"c"').replace("_A", "_C"))
     make(site, "one\n", "2027-03-01", job="c")
     assert site.read("b.txt") == "one\ntwo\n"
+
+
+def test_a_late_night_is_carried_on_after_the_hour_has_moved(site):
+    daily = f"{JOB}append = true".replace("a.txt", "{date}.txt")
+    make(site.configure(daily).at("2027-03-02T02:30Z"), "two\n"), make(site, "one\n", "2027-03-01")
+    site.write("made", "two\n")
+    site.tick().configure(daily.replace("0 2 *", "0 3 *")).at("2027-03-02T03:00Z").tick()
+    make(site.skip(days=1), "three\n")
+    assert site.read("2027-03-03.txt") == "one\ntwo\nthree\n"
+
+
+def test_a_rerun_replaces_its_night_after_an_earlier_hour_and_a_lost_ledger(site):
+    make(site.configure(JOB), "wrong")
+    site.close(), (site / ".lastgood/ledger.db").unlink()
+    make(site.configure(JOB.replace("0 2 *", "0 1 *")), "right")
+    assert site.read("a.txt") == "right"

@@ -205,7 +205,7 @@ class World:
         self._touch(path)
         if self.setup.chain and not (self.blind and self.either(True, False)):  # the daemon sees it
             self._look(path)
-            self._hand_on(self.newest[path], self.files[path])
+            self._hand_on(self._night_at(path), self.files[path])
 
     def remove(self, path, how):
         self._touch(path)
@@ -310,6 +310,9 @@ class World:
                 self.before[path] = version[1:]
         self.files[path] = self.known[path] = lines
         self.newest[path] = max(night, self.newest.get(path, night))
+        last = max(self.newest.values())
+        if self.newest[path] < last and path == self.path(last) and self.setup.mode != "append":
+            self.gaps |= self.either({Gap(last, "gone", False, path)}, set())  # the output has moved
         self.blind &= night < max(self.newest.values())
         self.carried |= nights_in(lines) - {night}
         self.versions.append((path, night, lines))
@@ -382,6 +385,12 @@ class World:
         self.mailed.add(night)
         self.sent.append(("mail", lines))
         self.outdated = {other for other in self.outdated if other > night}
+
+    def _night_at(self, path):
+        """An earlier night may have been published over a deleted later one."""
+        last = [night for at, night, _ in self.versions if at == path][-1:]
+        is_lacking = any(gap.path == path and gap.kind == "gone" for gap in self.gaps)
+        return self.either(self.newest[path], *last) if is_lacking else self.newest[path]
 
     def _touch(self, path):
         self.before.pop(path, None)

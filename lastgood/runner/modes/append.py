@@ -139,7 +139,8 @@ class Append(Replace):
         return Layout((Part(version.slot, day, None),))
 
     def _is_own(self, version: VersionRow) -> bool:
-        return version.origin in ("run", "backfill") and version.slot == self.claim.run.slot
+        run, day = self.claim.run, self.claim.project.config.date_of(version.job, version.slot)
+        return version.origin in ("run", "backfill") and (version.slot == run.slot or day == self._night())
 
     def _last_good(self) -> _File:
         """With nothing usable at the destination: what stood there, or what a new path starts from."""

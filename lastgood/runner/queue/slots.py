@@ -4,9 +4,10 @@ from datetime import date, datetime, timedelta
 
 from lastgood.cron import Schedule, day_span, day_start
 from lastgood.errors import UsageError
+from lastgood.runner import origins
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage.ledger import runs, standing
+from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import Reader
 
 _TICK = timedelta(microseconds=1)
@@ -82,10 +83,10 @@ def _published_slot(project: Project, db: Reader, series: Series, slot: datetime
     config, found = project.config, [slot]
     for member in (series, *map(Series, config.dependants[series.job])):
         output = config.destination(member.job, config.date_of(member.job, slot))
-        stands = standing.at(db, member, output) if output else None
-        if stands is None or not slot <= stands.slot <= end:
+        there = origins.slot_at(project, db, member, output) if output else None
+        if there is None or not slot <= there <= end:
             continue
         zone = config.zone(member.job)
-        if stands.slot != day_start(stands.slot.astimezone(zone).date(), zone):  # else --date asked for it
-            found.append(stands.slot)
+        if there != day_start(there.astimezone(zone).date(), zone):  # else --date asked for it
+            found.append(there)
     return max(found)
