@@ -77,7 +77,7 @@ def failures(project: Project) -> Request:
 def _unmade_upstreams(project: Project, job: str, slot: datetime) -> Iterator[Series]:
     for name in project.config.jobs[job].follows:
         statuses = {run.status for run in runs.at(project.ledger, Series(name), slot)}
-        if statuses and statuses <= {"failed", "missed", "skipped"}:
+        if statuses and statuses.isdisjoint({"succeeded", *OPEN}):
             yield Series(name)
             yield from _unmade_upstreams(project, name, slot)
 

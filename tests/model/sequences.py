@@ -191,7 +191,7 @@ def _offered(world):
         "run": [(night, outcome) for night in nights for outcome in _OUTCOMES],
         "approve": [(night,) for night in sorted(world.holds)],
         "reject": [(night,) for night in sorted(world.holds)],
-        "run_failed": [()] * bool(world.gaps),
+        "run_failed": [()] * bool(world.gaps or world.uncopied),
         "dismiss": [()] * bool(world.gaps or world.outdated),
         "restore": [
             one

@@ -141,7 +141,10 @@ class World:
 
     def run_failed(self):
         unmade = sorted(gap for gap in self.gaps if gap.kind == "unmade")
-        for night in sorted({gap.night for gap in unmade if gap.owed or gap == unmade[-1]}):
+        nights = {gap.night for gap in unmade if gap.owed or gap == unmade[-1]}
+        for night in sorted(self.uncopied - nights - set(self.holds)):  # `copy` is owed each night
+            nights |= self.either({night}, set()) if self.unsettled else {night}
+        for night in sorted(nights):
             self._run(night, "good", deliver=True)
 
     def approve(self, night):
