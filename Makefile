@@ -10,7 +10,7 @@ LOWEST_TESTS := tests/cli/test_commands.py tests/test_daemon.py tests/test_cron.
 	tests/jobs/report/test_html.py tests/jobs/report/test_workbook.py \
 	tests/notify/test_services.py tests/notify/test_telegram.py tests/web/test_pages.py
 
-.PHONY: demo test test-slow test-lowest test-install test-model chaos lint docs wheel bench constraints
+.PHONY: demo test test-slow test-docs test-lowest test-install test-model chaos lint docs wheel bench constraints
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -27,6 +27,9 @@ test: .venv/ready
 
 test-slow: .venv/ready
 	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
+
+test-docs: .venv/ready
+	$(BIN)/pytest -m slow tests/test_docs.py --numprocesses 2
 
 # The test tools come second, so that they are not taken at their oldest too.
 test-lowest: .venv/ready

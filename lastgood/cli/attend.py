@@ -70,13 +70,20 @@ def _report(app: App, ended: Sequence[RunRow]) -> None:
     asked = {decision.run: decision.id for decision in holds.waiting(project)} if held else {}
     # Of a job's members, only those that need a look. Its own line sums them up.
     shown = [run for run in ended if not (run.series.member and run.published and not run.note)]
+    shown = [run for run in shown if not _only_queued_members(app, run)]
     for run in sorted(shown, key=lambda run: bool(run.options.members)):
         app.say(show.outcome(project, run))
         if decision := asked.get(run.id):
             look = f"Look: lastgood diff {run.series}. " if run.version else ""
             app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
-            if run.awaits_data:
+            if run.awaits_data and not app.config.jobs[run.job].in_place:
                 app.say("If the data came late, try again: lastgood run --failed")
+
+
+def _only_queued_members(app: App, run: RunRow) -> bool:
+    """A trial of a `for_each` job is told by its members' trials."""
+    is_lead = app.config.jobs[run.job].for_each and not run.series.member
+    return bool(is_lead) and run.trigger == "trial" and run.status == "succeeded"
 
 
 def _is_fine(run: RunRow, named: Collection[str]) -> bool:

@@ -144,7 +144,8 @@ def _choose(claim: Claim, wanted: int | None) -> tuple[Target, Restored]:
     if version is None:
         version, back_to = step_back(project, series, target.output, stands)
     _require_sound(claim, target, version)
-    slot = min(stands.slot if stands else _last_slot(project, target, version), project.now())
+    replaced = stands.slot if stands else _last_slot(project, target, version)
+    slot = min(max(replaced, version.slot), project.now())
     claim.set(
         version=version.id,
         output=target.output,

@@ -177,3 +177,19 @@ def test_a_rerun_replaces_its_night_after_an_earlier_hour_and_a_lost_ledger(site
     site.close(), (site / ".lastgood/ledger.db").unlink()
     make(site.configure(JOB.replace("0 2 *", "0 1 *")), "right")
     assert site.read("a.txt") == "right"
+
+
+def test_a_late_night_is_carried_on_by_a_rerun_over_an_edit(site):
+    site.configure(f"{JOB}append = true".replace("a.txt", "{date}.txt"))
+    make(site, "two\n"), site.write("2027-03-02.txt", "by hand\ntwo\n")
+    make(site, "one\n", "2027-03-01"), make(site, "two\n"), make(site.skip(days=1), "three\n")
+    assert site.read("2027-03-03.txt") == "by hand\none\ntwo\nthree\n"
+
+
+def test_a_restored_later_night_is_not_replaced_by_an_earlier_one(site):
+    newest = make(site.configure(JOB), "newest")
+    (site / "a.txt").unlink()
+    make(site, "old", "2027-03-01")
+    operations.restore(site.project, "a", newest.version)
+    make(site, "old again", "2027-03-01")
+    assert (site.read("a.txt"), red(site)) == ("newest", [])

@@ -206,7 +206,10 @@ class World:
         self.files[path] = {"top": own + lines, "end": lines + own, "first line": own + lines[1:]}[how]
         self.edited = True
         self._touch(path)
-        if self.setup.chain and not (self.blind and self.either(True, False)):  # the daemon sees it
+        is_behind = self.setup.path == "fixed" and self.newest[path] < max(self.newest.values())  # and red
+        if self.setup.chain and not (
+            (self.blind or is_behind) and self.either(True, False)
+        ):  # the daemon sees it
             self._look(path)
             self._hand_on(self._night_at(path), self.files[path])
 
@@ -336,17 +339,18 @@ class World:
         base = (self.files.get(last) or self.known[last]) if last else ()
         if last and self.forgot and not last.startswith(f"out{self.folder}-"):
             base = self.either(base, ())  # with another name and another path, it may pass for a new job
+        if not own and self.edited and self.folder:  # the night's edited file, from before the output moved
+            moved = [path for path in self.newest if self.newest[path] == night and path != run.path]
+            own = self.either((), *(self.files.get(path) or self.known[path] for path in moved))
+            own = self.either(own, tuple({*own, *base}))
+        base = self.either(base, own) if own else base
         for other, line in self.late.items():
             has_had_it = other in nights_in(base) or (self.edited and other in self.carried)
             if other < night and not (has_had_it and self.either(False, True)):
                 base = (*without(base, other), line)
         if night < max(self.newest.values(), default=night):
             self.late[night] = run.lines[0]
-        if not own and self.edited and self.folder:  # the night's edited file, from before the output moved
-            moved = [path for path in self.newest if self.newest[path] == night and path != run.path]
-            own = self.either((), *(self.files.get(path) or self.known[path] for path in moved))
-            own = self.either(own, tuple({*own, *base}))
-        return self.either(base, own) if own else base
+        return base
 
     def _close(self, night, path):
         """What a success settles: its own night, and earlier ones that it stands in for."""

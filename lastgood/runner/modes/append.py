@@ -121,6 +121,8 @@ class Append(Replace):
         project, stands = self.claim.project, self.target.standing()
         there = versions.get(project.ledger, stands.version) if stands else None
         if there and there.valid and not (self._carries_on() and self._is_own(there)):
+            if self._carries_on() and self._last_made(there.series, self.target.output):
+                return self._with_late_nights(there, ())  # the night's own file, edited or restored
             return _File(there.id, archives.path(project, there), self._layout(there))
         file = self._last_good()
         if there and not there.valid and not _is_blank(archives.path(project, there)):
@@ -172,13 +174,15 @@ class Append(Replace):
 
     def _carried_on(self) -> _File:
         """The previous night's file, with any earlier night that was published after it was made."""
-        project = self.claim.project
         self._take_in_last_file()
         previous = staging.previous(self.claim)
         doubts = tuple(map(_damaged, previous.damaged))
         if previous.version is None:
             return _File(doubts=doubts)
-        base = previous.version
+        return self._with_late_nights(previous.version, doubts)
+
+    def _with_late_nights(self, base: VersionRow, doubts: tuple[str, ...]) -> _File:
+        project = self.claim.project
         path, layout, newest = archives.path(project, base), self._layout(base), base.id
         for late in self._published_since(base):
             part = (late.notes.layout or Layout()).find(late.slot, None)
