@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 LOWEST := .venv/lowest/bin
 # Between them, these use every library that pyproject.toml names.
 LOWEST_TESTS := tests/cli/test_commands.py tests/test_daemon.py tests/test_cron.py tests/test_logs.py tests/config \
@@ -10,7 +11,7 @@ LOWEST_TESTS := tests/cli/test_commands.py tests/test_daemon.py tests/test_cron.
 	tests/jobs/report/test_html.py tests/jobs/report/test_workbook.py \
 	tests/notify/test_services.py tests/notify/test_telegram.py tests/web/test_pages.py
 
-.PHONY: demo test test-slow test-docs test-lowest test-install test-model chaos lint docs wheel bench constraints
+.PHONY: demo test test-long test-slow test-lowest test-install test-model chaos lint docs wheel bench constraints
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -23,13 +24,14 @@ demo: .venv/ready
 	$(BIN)/lastgood demo
 
 test: .venv/ready
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest $(PARALLEL) -m 'not long and not slow and not model'
+
+test-long: .venv/ready
+	$(BIN)/pytest $(PARALLEL) -m 'long and not slow and not model'
+	$(BIN)/pytest $(PARALLEL) -m slow tests/test_docs.py
 
 test-slow: .venv/ready
 	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
-
-test-docs: .venv/ready
-	$(BIN)/pytest -m slow tests/test_docs.py --numprocesses 2
 
 # The test tools come second, so that they are not taken at their oldest too.
 test-lowest: .venv/ready
@@ -37,7 +39,7 @@ test-lowest: .venv/ready
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct --editable '.[all]'
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/python --constraint constraints.txt \
 		aiosmtpd hypothesis openpyxl playwright pytest pytest-xdist
-	$(LOWEST)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(LOWEST_TESTS)
+	$(LOWEST)/pytest $(PARALLEL) $(LOWEST_TESTS)
 
 test-install: .venv/ready
 	$(BIN)/pytest -m slow tests/test_install.py

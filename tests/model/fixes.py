@@ -73,7 +73,7 @@ FIXES = {
     "lost-output-is-red": Fix("review/problems.py", "if facts.damage is None:", "if True:", "chain=False"),
     "older-night-is-red": Fix("runner/undone.py", "gaps.open_all(db, new)", "pass", "chain=False"),
     "gap-outlasts-a-success": Fix(
-        "runner/gaps.py", "return replaced or not gap.owed", "return True", "path=daily chain=False"
+        "runner/gaps.py", "return not gap.owed or (", "return True or (", "path=daily chain=False"
     ),
     "expiry-is-a-gap": Fix(
         "runner/holds.py", "if run.stands_for_slot:", "if False:", "path=daily chain=False"
