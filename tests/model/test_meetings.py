@@ -182,7 +182,8 @@ def test_a_rerun_replaces_its_night_after_an_earlier_hour_and_a_lost_ledger(site
 def test_a_late_night_is_carried_on_by_a_rerun_over_an_edit(site):
     site.configure(f"{JOB}append = true".replace("a.txt", "{date}.txt"))
     make(site, "two\n"), site.write("2027-03-02.txt", "by hand\ntwo\n")
-    make(site, "one\n", "2027-03-01"), make(site, "two\n"), make(site.skip(days=1), "three\n")
+    make(site, "one\n", "2027-03-01"), make(site, "two\n"), make(site, "two\n")
+    make(site.skip(days=1), "three\n")
     assert site.read("2027-03-03.txt") == "by hand\none\ntwo\nthree\n"
 
 

@@ -205,7 +205,7 @@ class Append(Replace):
         project, slot = self.claim.project, self.claim.run.slot
         if base.origin != "found" or not base.output:
             return self._late_for(base)
-        if made := self._last_made(base.series, base.output):
+        if made := self._last_made(base.series, base.output, before=base.id):
             return self._late_for(made)
         # It is from before a change of name, so it has nothing that was made since.
         formerly = (self._last_made(other, base.output) for other in origins.former(project, base.series))
@@ -213,9 +213,13 @@ class Append(Replace):
         since = [versions.get(project.ledger, entry.version) for entry in entries if entry.slot < slot]
         return [late for made in formerly if made for late in self._late_for(made)] + [*filter(None, since)]
 
-    def _last_made(self, series: Series, output: str) -> VersionRow | None:
+    def _last_made(self, series: Series, output: str, before: int | None = None) -> VersionRow | None:
+        """What the job last put there, or had when the version `before` was found."""
         ledger = self.claim.project.ledger
-        own = [one for one in history.at(ledger, series, output) if one.event in ("published", "restored")]
+        entries = history.at(ledger, series, output)
+        found = min((one.id for one in entries if one.version == before), default=None)
+        own = [one for one in entries if one.event in ("published", "restored")]
+        own = [one for one in own if found is None or one.id < found]
         return versions.get(ledger, own[0].version) if own else None
 
     def _late_for(self, made: VersionRow) -> list[VersionRow]:
