@@ -192,7 +192,7 @@ def fail(claim: Claim, error: Exception) -> None:
 def _output(claim: Claim, version: VersionRow | None) -> str:
     """Where the job, as it is configured now, has its output for the version's date."""
     project, run = claim.project, claim.run
-    stood = [entry.slot for entry in history.of(project.ledger, run.series) if entry.event != "shelved"]
+    stood = [entry.slot for entry in history.stood(project.ledger, run.series)]
     slot = version.slot if version else max(stood, default=run.slot)  # even if that file has been deleted
     if version and version.output is None and claim.job.dated:
         where = archives.path(project, version)
@@ -215,7 +215,7 @@ def step_back(
     project: Project, series: Series, output: str, stands: StandingRow | None
 ) -> tuple[VersionRow, int]:
     """The valid version that stood there before this one, and its history entry."""
-    entries = [entry for entry in history.at(project.ledger, series, output) if entry.event != "shelved"]
+    entries = history.stood_at(project.ledger, series, output)
     if stands and entries:  # after a step back, go on from where that led
         reached = entries[0].back_to or entries[0].id
         entries = [entry for entry in entries if entry.id < reached]

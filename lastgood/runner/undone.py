@@ -38,7 +38,7 @@ def after_restore(project: Project, db: Transaction, run: RunRow, version: Versi
 
 def _last_there(db: Transaction, series: Series, output: str) -> VersionRow | None:
     """Even if its file has been deleted since."""
-    stood = [entry for entry in history.at(db, series, output) if entry.event != "shelved"]
+    stood = history.stood_at(db, series, output)
     return versions.get(db, stood[0].version) if stood else None
 
 

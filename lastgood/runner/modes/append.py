@@ -149,7 +149,7 @@ class Append(Replace):
         project, run = self.claim.project, self.claim.run
         if self._carries_on():
             return self._carried_on()
-        entries = [entry for entry in history.of(project.ledger, run.series) if entry.event != "shelved"]
+        entries = history.stood(project.ledger, run.series)
         if self.claim.job.dated:
             entries = [entry for entry in entries if entry.output == run.output]
         doubts: tuple[str, ...] = ()

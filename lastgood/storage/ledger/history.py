@@ -73,3 +73,13 @@ def of(db: Reader, series: Series) -> list[HistoryRow]:
 def at(db: Reader, series: Series, output: str) -> list[HistoryRow]:
     """Every entry for one destination, newest first."""
     return every(db, HistoryRow, _AT, series=series, place=output)
+
+
+def stood(db: Reader, series: Series) -> list[HistoryRow]:
+    """As of(), without the versions that were only archived."""
+    return [entry for entry in of(db, series) if entry.event != "shelved"]
+
+
+def stood_at(db: Reader, series: Series, output: str) -> list[HistoryRow]:
+    """As at(), without the versions that were only archived."""
+    return [entry for entry in at(db, series, output) if entry.event != "shelved"]
