@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from lastgood.resilience.checks import even
 from lastgood.resilience.checks.messages import whole_error
 from lastgood.resilience.checks.records import Content
-from lastgood.resilience.checks.source import CHUNK, Malformed, Source
+from lastgood.resilience.checks.source import Malformed, Source
 
 if TYPE_CHECKING:
     from lastgood.resilience.checks.tabular import Table
 
 EVEN_FROM = 60_000  # bytes; a smaller CSV file is simply parsed
-_VALUE = rb'"?[\w.+-]'
-_NO_VALUE = re.compile(rb'\n(?![\w.+-]|"[\w.+-])')  # a line that does not start with one
 _FOOTER = (
     r"(?i)# |```|\W*(((grand |sub)?totals?|sum|end|eof|copyright|confidential)\b"
     r"|\d+ (rows?|records?)\b|(generated|exported|source|note)[: ])"
@@ -45,9 +44,9 @@ def csv(source: Source, separator: str = ",", quoted: bool = True) -> Content:
         table = Table(text, separator, quoted)
         layout, rows = table.layout, table.rows()
         first = next(rows, [])
-        simple = quoted and len(first) > 1 and not layout.skip
-        if simple and (lines := _even_lines(source, layout.separator, len(first))):
-            return Content(lines - 1 + layout.headless, table.header)
+        may_be_even = quoted and len(first) > 1 and not layout.skip and len(source.head) >= EVEN_FROM
+        if may_be_even and (total := even.count_rows(source, layout.separator, len(first))):
+            return Content(total if layout.headless else total - 1, table.header)
         count = _records(source, _tally(source, table, rows, len(first)))
     if len(first) == 1 and count <= 1 and " " in first[0] and whole_error(first[0]):
         raise Malformed(f"holds an error message: {first[0][:100]!r}")
@@ -106,31 +105,6 @@ def _records(source: Source, tally: _Tally) -> int:
         if len(cells) == 1 and " " in cells[0].strip():
             return tally.rows - 1
     raise Malformed(f"is cut short: line {line:,} has {len(cells)} of {tally.width} cells")
-
-
-def _even_lines(source: Source, separator: str, width: int) -> int | None:
-    """Count the lines of a large file that needs no parser, several times faster than one would.
-
-    That is so if each line begins with a value and has just the header's punctuation, besides paired quotes.
-    """
-    if source.encoding == "utf-16" or not separator.isascii() or len(source.head) < EVEN_FROM:
-        return None
-    end = b"\r\n" if b"\r\n" in source.head else b"\n"
-    shape = separator.encode() * (width - 1) + end  # a line without its values
-    values = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
-    count = 0
-    with source.binary() as file:
-        while block := file.read(CHUNK) + file.readline(CHUNK):
-            punctuation = block.translate(None, values).replace(b'""', b"")
-            lines = len(punctuation) // len(shape)
-            if punctuation != shape * lines or not block.endswith(end):
-                return None
-            if end == b"\r\n" and block.count(end) != lines:  # a value stands between a CR and its LF
-                return None
-            if not re.match(_VALUE, block) or _NO_VALUE.search(block, 0, len(block) - 1):
-                return None
-            count += lines
-    return count
 
 
 def _cut(source: Source) -> bool:

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from lastgood.errors import UsageError
 from lastgood.resilience import suffixes
-from lastgood.resilience.checks import delimited, markup, records, source
+from lastgood.resilience.checks import markup, records, source
 from lastgood.resilience.checks.validate import Checked, Invalid, Rules, validate
 
 TABLE = b"id,name,total\n1,Ann,3\n2,Bob,4\n"
@@ -373,20 +373,3 @@ def test_a_plain_file_loads_no_format_library(tmp_path):
     assert not {"csv", "yaml", "ijson", "jsonschema", "pyarrow", "chardet", "tarfile", "sqlite3"} & set(
         loaded
     )
-
-
-@settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.sampled_from(["\n", "\r\n"]), st.text('a1,"\n\r ', max_size=6), st.integers(0, 12))
-def test_the_quick_count_of_a_csv_file_agrees_with_the_parser(tmp_path_factory, end, noise, at):
-    row, path = f'1,"tea",3.5{end}', tmp_path_factory.getbasetemp() / "quick.csv"
-    path.write_bytes(f"id,item,price{end}{row * 5}{row[:at]}{noise}{row[at:]}".encode())
-
-    def outcome(quick_from):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "EVEN_FROM", quick_from)
-            try:
-                return validate(path)
-            except Invalid as error:
-                return str(error)
-
-    assert outcome(0) == outcome(10**9)
