@@ -169,7 +169,7 @@ def _size_rules(job: Job) -> Iterator[Rule]:
 
 def _running_rules(job: Job) -> list[Rule]:
     return [
-        ("shell", not _words(job.shell), 'expected a program and its options, such as "bash -e".'),
+        ("shell", not _names_a_program(job.shell), 'expected a program and its options, such as "bash -e".'),
         ("env", any("=" in name for name in job.env), "a variable's name cannot hold '='."),
         ("call", _misnamed(job.call), 'expected "module:function".'),
         ("validate.call", _misnamed(job.validate.call), 'expected "module:function".'),
@@ -258,11 +258,12 @@ def _object_rules(job: Job) -> list[Rule]:
     ]
 
 
-def _words(text: str) -> list[str]:
+@cache
+def _names_a_program(shell: str) -> bool:
     try:
-        return shlex.split(text)
+        return bool(shlex.split(shell))
     except ValueError:
-        return []
+        return False
 
 
 def _misnamed(function: str | None) -> bool:

@@ -40,6 +40,7 @@ _OPTIONS = (
     (r"ldap\w+", r"^-w\n?(.+)"),
     (r"openssl", r"^(?:-k\n|pass:)(.+)"),
 )
+_WITH_OPTIONS = "|".join(names for names, _ in _OPTIONS)  # one look rules out most commands
 
 
 def in_shell(text: str, variables: Mapping[str, str], depth: int = 0) -> Iterator[str]:
@@ -102,6 +103,8 @@ def _matches(words: list[str]) -> Iterator[re.Match[str]]:
             yield from re.finditer(pattern, lines)
         if not any(re.fullmatch(_PROMPTS, program) for program in programs):
             yield from re.finditer(_NEXT_WORD, lines)
+    if not any(re.fullmatch(_WITH_OPTIONS, program) for program in programs):
+        return
     for names, pattern in _OPTIONS:
         first = next((at for at, program in enumerate(programs) if re.fullmatch(names, program)), None)
         if first is not None:
