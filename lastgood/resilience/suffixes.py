@@ -105,7 +105,7 @@ class Meaning(Struct, frozen=True):
 
 def meaning(path: PurePath | str) -> Meaning:
     """By the name alone, whatever its letter case."""
-    name = PurePath(path)
+    name = path if isinstance(path, PurePath) else PurePath(path)
     last = name.suffix.lower()
     if last not in _COMPRESSIONS:
         return Meaning(name.suffix, FORMATS.get(last, Format.UNKNOWN), "")

@@ -76,7 +76,9 @@ def _numbers(counts: Counter[str]) -> list[float]:
             return numbers
     numbers = []
     for text, count in counts.items():
-        if not text[0].isalpha() and (value := number(text)) is not None:
+        if text[0].isalpha() or _DATE.match(text):  # to find that it is no number would take far longer
+            continue
+        if (value := number(text)) is not None:
             numbers += [value] * count
     return numbers
 

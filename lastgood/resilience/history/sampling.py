@@ -18,7 +18,9 @@ from lastgood.resilience.checks.tables import Row, Table
 _CELLS = 200_000  # in a sample
 _CHARACTERS = 8_000_000  # in a sample
 _HASHES = 50_000  # of rows, to count duplicates among
-_BLOCK, _SLICE, _SLICES = 1 << 14, 1 << 11, 1_000
+_BLOCK = 1 << 14  # bytes. A large file is read in blocks, and a slice is the start of one
+_SLICE = 1 << 11  # bytes
+_SLICES = 1_000  # in a sample
 
 Cells = Sequence[str]
 
@@ -105,22 +107,32 @@ def _thinned(rows: list[Cells], halvings: int, seed: int) -> list[Cells]:
 def _slices(table: Table, source: Source) -> tuple[list[Row], int, int]:
     """Rows from all over a file with a row a line, about how many rows it has, and its checksum."""
     assert table.parse
-    pieces: list[bytes] = []
-    lines = checksum = 0
-    stride = 1
-    with source.binary() as file:
-        for position, block in enumerate(iter(lambda: file.read(_BLOCK) + file.readline(), b"")):
-            lines += block.count(b"\n")
-            checksum = crc32(block, checksum)
-            if position and not position % stride:  # the first block has the header
-                pieces.append(block[: block.find(b"\n", _SLICE) + 1 or None])
-                if len(pieces) > _SLICES or (len(block) > 2 * _BLOCK and sum(map(len, pieces)) > _CHARACTERS):
-                    pieces = pieces[1::2]
-                    stride *= 2
+    slices, lines, checksum = _cut_slices(source)
     rows: list[Row] = []
-    for piece in pieces:
+    for piece in slices:
         with suppress(csv.Error):  # the piece began inside a quoted cell
             rows.extend(table.parse([line + "\n" for line in piece.decode(errors="replace").split("\n")]))
-    seen = sum(piece.count(b"\n") for piece in pieces)
+    # A row may take several lines, so the slices tell how many rows so many lines hold.
+    sliced_lines = sum(piece.count(b"\n") for piece in slices)
     headers = 1 if table.text else 0
-    return rows, round((lines - headers) * len(rows) / max(seen, 1)), checksum
+    return rows, round((lines - headers) * len(rows) / max(sliced_lines, 1)), checksum
+
+
+def _cut_slices(source: Source) -> tuple[list[bytes], int, int]:
+    """Evenly spaced runs of whole lines, the number of lines in the file, and its checksum."""
+    slices: list[bytes] = []
+    lines = checksum = 0
+    stride = 1  # it doubles whenever there are too many slices, since the unpacked size is not known
+    with source.binary() as file:
+        for position, block in enumerate(iter(lambda: file.read(_BLOCK) + file.readline(), b"")):
+            lines += len(block) - len(block.replace(b"\n", b""))  # twice as fast as count()
+            checksum = crc32(block, checksum)
+            if position == 0 or position % stride:  # the first block has the header
+                continue
+            end = block.find(b"\n", _SLICE) + 1
+            slices.append(block[:end] if end else block)
+            long_lines = len(block) > 2 * _BLOCK
+            if len(slices) > _SLICES or (long_lines and sum(map(len, slices)) > _CHARACTERS):
+                slices = slices[1::2]
+                stride *= 2
+    return slices, lines, checksum

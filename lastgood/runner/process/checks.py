@@ -1,9 +1,10 @@
 """Checks of an output. Most have a process of their own: they may run the user's code, grow large or hang."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -18,11 +19,13 @@ from lastgood.resilience.checks.signatures import has_signature
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.suffixes import Format, meaning
+from lastgood.runner.process import overlap, processes
 from lastgood.runner.process.profiling import Profiled, Subject, summarise
 from lastgood.storage import content
 from lastgood.storage.archive import Digests
 
-_SLIGHT, _LARGE = 100_000, 10_000_000  # bytes
+_SLIGHT = 100_000  # bytes, up to which a check may do without a process
+_LARGE = 10_000_000  # bytes, from which an output is hashed and profiled while it is validated
 
 
 class Measured(Struct, frozen=True):
@@ -52,31 +55,54 @@ def rules(config: Config, wanted: Validate) -> Rules:
             schema = json.loads(config.path(schema).read_bytes())
         except (OSError, ValueError) as error:
             raise UsageError(f"validate.schema: {wanted.schema} cannot be read as JSON: {error}") from None
-    contains = (wanted.contains,) if isinstance(wanted.contains, str) else wanted.contains
     assert not isinstance(schema, str)
     return Rules(
-        wanted.min_bytes, wanted.min_rows, wanted.columns, contains, schema, wanted.allow_empty, wanted.format
+        min_bytes=wanted.min_bytes,
+        min_rows=wanted.min_rows,
+        columns=wanted.columns,
+        contains=wanted.contains,
+        schema=schema,
+        allow_empty=wanted.allow_empty,
+        format=wanted.format,
     )
 
 
 def check(run: Run, records: int | None, subject: Subject | None) -> Measured:
     """The built-in checks, then the user's function. `records` is the job's own count, if it gave one."""
     wanted = run.settings.validate
-    built_in = rules(run.config, wanted)
-    if (
-        built_in.schema
-        and run.results
-        and run.results.exists()
-        and meaning(run.output).format is not Format.JSON
-    ):
-        _check_results(run.results, built_in)
-        built_in = replace(built_in, schema=None)
-    with _hashing(run) as digests:
+    built_in = _rules_left_for_output(run, rules(run.config, wanted))
+    digests: Digests = {}
+    profile: Callable[[], Profiled | None] = partial(_profile, run, subject)
+    with ExitStack() as meanwhile:
+        if not wanted.call and _is_large(run.output):  # the user's function may yet rewrite it
+            # A second process would count against max_memory. It is forked before there are threads.
+            if subject and not run.settings.max_memory and processes.can_fork():
+                profile = meanwhile.enter_context(overlap.forked(profile))
+            if not wanted.command:
+                digests = meanwhile.enter_context(overlap.hashing(run.output))
         records = validate(run.output, built_in, records).records
         if wanted.call:
             _ask_function(run, wanted.call)
-        profiled = summarise(run, subject) if subject else None
+        profiled = profile()
     return Measured(records, digests, profiled)
+
+
+def _is_large(output: Path) -> bool:
+    return output.exists() and sum(file.stat().st_size for file in content.files(output)) >= _LARGE
+
+
+def _profile(run: Run, subject: Subject | None) -> Profiled | None:
+    return summarise(run, subject) if subject else None
+
+
+def _rules_left_for_output(run: Run, built_in: Rules) -> Rules:
+    """A report that is not JSON has no documents for a schema, so its queries' rows are checked here."""
+    if not built_in.schema or meaning(run.output).format is Format.JSON:
+        return built_in
+    if not (run.results and run.results.exists()):
+        return built_in
+    _check_results(run.results, built_in)
+    return replace(built_in, schema=None)
 
 
 def _check_results(file: Path, built_in: Rules) -> None:
@@ -84,8 +110,9 @@ def _check_results(file: Path, built_in: Rules) -> None:
     from lastgood.jobs.report import results
 
     encoder = msgspec.json.Encoder(decimal_format="number")
+    records = file.with_name("rows.jsonl")
     for heading, rows in results.read(file):
-        with (records := file.with_name("rows.jsonl")).open("wb") as lines:
+        with records.open("wb") as lines:
             for row in rows:
                 lines.write(encoder.encode(dict(zip(heading.columns, row, strict=True))) + b"\n")
         validate(
@@ -109,25 +136,8 @@ def _ask_function(run: Run, reference: str) -> None:
         raise Invalid(f"{reference} refused it: {complaint}")
 
 
-@contextmanager
-def _hashing(run: Run) -> Iterator[Digests]:
-    """Flush and hash a large file for the archive meanwhile, unless a user's check may yet rewrite it."""
-    wanted, path = run.settings.validate, run.output
-    digests: Digests = {}
-    if wanted.call or wanted.command or not path.is_file() or path.stat().st_size < _LARGE:
-        yield digests
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(2) as pool:
-        signature = content.signature(path) or ""
-        flushed, hashed = pool.submit(content.sync, path), pool.submit(content.digest, path)
-        yield digests
-        flushed.result()
-        digests[signature] = hashed.result()
-
-
 def gate(run: Run) -> None:
+    """Have the model of `validate.judge` score the output. Its libraries load in the check's own process."""
     from lastgood.jobs.judge import gate
 
     gate.check(run)
