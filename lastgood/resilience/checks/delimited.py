@@ -116,16 +116,34 @@ def tsv(source: Source) -> Content:
         return csv(source, "\t")
     except Malformed:
         # Spreadsheets quote their cells; databases do not, and then a lone quote is only a character.
-        if re.match(r'"[^"\t]*"\t"', source.opening):
+        if _has_quoted_header(source):
             raise
         return csv(source, "\t", quoted=False)
+
+
+def _has_quoted_header(source: Source) -> bool:
+    return bool(re.match(r'"[^"\t]*"\t"', source.opening))
+
+
+def quotes_cells(source: Source, separator: str) -> bool:
+    """Whether a quote may enclose a cell, as validation found. For TSV, finding that may take a pass."""
+    if separator != "\t" or _has_quoted_header(source):
+        return True
+    if not any('"' in chunk for chunk in source.chunks()):
+        return True
+    try:
+        csv(source, separator)
+    except Malformed:
+        return False
+    return True
 
 
 def csv_documents(source: Source) -> Iterator[tuple[str, Any]]:
     from lastgood.resilience.checks.tabular import Table
 
+    separator = source.meaning.format.separator or ","
     with source.text() as text:
-        table = Table(text, source.meaning.format.separator or ",")
+        table = Table(text, separator, quotes_cells(source, separator))
         for row in table:
             cells = zip(table.header, row, strict=False)
             yield f"line {table.line:,}", {name: cell.strip() for name, cell in cells if cell.strip()}

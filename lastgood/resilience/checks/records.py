@@ -55,7 +55,7 @@ def json_lines(source: Source) -> Content:
 def json(source: Source) -> Content:
     with source.text() as text:
         start = text.read(SMALL_JSON + 1)
-    if _object_a_line(start):
+    if object_a_line(start):
         return json_lines(source)
     try:
         if object_after_object(start):
@@ -71,7 +71,7 @@ def _syntax_error(error: JSONDecodeError, line: int) -> ValueError:
     return ValueError(f"line {line:,}: {error.msg} (column {error.colno})")
 
 
-def _object_a_line(start: str) -> bool:
+def object_a_line(start: str) -> bool:
     """mongoexport, Spark and BigQuery write JSON Lines and call it .json."""
     return bool(re.match(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{", start))
 
@@ -256,7 +256,7 @@ Documents = Callable[[Source], Iterator[tuple[str, Any]]]
 def json_documents(source: Source) -> Iterator[tuple[str, Any]]:
     with source.text() as text:
         whole = text.read()
-    if _object_a_line(whole):
+    if object_a_line(whole):
         yield from json_lines_documents(source)
     elif object_after_object(whole):
         yield from ((f"object {number:,}", one) for number, one in enumerate(json_objects(source), 1))

@@ -1,7 +1,6 @@
 """Reads the tables of a file, row by row: CSV, JSON Lines, JSON records, Parquet and xlsx, packed or not."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +11,13 @@ from typing import Any
 
 import msgspec
 
-from lastgood.resilience.checks.records import SMALL_JSON, WithoutNaN, json_objects, object_after_object
+from lastgood.resilience.checks.records import (
+    SMALL_JSON,
+    WithoutNaN,
+    json_objects,
+    object_a_line,
+    object_after_object,
+)
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.suffixes import Format
 
@@ -61,7 +66,7 @@ def tables_in(path: Path, format: Format | None = None, detect: bool = True) -> 
     format = format or source.meaning.format
     if format.separator:
         yield _delimited(source, format.separator, detect)
-    elif format is Format.JSON_LINES or (format is Format.JSON and _object_a_line(source)):
+    elif format is Format.JSON_LINES or (format is Format.JSON and object_a_line(source.opening)):
         yield from _json_lines(source)
     elif format is Format.JSON and object_after_object(source.opening):
         yield from filter(None, [records_table("", partial(json_objects, source))])
@@ -93,32 +98,27 @@ def _fitted(row: Sequence[Any], width: int) -> Row:
 
 
 def _delimited(source: Source, separator: str, detect: bool) -> Table:
-    import csv
-
-    from lastgood.resilience.checks import tabular
+    from lastgood.resilience.checks import delimited, tabular
 
     if detect:
         source = source.detected()
     with source.text() as text:
         layout = tabular.Table(text, separator).layout
     width = len(layout.header)
+    quoted = delimited.quotes_cells(source, separator)
 
     def rows() -> Iterator[Row]:
         with source.text() as text:
-            table = tabular.Table(text, separator)
+            table = tabular.Table(text, separator, quoted)
             below = (row for row in table.rows() if not tabular.blank(row)) if layout.headless else table
             for row in below:
                 yield _fitted(row, width)
 
     def parse(lines: list[str]) -> Iterator[Row]:
-        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.padded)
+        reader = layout.reader(lines, quoted)
         return (tuple(row[:width]) for row in reader if len(row) >= width and not any(row[width:]))
 
     return Table("", column_names([""] * width if layout.headless else layout.header), rows, parse, text=True)
-
-
-def _object_a_line(source: Source) -> bool:
-    return bool(re.match(r"\{[^\n]*\}[ \t\r]*\n\s*\{", source.opening))
 
 
 def decode(text: str) -> Any:

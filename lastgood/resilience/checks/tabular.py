@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from msgspec import Struct
 
 from lastgood.resilience.checks.source import Malformed as Malformed
 from lastgood.resilience.suffixes import meaning
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MAX_CELL = 20_000_000  # characters. Past this, a quote was most likely left open.
 _SAMPLE_LINES, _SAMPLE_SIZE = 200, 200_000
@@ -34,6 +37,14 @@ class Layout(Struct, frozen=True):
     def headless(self) -> bool:
         return _data(self.header)
 
+    def reader(self, lines: Iterable[str], quoted: bool) -> "Reader":
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            skipinitialspace=self.padded,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        )
+
 
 class Table:
     """One pass over the lines of a CSV file. Iterating gives the rows below the header, except blank ones."""
@@ -44,12 +55,7 @@ class Table:
         rest = iter(lines)
         sample = _sample(rest)
         self.layout = _layout(sample, separator)
-        self.reader = csv.reader(
-            chain(sample[self.layout.skip :], rest, [_END, _END]),
-            delimiter=self.layout.separator,
-            skipinitialspace=self.layout.padded,
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        )
+        self.reader = self.layout.reader(chain(sample[self.layout.skip :], rest, [_END, _END]), quoted)
 
     @property
     def header(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from lastgood.resilience.checks.records import SMALL_JSON, object_after_object
+from lastgood.resilience.checks.records import SMALL_JSON, object_a_line, object_after_object
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.checks.tables import Table, column_names, decode, tables_in
 from lastgood.resilience.checks.tabular import column_key
@@ -125,7 +125,7 @@ def _parts(file: Path, rules: Rules, scratch: Path | None) -> Iterator[Part]:
 
 
 def _tables(source: Source, format: Format, rules: Rules) -> Iterable[Table]:
-    if format is Format.JSON and not object_after_object(source.opening):
+    if format is Format.JSON and not (object_a_line(source.opening) or object_after_object(source.opening)):
         with source.text() as text:
             start = text.read(SMALL_JSON + 1)
         if len(start) <= SMALL_JSON:

@@ -4,6 +4,7 @@ import json
 import msgspec
 import pytest
 
+from lastgood.resilience.checks import validate
 from lastgood.resilience.history import counting, sampling
 from lastgood.resilience.history import profile as profiling
 from lastgood.resilience.history.columns import number
@@ -101,3 +102,19 @@ def test_a_date_in_a_name_is_left_out(stamp):
 @pytest.mark.parametrize("text", ["1234.5", "1,234.50", "1.234,50", "1234,5", "$1,234.5", "1 234,5 €"])
 def test_numbers_are_read_as_spreadsheets_show_them(text):
     assert number(text) == 1234.5
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", 'id\tsize\n1\tbig\n2\t"wide\n3\tsmall\n'),
+        ("a.tsv", 'id\tsize\n1\tbig\n2\t"very\nwide"\n3\tsmall\n'),
+        ("a.json", '{"id": 1}\n\n{"id": 2}\n\n{"id": 3}\n'),
+        ("a.json", '{"id": 1} \n{"id": 2} \n{"id": 3} \n'),
+    ],
+)
+def test_a_schema_and_the_profile_read_the_rows_that_validation_counts(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    assert validate.validate(path, validate.Rules(schema={"required": ["id"]})).records == 3
+    (part,) = profile(path, Rules()).parts
+    assert (part.rows, part.columns[0].total) == (3, 6)
