@@ -72,6 +72,11 @@ class Format(Enum):
 FORMATS = {suffix: format for format in Format for suffix in format.suffixes}
 
 
+def format_named(name: str | None) -> Format | None:
+    """The one that `validate.format` asks for: a suffix in any letter case, with or without its dot."""
+    return FORMATS.get("." + (name or "").lower().lstrip("."))
+
+
 class Meaning(Struct, frozen=True):
     suffix: str  # as the name has it: ".csv", or ".sql.gz" for a compressed file
     format: Format  # of the content, once unpacked

@@ -16,7 +16,7 @@ _DUMPS = (
     (r"(?m)^PRAGMA foreign_keys=OFF;\r?\nBEGIN TRANSACTION;", "\nCOMMIT;"),
 )
 # What a dump's tool, or the program that started it, prints to stderr or to a terminal.
-_REMARK = (
+_TOOL_MESSAGE = (
     r"(?i)(\S*(dump|dumpall)(\.exe)?|mysql|psql|sudo|warning|notice|perl): |(enter )?password:"
     r"|defaulted container |unable to use a tty|pseudo-terminal will not"
 )
@@ -24,7 +24,7 @@ _PACKED_DUMP = rb"[\n ](PGDMP\x01|\x1f\x8b\x08)"
 
 
 def sql(source: Source) -> None:
-    if re.match(_REMARK, source.opening):
+    if re.match(_TOOL_MESSAGE, source.opening):
         raise _stray(source)
     any_dump(source)
 
@@ -33,7 +33,7 @@ def any_dump(source: Source) -> None:
     """Database dumps go by many suffixes, so any file that starts like one must end like one."""
     start = source.opening[:1000]
     trailer = next((trailer for header, trailer in _DUMPS if re.search(header, start)), None)
-    if re.match(_REMARK, start):
+    if re.match(_TOOL_MESSAGE, start):
         later = any(re.search(header, source.opening) for header, _ in _DUMPS)
         if later or re.search(_PACKED_DUMP, source.head):
             raise _stray(source)
@@ -60,18 +60,25 @@ def sqlite(source: Source) -> None:
             raise ValueError(f"it starts with {head[:40]!r}")
         any_dump(source)
         return
-    page = int.from_bytes(head[16:18])
-    stated = (65536 if page == 1 else page) * int.from_bytes(head[28:32])
     if _has_journal(source.path):
         return
     with source.binary() as file:
         size = file.seek(0, os.SEEK_END)
-    if size < 512 or (head[24:28] == head[92:96] and size < stated):
+    stated = _stated_size(head)
+    is_current = head[24:28] == head[92:96]  # otherwise an old SQLite wrote last, and left the size as it was
+    if size < 512 or (is_current and size < stated):
         raise ValueError(f"it has {size:,} of {stated:,} bytes")
     if source.compression:
         _check_unpacked(source, size)
     else:
         _check_pages(source.path, head)
+
+
+def _stated_size(head: bytes) -> int:
+    page_size = int.from_bytes(head[16:18])
+    if page_size == 1:  # the largest does not fit in two bytes
+        page_size = 65536
+    return page_size * int.from_bytes(head[28:32])
 
 
 def _has_journal(path: Path) -> bool:

@@ -11,6 +11,7 @@ from lastgood.resilience.checks.signatures import ARROW_STREAM
 from lastgood.resilience.checks.source import CHUNK, Source
 from lastgood.resilience.suffixes import Format
 
+# How each kind of picture starts, and how it ends.
 _PICTURES = {
     rb"\x89PNG": rb"IEND\xaeB`\x82",
     rb"\xff\xd8": rb"\xff\xd9.{0,256}\Z",
@@ -38,6 +39,8 @@ def _html(source: Source) -> None:
 
 
 def _bounded(start: bytes, end: bytes) -> Callable[[Source], None]:
+    """A check that a file has the marks with which its format starts and ends."""
+
     def check(source: Source) -> None:
         if not re.match(start, source.head, re.DOTALL):
             raise ValueError(f"it starts with {source.head[:20]!r}")

@@ -31,13 +31,8 @@ class Likeness(Struct, frozen=True):
         return f"the output looks like {self.kind}: {_quoted(self.quote)}"
 
 
-def what_it_looks_like(path: Path) -> str | None:
-    """A sentence, if a valid output may yet be an error. It reads only the file's two ends."""
-    found = likeness(path)
-    return found.sentence if found else None
-
-
 def likeness(path: Path) -> Likeness | None:
+    """The error that a valid output resembles, if any. Only the file's two ends are read."""
     if not path.is_file():
         return None
     source = Source(path)
@@ -95,7 +90,7 @@ def _closes_all_but_itself(source: Source) -> bool:
 
 
 def refuse_in_place(source: Source, format: Format) -> None:
-    """Raises Malformed for a page or an error that the whole file is, where no parser would."""
+    """Raises Malformed if the whole file is a web page or an error, in a format whose check would pass it."""
     if format in (Format.HTML, Format.XML, Format.CSV, Format.TSV):
         return
     title = messages.page_title(source.opening)
@@ -113,7 +108,7 @@ def refuse_at_end(source: Source, format: Format) -> None:
         said = re.search(messages.CLICKHOUSE + ".*", source.closing)
         words: str | None = said[0] if said else "__exception__"
     elif format in (Format.JSON, Format.JSON_LINES):
-        words = _last_record(source)
+        words = _clickhouse_exception(source) or _last_record(source)
     elif format is Format.XML:
         said = re.search(r"<exception>(Code: [^<]*)</exception>\s*</result>\s*\Z", source.closing)
         words = said[1] if said else None
@@ -125,27 +120,37 @@ def refuse_at_end(source: Source, format: Format) -> None:
         raise Malformed(f"ends in an error message: {_quoted(words)}")
 
 
-def _last_record(source: Source) -> str | None:
-    """An error after records that have none of its keys, or the member that ClickHouse adds to its JSON."""
-    opening, closing = source.opening, source.closing.rstrip()
-    if "Exception: " in closing:
-        text = rf'"({messages.CLICKHOUSE}(?:[^"\\]|\\.)*)"'
-        member = re.search(rf'"exception":\s*{text}\s*\}}\Z', closing)
-        if member and re.match(r'\{\s*"meta"\s*:', opening):
-            return member[1]
-        alone = re.search(rf'(?:\{{\s*"exception":\s*{text}\s*\}}\s*\]?|\n\[{text}\])\Z', closing)
-        if alone and closing.count("Exception: ") == alone[0].count("Exception: "):
-            return alone[1] or alone[2]
-    line = closing.rpartition("\n")[2]
-    first, last = messages.parsed(opening.partition("\n")[0]), messages.parsed(line)
-    unlike = isinstance(first, dict) and isinstance(last, dict) and first.keys().isdisjoint(last)
-    if unlike and messages.error_body(last):
-        errors = sum(messages.error_body(messages.parsed(one)) for one in closing.split("\n"))
-        return line if errors == 1 else None
+def _clickhouse_exception(source: Source) -> str | None:
+    """The error that ClickHouse adds to its JSON: as a last member, or as a last record."""
+    closing = source.closing.rstrip()
+    if "Exception: " not in closing:
+        return None
+    text = rf'"({messages.CLICKHOUSE}(?:[^"\\]|\\.)*)"'
+    member = re.search(rf'"exception":\s*{text}\s*\}}\Z', closing)
+    if member and re.match(r'\{\s*"meta"\s*:', source.opening):
+        return member[1]
+    record = re.search(rf'(?:\{{\s*"exception":\s*{text}\s*\}}\s*\]?|\n\[{text}\])\Z', closing)
+    # If earlier records hold exceptions too, they are this file's data.
+    if record and closing.count("Exception: ") == record[0].count("Exception: "):
+        return record[1] or record[2]
     return None
 
 
+def _last_record(source: Source) -> str | None:
+    """The last line, if it is the only error and shares no key with the first record."""
+    lines = source.closing.rstrip().split("\n")
+    first = messages.parsed(source.opening.partition("\n")[0])
+    last = messages.parsed(lines[-1])
+    unlike = isinstance(first, dict) and isinstance(last, dict) and first.keys().isdisjoint(last)
+    if not (unlike and messages.error_body(last)):
+        return None
+    if any(messages.error_body(messages.parsed(line)) for line in lines[:-1]):
+        return None
+    return lines[-1]
+
+
 def _last_row(source: Source, format: Format) -> str | None:
+    """The error that ends a table or a dump, unless it may be one of its rows."""
     ending = messages.last_error(source.closing)
     if not ending:
         return None

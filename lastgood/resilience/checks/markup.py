@@ -9,6 +9,8 @@ from lastgood.resilience.checks.source import MAX_DEPTH, Malformed, Source, too_
 
 MAX_ALIASED = 1_000_000  # values that a YAML file's aliases may stand for, under a schema
 MAX_TAG = 20_000_000  # characters in one XML tag or comment, which the parser reads again with each chunk
+# What a root element without children may still hold: text, or an attribute that is no namespace.
+_XML_DATA = r">\s*[^<\s]|<!\[CDATA|<\w[^>]*\s(?!xmlns|xsi:)[\w:]+="
 
 
 def yaml(source: Source) -> Content:
@@ -114,10 +116,8 @@ def xml(source: Source) -> Content:
         if unfinished > MAX_TAG:
             raise too_long("tag or comment", MAX_TAG)
     parser.Parse("", True)
-    bare = not children and not re.search(
-        r">\s*[^<\s]|<!\[CDATA|<\w[^>]*\s(?!xmlns|xsi:)[\w:]+=", source.opening
-    )
-    return Content(0 if bare else None, entries=children)
+    is_empty = not children and not re.search(_XML_DATA, source.opening)
+    return Content(0 if is_empty else None, entries=children)
 
 
 def xml_encoding(source: Source) -> str | None:

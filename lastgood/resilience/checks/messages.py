@@ -62,7 +62,7 @@ _FEW_LINES = 30  # past this, a text that starts with an error and is no stack t
 
 
 def whole_error(text: str) -> str | None:
-    """The error that a text consists of."""
+    """The first line of a text that is nothing but an error message. None for any other text."""
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines:
         return None
@@ -76,7 +76,7 @@ def whole_error(text: str) -> str | None:
 
 
 def last_error(text: str) -> tuple[list[str], list[str]] | None:
-    """The lines before an error that ends a text, and the error's own. None if it has other errors."""
+    """If a text ends in its only error: the lines before the error, and the error's own lines."""
     lines = [line for line in text.splitlines() if line.strip()]
     start = None
     for at in reversed(range(len(lines))):
@@ -90,7 +90,7 @@ def last_error(text: str) -> tuple[list[str], list[str]] | None:
 
 
 def refusal(text: str) -> str | None:
-    """A model's, in English, as the opening words."""
+    """The first line of a text that opens with a model's refusal in English. None for any other text."""
     first = _bare(text[:1000].partition("\n")[0])
     opens = first.lower().startswith(("i ", "i'", "sorry", "unfortunately", "as a"))
     return first if opens and re.match(_REFUSAL, first) else None

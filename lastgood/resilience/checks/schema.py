@@ -27,37 +27,47 @@ def complaint(schema: dict[str, Any], documents: Iterable[tuple[str, Any]], cell
 
     `cells` says that the records are rows of text, whose types the schema has to supply.
     """
-    kind = jsonschema.validators.validator_for(schema)
+    # An empty registry, or jsonschema would fetch a remote $ref.
+    for_document = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
+    record_schema = _of_one_record(schema)
+    for_record = for_document.evolve(schema=record_schema)
+    types = _types(record_schema) if cells else {}
     try:
-        # An empty registry, or jsonschema would fetch a remote $ref.
-        whole = kind(schema, registry=Registry())
-        listed = schema.get("type") == "array" and isinstance(schema.get("items"), dict)
-        each = whole.evolve(schema=schema["items"]) if listed else whole
-        types = _types(schema["items"] if listed else schema) if cells else {}
         for where, document in documents:
-            value = (
-                {name: _typed(cell, types.get(name)) for name, cell in document.items()}
-                if cells
-                else document
-            )
-            if first := next((each if where else whole).iter_errors(value), None):
-                error = jsonschema.exceptions.best_match([first])
-                # The message starts with the offending value, which may be the whole document.
-                text = error.message if len(error.message) < 300 else f"...{error.message[-200:]}"
-                return f"{where} {error.json_path}: {text}".lstrip()
+            if cells:
+                document = {name: _typed(cell, types.get(name)) for name, cell in document.items()}
+            validator = for_record if where else for_document
+            if first := next(validator.iter_errors(document), None):
+                return f"{where} {_worded(first)}".lstrip()
     except Unresolvable as error:
         raise UsageError(f"validate.schema refers to {error.ref!r}, which is not inside it.") from None
     return None
 
 
+def _of_one_record(schema: dict[str, Any]) -> dict[str, Any]:
+    """A schema for a file of records may describe one of them, or the list of all."""
+    items = schema.get("items")
+    if schema.get("type") == "array" and isinstance(items, dict):
+        return items
+    return schema
+
+
+def _worded(first: jsonschema.ValidationError) -> str:
+    error = jsonschema.exceptions.best_match([first])
+    if len(error.message) < 300:
+        return f"{error.json_path}: {error.message}"
+    # The message starts with the offending value, which may be the whole document.
+    return f"{error.json_path}: ...{error.message[-200:]}"
+
+
 def _types(schema: dict[str, Any]) -> dict[str, type]:
-    fields = {name: field for name, field in schema.get("properties", {}).items() if isinstance(field, dict)}
-    return {
-        name: python
-        for name, field in fields.items()
-        for word, python in _CELL_TYPES.items()
-        if word in field.get("type", "")
-    }
+    """For each column that the schema wants as other than text, the type to read its cells as."""
+    types = {}
+    for name, field in schema.get("properties", {}).items():
+        for word, kind in _CELL_TYPES.items():
+            if isinstance(field, dict) and word in field.get("type", ""):
+                types[name] = kind
+    return types
 
 
 def _typed(cell: str, kind: type | None) -> Any:

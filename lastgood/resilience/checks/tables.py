@@ -1,6 +1,7 @@
 """Reads the tables of a file, row by row: CSV, JSON Lines, JSON records, Parquet and xlsx, packed or not."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -33,9 +34,9 @@ class Table(msgspec.Struct, frozen=True):
     columns: tuple[str, ...]  # none blank, no two alike
     # Each call reads the file anew. A row is as wide as `columns`; CSV gives text, the others Python values.
     rows: Callable[[], Iterator[Row]]
-    # Where a row is a line: reads some lines from the middle of the file, and drops those that are no row.
+    # For sampling a file with a row a line: turns any of its lines into rows, and drops those that are none.
     parse: Callable[[list[str]], Iterator[Row]] | None = None
-    # Where the file knows how many rows it has: that number, and about so many rows from all over it.
+    # For sampling Parquet: given how many rows are wanted, the file's row count and rows from all over it.
     spread: Callable[[int], tuple[int, list[Row]]] | None = None
     text: bool = False  # every cell is a str
 
@@ -223,7 +224,8 @@ def _parquet(source: Source) -> Table:
         with _parquet_file(source) as file:
             count = file.metadata.num_rows
             for batch in file.iter_batches(batch_size=4096, use_threads=False):
-                taken += _batch_rows(batch.slice(0, -(-len(batch) * wanted // count)))
+                share = math.ceil(len(batch) * wanted / count)
+                taken += _batch_rows(batch.slice(0, share))
         return count, taken
 
     with _parquet_file(source) as file:

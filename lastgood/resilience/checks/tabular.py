@@ -4,10 +4,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from msgspec import Struct
 
@@ -126,41 +126,63 @@ def _sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
+class _Score(NamedTuple):
+    """How well a separator explains a sample. An earlier field outweighs the later ones."""
+
+    fitting: float = 0  # share of the rows that are as wide as the header
+    # Commas in a one-column list, or decimal commas, also split rows: a header of words tells them apart.
+    has_header: bool = False
+    unmixed: bool = False  # no name in the header holds another separator
+    width: int = 0
+
+
 def _layout(sample: list[str], preferred: str) -> Layout:
-    if sample and (hint := re.fullmatch(r'"?sep=([^\r\n"])"?\s*', sample[0], re.IGNORECASE)):
-        return _fit(["", *sample[1:]], hint[1])[1]
-    present = [one for one in _SEPARATORS if one != preferred and any(one in line for line in sample)]
-    return max((_fit(sample, one) for one in (preferred, *present)), key=lambda fit: fit[0])[1]
+    if sample and (hint := re.fullmatch(r'"?sep=([^\r\n"])"?\s*', sample[0], re.IGNORECASE)):  # as for Excel
+        _, layout = _fit(["", *sample[1:]], hint[1])
+        return layout
+    others = [one for one in _SEPARATORS if one != preferred and any(one in line for line in sample)]
+    fits = [_fit(sample, separator) for separator in (preferred, *others)]
+    _, layout = max(fits, key=lambda fit: fit[0])
+    return layout
 
 
-def _fit(sample: list[str], separator: str) -> tuple[tuple[float, bool, bool, int], Layout]:
+def _fit(sample: list[str], separator: str) -> tuple[_Score, Layout]:
     """The layout under one separator, and how well it explains the sample."""
+    rows, starts, breaks = _split(sample, separator)
+    if not rows:
+        return _Score(), Layout(separator, (), len(sample))
+    at = _header_row(rows, breaks)
+    header, skip = rows[at], starts[at]
+    width = len(header)
+    fitting = sum(len(row) == width or _used(row) <= width < len(row) for row in rows[at:])
+    line = sample[skip]
+    padded = separator != "\t" and 0 < line.count(separator) == line.count(separator + " ")
+    regular = fitting * 2 >= len(rows) - at
+    layout = Layout(separator, tuple(header[: _used(header)]), skip, padded, regular)
+    score = _Score(
+        fitting=fitting / len(rows) if width > 1 else 0,
+        has_header=not layout.headless,
+        unmixed=not any(other in name for name in header for other in ";\t"),
+        width=width,
+    )
+    return score, layout
+
+
+def _split(sample: list[str], separator: str) -> tuple[list[list[str]], list[int], list[int]]:
+    """The rows that are not blank, the line on which each starts, and how many precede each blank one."""
     reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[int, list[str]]] = []  # the line on which each starts, and its cells
-    breaks, start = [], 0  # how many rows precede each blank one
-    try:
+    rows: list[list[str]] = []
+    starts, breaks = [], []
+    start = 0
+    with suppress(csv.Error):  # reading the rows reports it
         for row in reader:
             if blank(row):
                 breaks.append(len(rows))
             else:
-                rows.append((start, [cell.strip() for cell in row]))
+                rows.append([cell.strip() for cell in row])
+                starts.append(start)
             start = reader.line_num
-    except csv.Error:
-        pass  # reading the rows reports it
-    if not rows:
-        return (0, False, False, 0), Layout(separator, (), len(sample))
-    cells = [row for _, row in rows]
-    at = _header_row(cells, breaks)
-    skip, header = rows[at]
-    width = len(header)
-    fitting = sum(len(row) == width or _used(row) <= width < len(row) for row in cells[at:])
-    line = sample[skip]
-    padded = separator != "\t" and 0 < line.count(separator) == line.count(separator + " ")
-    regular = fitting * 2 >= len(cells) - at
-    layout = Layout(separator, tuple(header[: _used(header)]), skip, padded, regular)
-    # Commas in a one-column list, or decimal commas, also split rows: a header of words tells them apart.
-    unmixed = not any(other in cell for cell in header for other in ";\t")
-    return (fitting / len(cells) if width > 1 else 0, not layout.headless, unmixed, width), layout
+    return rows, starts, breaks
 
 
 def _used(row: list[str]) -> int:
@@ -174,17 +196,28 @@ def _used(row: list[str]) -> int:
 def _header_row(rows: list[list[str]], breaks: list[int]) -> int:
     """Step over a title, export details or a row of group names, as long as a row of names follows."""
     widths = Counter(map(_used, rows))
-    width = max(widths, key=lambda one: (widths[one], one))
-    least = max(width, 2 if sum(len(row) > 1 for row in rows) * 2 > len(rows) else 1)
+    usual_width = max(widths, key=lambda width: (widths[width], width))
+    mostly_split = sum(len(row) > 1 for row in rows) * 2 > len(rows)
+    least_width = max(usual_width, 2 if mostly_split else 1)
     filled = [sum(map(bool, row)) for row in rows[:40]]
-    # A block of titles or name-value pairs that ends in a blank one is a preamble.
-    below = (at for at in breaks if 0 < at < len(filled) and max(filled[:at]) < min(3, filled[at]))
-    first = next((at for at in below if not _data(rows[at])), 0)
+    first = _after_preamble(rows, filled, breaks)
     for at in range(first, len(filled)):
-        sparse = filled[at] * 2 <= width and (width > 2 or rows[at][0] != "")
-        if not sparse and len(rows[at]) >= least:
-            return first if _data(rows[at]) or filled[at] < _used(rows[at]) - 1 else at
+        row = rows[at]
+        # Of two columns, the first may lack a name, as when pandas writes its index.
+        is_title = filled[at] * 2 <= usual_width and (usual_width > 2 or row[0] != "")
+        if is_title or len(row) < least_width:
+            continue
+        has_gaps = filled[at] < _used(row) - 1
+        return first if _data(row) or has_gaps else at
     return first
+
+
+def _after_preamble(rows: list[list[str]], filled: list[int], breaks: list[int]) -> int:
+    """The row below a block of titles or name-value pairs that ends in a blank one. 0 if there is none."""
+    for at in breaks:
+        if 0 < at < len(filled) and max(filled[:at]) < min(3, filled[at]) and not _data(rows[at]):
+            return at
+    return 0
 
 
 def _data(row: Sequence[str]) -> bool:

@@ -17,7 +17,7 @@ from lastgood.resilience.checks.members import Member, by_content, by_name, may_
 from lastgood.resilience.checks.records import Content, json_documents
 from lastgood.resilience.checks.source import CHUNK, Malformed, Source
 from lastgood.resilience.errors.verdict import Transient
-from lastgood.resilience.suffixes import FORMATS, Format
+from lastgood.resilience.suffixes import FORMATS, Format, format_named
 from lastgood.units import Size, count
 
 _SPACE = " \t\r\n\f\v\xa0\ufeff"
@@ -41,7 +41,7 @@ class Rules:
     format: str | None = None  # a suffix to check the file as, in place of its own
 
     def __post_init__(self) -> None:
-        # As they may be written in lastgood.toml.
+        # lastgood.publish() takes these as lastgood.toml does: "1 MB" for a size, and one name for a list.
         object.__setattr__(self, "min_bytes", Size.parse(self.min_bytes))
         if isinstance(self.columns, str):
             object.__setattr__(self, "columns", (self.columns,))
@@ -59,7 +59,7 @@ class Rules:
 
     @property
     def checked_as(self) -> Format | None:
-        return FORMATS.get("." + (self.format or "").lower().lstrip("."))
+        return format_named(self.format)
 
     @property
     def only_ascii(self) -> bool:
@@ -176,13 +176,13 @@ def _check(file: Member, rules: Rules) -> tuple[Source, Content]:
 
 
 def _whole(file: Member, source: Source) -> Content:
+    check = check_of(file.format)
     # A folder may be a copy of anything, such as a site with its error pages, or a set of logs.
-    searched = not (file.in_folder and file.format in (Format.UNKNOWN, Format.TEXT))
-    if searched:
-        impostors.refuse_in_place(source, file.format)
-    content = check_of(file.format).whole(source) or Content()
-    if searched:
-        impostors.refuse_at_end(source, file.format)
+    if file.in_folder and file.format in (Format.UNKNOWN, Format.TEXT):
+        return check.whole(source) or Content()
+    impostors.refuse_in_place(source, file.format)
+    content = check.whole(source) or Content()
+    impostors.refuse_at_end(source, file.format)
     return content
 
 
@@ -195,7 +195,8 @@ def _blank(file: Member) -> bool:
 def _check_columns(file: Member, content: Content, wanted: Sequence[str]) -> None:
     from lastgood.resilience.checks.tabular import column_key
 
-    if not (file.format.separator or file.format is Format.PARQUET):  # only its records name its columns
+    has_header = file.format.separator or file.format is Format.PARQUET
+    if not has_header:
         if content.records == 0:
             return  # no record, so none that lacks a column
         if content.records is None and file.in_folder:
@@ -220,6 +221,7 @@ def _check_schema(file: Member, source: Source, schema: dict[str, Any]) -> None:
 
 
 def _rows(file: Member, source: Source, content: Content) -> int:
+    """What a file adds towards min_rows: its records, or else its entries or its lines."""
     if content.records is not None:
         return content.records
     if file.format is Format.PARQUET:
@@ -240,6 +242,7 @@ def _unreadable(format: Format, what: str) -> str:
 
 
 def _lacking(source: Source, phrases: set[str]) -> set[str]:
+    """Those of the phrases that the file does not contain."""
     if not phrases:
         return phrases
     overlap, carried = max(map(len, phrases)), ""

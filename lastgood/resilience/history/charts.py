@@ -17,20 +17,25 @@ class Figure(Struct, frozen=True):
 
 def figures(nights: Sequence[Night], most: int = 6) -> list[Figure]:
     """Those that the latest night has: each table's rows, then its first columns of numbers."""
-    series: dict[tuple[str, str, str], list[tuple[date, float]]] = {}
-    if nights:
-        latest = [
-            (rank, part, name) for part in nights[-1].profile.parts for rank, name in enumerate(_of(part))
-        ]
-        latest.sort(key=lambda one: one[0])
-        series = {(part.identity, part.name, name): [] for _, part, name in latest[:most]}
+    if not nights:
+        return []
+    # Each table's first figure comes before any table's second.
+    ranked = [(rank, part, name) for part in nights[-1].profile.parts for rank, name in enumerate(_of(part))]
+    ranked.sort(key=lambda entry: entry[0])
+    chosen: dict[tuple[str, str, str], list[tuple[date, float]]] = {
+        (part.identity, part.name, name): [] for _, part, name in ranked[:most]
+    }
     for night in nights:
         for part in night.profile.parts:
             for name, value in _of(part).items():
-                if (points := series.get((part.identity, part.name, name))) is not None:
-                    points.append((night.date, value))
-    drawn = [Figure(table, name, tuple(points)) for (_, table, name), points in series.items()]
-    return [one for one in drawn if one.name != "rows" or {value for _, value in one.points} != {1}]
+                if (key := (part.identity, part.name, name)) in chosen:
+                    chosen[key].append((night.date, value))
+    drawn = [Figure(table, name, tuple(points)) for (_, table, name), points in chosen.items()]
+    return [figure for figure in drawn if not _always_one_row(figure)]
+
+
+def _always_one_row(figure: Figure) -> bool:
+    return figure.name == "rows" and {value for _, value in figure.points} == {1}
 
 
 def _of(part: Part) -> dict[str, float]:

@@ -8,7 +8,7 @@ from math import log
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lastgood.resilience.history.band import ANY, Outlier, Tolerance, outlier
+from lastgood.resilience.history.band import ANY, Outlier, Tolerance, middle, outlier
 from lastgood.resilience.history.columns import HIDDEN
 from lastgood.resilience.history.rhythm import RECENT, Rhythm
 from lastgood.resilience.history.structs import Column, Finding
@@ -53,17 +53,16 @@ class Case(Struct, frozen=True):
 
     @property
     def alike(self) -> dict[int, Column]:
+        """The earlier nights on which it held the same kind of value."""
         return {at: old for at, old in self.earlier.items() if old.kind == self.new.kind}
 
     def never(self, happened: Callable[[Column], bool | None], least: int = 1) -> int:
-        told: list[bool | None] = [None] * len(self.rhythm.nights)
-        for at, old in self.earlier.items():
-            told[at] = happened(old)
-        return self.rhythm.never(told, least)
+        """As Rhythm.never. `happened` gives None for a night that cannot tell."""
+        return self.rhythm.never({at: happened(old) for at, old in self.earlier.items()}, least)
 
     def outlier(self, of: Callable[[Column], float], tolerance: Tolerance) -> Outlier | None:
         series = {at: of(old) for at, old in self.alike.items()}
-        if not (tolerance.linear or tolerance.soft):
+        if not (tolerance.linear or tolerance.soft):  # 0 has no logarithm
             series = {at: value for at, value in series.items() if value}
         return outlier(of(self.new), series, tolerance, self.rhythm)
 
@@ -74,15 +73,17 @@ def column_finding(case: Case) -> Finding | None:
 
 
 def _emptied(case: Case) -> Finding | None:
+    """It is empty in every row, or in far more than usual."""
     new = case.new
     if not new.empty:
         return None
     shares = {at: old.empty for at, old in case.earlier.items()}
-    usual = sorted(shares.values())[len(shares) // 2]
+    usual = middle(shares.values())
     if new.kind == "empty":
         # A column that is seldom filled may well be empty in a few rows.
         sure = usual < 0.5 or case.rows * (1 - usual) >= 50
-        if sure and (nights := case.never(lambda old: old.kind == "empty", 1 if usual < 0.1 else 3)):
+        least = 1 if usual < 0.1 else 3
+        if sure and (nights := case.never(lambda old: old.kind == "empty", least)):
             message = f"{new.name} is empty in every row, and had values {case.rhythm.lately(nights)}"
             return finding("empty", new.name, message, "up")
         return None
@@ -101,6 +102,7 @@ def _emptied(case: Case) -> Finding | None:
 
 
 def _retyped(case: Case) -> Finding | None:
+    """It holds another kind of value, in most cells or in more than usual."""
     new = case.new
     before = [old for old in case.earlier.values() if old.kind != "empty"]
     if not before or new.empty > 0.9:
@@ -124,13 +126,16 @@ def _retyped(case: Case) -> Finding | None:
 
 
 def _constant(case: Case) -> Finding | None:
+    """It used to vary, and now has one value."""
     new = case.new
     if new.commonest < 1 or case.filled < _FEW:
         return None
-    # It has to be beyond chance that so many cells agree.
-    shares = sorted(old.commonest for old in case.earlier.values() if old.kind != "empty")
-    if not shares or shares[len(shares) // 2] > 0.8 or shares[len(shares) // 2] ** (case.filled - 1) > 0.005:
+    shares = [old.commonest for old in case.earlier.values() if old.kind != "empty"]
+    if not shares:
         return None
+    usual = middle(shares)
+    if usual > 0.8 or usual ** (case.filled - 1) > 0.005:
+        return None  # so many cells may agree by chance
     if not (nights := case.never(lambda old: None if old.kind == "empty" else old.commonest > 0.95)):
         return None
     what = "0" if new.kind == "number" and not new.largest else "the same"
@@ -139,6 +144,7 @@ def _constant(case: Case) -> Finding | None:
 
 
 def _signed(case: Case) -> Finding | None:
+    """Far more or fewer of its numbers are negative."""
     new = case.new
     if not new.largest:
         return None
@@ -146,7 +152,7 @@ def _signed(case: Case) -> Finding | None:
     if case.filled < _FEW:
         # A figure that comes near 0 may cross it.
         sizes = [old.typical for old in earlier.values()]
-        if len(sizes) < 3 or min(sizes) * 4 < sorted(sizes)[len(sizes) // 2] or new.typical * 2 < min(sizes):
+        if len(sizes) < 3 or min(sizes) * 4 < middle(sizes) or new.typical * 2 < min(sizes):
             return None
     shares = {at: old.negative for at, old in earlier.items()}
     if not (odd := outlier(new.negative, shares, _SIGN, case.rhythm)):
@@ -160,24 +166,16 @@ def measures(name: str) -> bool:
 
 
 def _total(case: Case) -> Finding | None:
+    """In a short table, its total is far from the usual."""
     new, before = case.new, case.alike.values()
     if case.rows > _SUMMARY or not case.usual_rows or not before or not measures(new.name):
         return None
     if new.negative or any(old.negative for old in before):
         return None  # a total of gains and losses can be anything
-    totals = sorted(old.total for old in before)
-    if not (usual := totals[len(totals) // 2]):
+    totals = [old.total for old in before]
+    if not middle(totals):
         return None
-    counted = new.whole and all(old.whole for old in before)
-    # A figure that jumps about comes near 0 now and then, and that is no great fall.
-    jumps = sorted(abs(later.total - old.total) for old, later in pairwise(before)) or [usual / 4]
-    jump = jumps[(len(jumps) - 1) // 2]
-    soft = max(5 if counted else usual / 1000, 3 * jump * min(1, jump / usual))
-    tolerance = replace(_TOTAL, soft=soft, counted=counted)
-    if jump > usual / 4:
-        tolerance = replace(tolerance, steps=2)
-    if usual < 30 and counted:
-        tolerance = replace(tolerance, rise=log(10))  # a few errors or refunds come in bursts
+    tolerance = _for_totals(totals, counted=new.whole and all(old.whole for old in before))
     if not (odd := case.outlier(lambda one: one.total, tolerance)):
         return None
     subject = new.name if case.rows == 1 else f"the total of {new.name}"
@@ -185,14 +183,31 @@ def _total(case: Case) -> Finding | None:
     return charted("level", new.name, message, odd)
 
 
+def _for_totals(totals: list[float], counted: bool) -> Tolerance:
+    """A figure that jumps about comes near 0 now and then, and that is no great fall."""
+    usual = middle(totals)
+    jumps = sorted(abs(later - sooner) for sooner, later in pairwise(totals)) or [usual / 4]
+    jump = jumps[(len(jumps) - 1) // 2]
+    soft = max(5 if counted else usual / 1000, 3 * jump * min(1, jump / usual))
+    tolerance = replace(_TOTAL, soft=soft, counted=counted)
+    if jump > usual / 4:
+        tolerance = replace(tolerance, steps=2)
+    if usual < 30 and counted:
+        tolerance = replace(tolerance, rise=log(10))  # a few errors or refunds come in bursts
+    return tolerance
+
+
 def _scale(case: Case) -> Finding | None:
+    """Its typical number is many times off, as after a change of unit."""
     new = case.new
     few = case.filled < _FEW or new.commonest > 0.8
     if not new.typical or (few and not measures(new.name)):
         return None
-    tolerance = replace(_SCALE, fall=ANY, rise=log(30)) if few else _SCALE
-    if few and case.filled >= _FEW:
-        tolerance = replace(tolerance, fall=log(30))
+    tolerance = _SCALE
+    if case.filled < _FEW:
+        tolerance = replace(_SCALE, fall=ANY, rise=log(30))
+    elif few:
+        tolerance = replace(_SCALE, fall=log(30), rise=log(30))
     if not (odd := case.outlier(lambda one: one.typical, tolerance)):
         return None
     message = f"{new.name} is {times_usual(odd)}: typically {figure(new.typical)}, {against(odd)}"
@@ -221,6 +236,7 @@ def _length(case: Case) -> Finding | None:
 
 
 def _groups(case: Case) -> Finding | None:
+    """A value that always had rows, such as one shop, has none."""
     new = case.new
     known = [old.groups for old in case.alike.values() if old.groups][-RECENT:]
     if not known or not new.groups:
@@ -232,7 +248,8 @@ def _groups(case: Case) -> Finding | None:
         share = min(old[label] for old in known if label in old)
         each_once = len(known[-1]) * share > 0.9
         beyond_chance = share >= 0.03 and share * case.rows >= 5 + 30 / len(known)
-        if (beyond_chance or (fixed and (each_once or share >= 0.03))) and (had := _always_had(case, label)):
+        expected = beyond_chance or (fixed and (each_once or share >= 0.03))
+        if expected and (had := _always_had(case, label)):
             missing.append(label)
             nights = had
     if not missing:
@@ -248,6 +265,7 @@ def _always_had(case: Case, label: str) -> int:
 
 
 def _hours(case: Case) -> Finding | None:
+    """Its times cover less of the day, as after a load that stopped half way."""
     new = case.new
     if not new.half_hours or case.filled < 12 or not case.usual_rows:
         return None
@@ -259,13 +277,11 @@ def _hours(case: Case) -> Finding | None:
 
 
 def _stalled(case: Case) -> Finding | None:
+    """Its latest date did not advance, and always has."""
     new, alike = case.new, case.alike
     if not alike or case.rhythm.untried or new.newest > alike[max(alike)].newest:
         return None
-    stood: list[bool | None] = [None] * len(case.rhythm.nights)
-    for at, old in alike.items():
-        if at - 1 in alike:
-            stood[at] = old.newest <= alike[at - 1].newest
+    stood = {at: old.newest <= alike[at - 1].newest for at, old in alike.items() if at - 1 in alike}
     if not (nights := case.rhythm.never(stood, least=10)):
         return None
     message = f"the latest {new.name} is only {new.newest}, and it advanced {case.rhythm.lately(nights)}"

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from lastgood.resilience.history.structs import Column
 
 NULLS = frozenset({"", "NULL", "null", "\\N", "NaN", "nan", "NaT", "<NA>"})
@@ -32,19 +34,25 @@ def describe(name: str, cells: Iterable[str], weight: float = 1) -> Column:
     if not filled:
         return Column(name)
     empty, commonest = _short(1 - filled / rows), _short(max(counts.values()) / filled)
+    column = Column(name, empty=empty, commonest=commonest)
     numbers = _numbers(counts)
-    if (numeric := len(numbers)) * 2 > filled:
-        stray = _short(1 - numeric / filled)
-        return Column(name, "number", empty, stray, commonest, *_sizes(numbers, weight))
+    if len(numbers) * 2 > filled:
+        column = replace(column, kind="number", stray=_short(1 - len(numbers) / filled))
+        return _with_sizes(column, numbers, weight)
     times = list(filter(_DATE.match, counts))
-    if (timed := sum(map(counts.__getitem__, times))) * 2 > filled:
-        stray, newest = _short(1 - timed / filled), max(times)[:19]
-        return Column(name, "time", empty, stray, commonest, half_hours=_half_hours(times), newest=newest)
-    length = _short(sum(len(text) * count for text, count in counts.items()) / filled)
-    stray = _short((numeric + timed) / filled)
-    groups = _groups(name, counts, rows)
-    return Column(
-        name, "text", empty, stray, commonest, length, half_hours=_half_hours(counts), groups=groups
+    timed = sum(counts[time] for time in times)
+    if timed * 2 > filled:
+        stray = _short(1 - timed / filled)
+        return replace(
+            column, kind="time", stray=stray, half_hours=_half_hours(times), newest=max(times)[:19]
+        )
+    return replace(
+        column,
+        kind="text",
+        stray=_short((len(numbers) + timed) / filled),
+        typical=_short(sum(len(text) * count for text, count in counts.items()) / filled),
+        half_hours=_half_hours(counts),
+        groups=_groups(name, counts, rows),
     )
 
 
@@ -83,17 +91,23 @@ def _numbers(counts: Counter[str]) -> list[float]:
     return numbers
 
 
-def _sizes(numbers: list[float], weight: float) -> tuple[float, float, float, float, bool]:
-    """The fields of Column from `typical` to `whole`."""
-    if not (sizes := list(map(abs, filter(None, numbers)))):
-        return 0, 0, 0, 0, True
-    typical = math.exp(sum(map(math.log, sizes)) / len(sizes))
-    negative = sum(value < 0 for value in numbers) / len(sizes) if min(numbers) < 0 else 0
-    whole = all(map(float.is_integer, sizes))
-    return _short(typical), _short(sum(numbers) * weight, 10), _short(max(sizes), 6), _short(negative), whole
+def _with_sizes(column: Column, numbers: list[float], weight: float) -> Column:
+    sizes = list(map(abs, filter(None, numbers)))
+    if not sizes:
+        return replace(column, whole=True)
+    negatives = sum(value < 0 for value in numbers)
+    return replace(
+        column,
+        typical=_short(math.exp(sum(map(math.log, sizes)) / len(sizes))),
+        total=_short(sum(numbers) * weight, 10),
+        largest=_short(max(sizes), 6),
+        negative=_short(negatives / len(sizes)),
+        whole=all(map(float.is_integer, sizes)),
+    )
 
 
 def _half_hours(texts: Iterable[str]) -> int:
+    """In how many of the day's half hours some text has a time."""
     if not (lines := "\n".join(text[:30] for text in texts if ":" in text)):
         return 0
     clocks = set(re.findall(_CLOCK, lines))
@@ -114,4 +128,5 @@ def _label(column: str, text: str) -> str:
 
 
 def _short(value: float, digits: int = 4) -> float:
+    """Rounded to so many significant digits, which keeps a stored profile small."""
     return float(f"{value:.{digits}g}")

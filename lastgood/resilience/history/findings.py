@@ -36,9 +36,9 @@ def findings(new: Night, earlier: Sequence[Night], rules: Rules) -> list[Finding
     for part, before in zip(new.profile.parts, histories, strict=True):
         own = list(stated.breached(part, before, earlier, rules))
         if column_key(part.name) not in ignored:
-            own += _compared(part, _without_trials(part, before), rhythm, rules, ignored)
+            own += _compared(part, _without_placeholders(part, before), rhythm, rules, ignored)
         found += (_placed(one, part, len(histories) > 1) for one in own)
-    if earlier and not (rules.allow_empty and not _holding(new.profile)):
+    if earlier and not (rules.allow_empty and not _filled_parts(new.profile)):
         found += _shrunk_folder(new.profile, rhythm, rules)
         found += _missing_parts(new.profile, rhythm, ignored)
         found = found or list(_hollowed(new.profile, rhythm, rules))
@@ -65,6 +65,7 @@ def _key(part: Part) -> tuple[str, str]:
 
 
 def _histories(new: Profile, earlier: Sequence[Night]) -> list[Earlier]:
+    """For each of tonight's parts, the same part on the earlier nights that had it."""
     histories: dict[tuple[str, str], Earlier] = {_key(part): {} for part in new.parts}
     for at, night in enumerate(earlier):
         for part in night.profile.parts:
@@ -73,26 +74,25 @@ def _histories(new: Profile, earlier: Sequence[Night]) -> list[Earlier]:
     return [histories[_key(part)] for part in new.parts]
 
 
-def _without_trials(new: Part, earlier: Earlier) -> Earlier:
-    """A job's first output or two are often a placeholder, or a trial on a few rows."""
+def _without_placeholders(new: Part, earlier: Earlier) -> Earlier:
+    """Leave out a job's first output or two if they are tiny: they were made to try the job out."""
     amounts = [part.rows or part.size for part in (*earlier.values(), new)]
-    real = amounts[min(2, len(amounts) - 1) :][:3]
-    trials = 0
-    while trials < min(2, len(earlier)) and amounts[trials] * 5 <= min(real) and min(real) >= 10:
-        trials += 1
-    return dict(list(earlier.items())[trials:])
+    real = min(amounts[2:5] or amounts[-1:])
+    kept = dict(earlier)
+    for at, amount in zip(earlier, amounts[:2], strict=False):
+        if real < 10 or amount * 5 > real:
+            break
+        del kept[at]
+    return kept
 
 
 def _placed(one: Finding, part: Part, several: bool) -> Finding:
+    """A finding with its table, which the message names if there are several."""
     message = f"{part.name}: {one.message}" if part.name and several else one.message
     return replace(one, table=part.name, message=message, cause=f"{part.identity or part.name}:{one.cause}")
 
 
-def _told(earlier: dict[int, bool], rhythm: Rhythm) -> list[bool | None]:
-    return [earlier.get(at) for at in range(len(rhythm.nights))]
-
-
-def _holding(profile: Profile) -> set[str]:
+def _filled_parts(profile: Profile) -> set[str]:
     return {part.name for part in profile.parts if part.rows or part.size}
 
 
@@ -121,7 +121,7 @@ def _missing_parts(new: Profile, rhythm: Rhythm, ignored: set[str]) -> Iterator[
         return
     if any(part.identity for part in (*new.parts, *profiles[-1].parts)):
         return  # a report's queries come and go only when someone edits them
-    gone = _gone(dict(enumerate(map(_holding, profiles))), {part.name for part in new.parts}, rhythm)
+    gone = _gone(dict(enumerate(map(_filled_parts, profiles))), {part.name for part in new.parts}, rhythm)
     if gone := [name or "its usual content" for name in gone if column_key(name) not in ignored]:
         yield finding("missing", None, f"the output lacks {listed(gone)}, which it had the time before")
 
@@ -130,13 +130,14 @@ def _gone(earlier: dict[int, set[str]], present: set[str], rhythm: Rhythm) -> li
     """The names that were always there, unless names come and go in this job."""
     sets = list(earlier.values())
     lost = sorted(sets[-1] - present)
-    if not lost or sum(bool(old - later) for old, later in pairwise(sets[-8:])) > 2:
+    nights_with_a_loss = sum(bool(old - later) for old, later in pairwise(sets[-8:]))
+    if not lost or nights_with_a_loss > 2:
         return []
     gone = []
     for name in lost:
         first = next(at for at, names in earlier.items() if name in names)
         absent = {at: name not in names for at, names in earlier.items() if at >= first}
-        if rhythm.never(_told(absent, rhythm), least=1 if first == min(earlier) else 2):
+        if rhythm.never(absent, least=1 if first == min(earlier) else 2):
             gone.append(name)
     return gone
 
@@ -168,17 +169,18 @@ def _compared(
         return
     volume = [*_duplicates(new, filled, rhythm), *_rows(new.rows, filled, rhythm)]
     yield from volume
-    yield from _columns(new, filled, rhythm, ignored, not volume)
+    yield from _columns(new, filled, rhythm, ignored, usual_rows=not volume)
 
 
 def _no_rows(earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
-    if nights := rhythm.never(_told({at: not old.rows for at, old in earlier.items()}, rhythm)):
+    if nights := rhythm.never({at: not old.rows for at, old in earlier.items()}):
         fewest = min([old.rows for old in earlier.values() if old.rows][-nights:])
         message = f"the output has no records, and had at least {fewest:,} {rhythm.lately(nights)}"
         yield finding("no_rows", None, message)
 
 
 def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
+    """The rows are those of an earlier night, in a job whose rows have always been new."""
     same = [at for at, old in earlier.items() if (old.digest, old.rows) == (new.digest, new.rows)]
     # A few small counts may come out the same by chance.
     telling = (new.rows or 0) >= 5 or any(one.largest >= 10_000 or one.newest for one in new.columns)
@@ -192,7 +194,7 @@ def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
         seen.add(old.digest)
     # Rows with dates that moved on are sooner known to be each night's own.
     dated = len({tuple(one.newest for one in old.columns) for old in list(earlier.values())[-3:]}) == 3
-    if rhythm.untried or not (nights := rhythm.never(_told(repeated, rhythm), least=2 if dated else 4)):
+    if rhythm.untried or not (nights := rhythm.never(repeated, least=2 if dated else 4)):
         return None
     day = rhythm.nights[same[-1]].date
     return finding("repeat", None, f"the rows are the same as on {day}, and were new {rhythm.lately(nights)}")
@@ -201,9 +203,12 @@ def _repeat(new: Part, earlier: Earlier, rhythm: Rhythm) -> Finding | None:
 def _duplicates(new: Part, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
     shares = {at: old.duplicates for at, old in earlier.items()}
     rows = new.rows or 0
-    if not new.duplicates or (new.duplicates * rows < 1.5 and (len(shares) < 14 or any(shares.values()))):
+    always_distinct = len(shares) >= 14 and not any(shares.values())
+    only_one = new.duplicates * rows < 1.5
+    if not new.duplicates or (only_one and not always_distinct):
         return
-    if odd := outlier(new.duplicates, shares, replace(_DUPLICATES, early=min(0.4, 0.02 + 4 / rows)), rhythm):
+    tolerance = replace(_DUPLICATES, early=min(0.4, 0.02 + 4 / rows))
+    if odd := outlier(new.duplicates, shares, tolerance, rhythm):
         message = f"{percent(new.duplicates)} of the rows repeat another, {against(odd, percent)}"
         yield charted("duplicates", None, message, odd)
 
@@ -214,7 +219,7 @@ def _rows(rows: int, earlier: Earlier, rhythm: Rhythm) -> Iterator[Finding]:
 
 
 def _columns(
-    new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str], usual: bool
+    new: Part, earlier: Earlier, rhythm: Rhythm, ignored: set[str], usual_rows: bool
 ) -> Iterator[Finding]:
     histories: dict[str, dict[int, Column]] = {column.name: {} for column in new.columns}
     any_case = {name.casefold(): history for name, history in histories.items()}
@@ -230,7 +235,7 @@ def _columns(
         before = histories[column.name]
         if not before or (ignored and column_key(column.name) in ignored):
             continue
-        if one := column_finding(Case(column, new.rows or 0, before, rhythm, usual)):
+        if one := column_finding(Case(column, new.rows or 0, before, rhythm, usual_rows)):
             yield one
 
 

@@ -76,6 +76,7 @@ def _phrases(text: str) -> Iterator[int]:
 
 
 def _kept(before: str, after: str) -> float:
+    """The share of `before` that is still in `after`."""
     # Whole lines that are still there need no closer look.
     old_lines, new_lines = set(before.splitlines()), set(after.splitlines())
     gone = "\n".join(line for line in before.splitlines() if line not in new_lines)
@@ -88,6 +89,7 @@ def _kept(before: str, after: str) -> float:
 
 
 def _elision(before: str, after: str) -> str | None:
+    """A new line such as "(rest unchanged)", where old lines have gone."""
     old_lines, new_lines = set(before.splitlines()), after.splitlines()
     if old_lines.issubset(new_lines):
         return None
@@ -96,7 +98,10 @@ def _elision(before: str, after: str) -> str | None:
 
 
 def _written_anew(earlier_kept: Sequence[float], before: str, after: str) -> bool:
-    """Even then, a file that has grown to far more than the job writes holds someone else's text."""
+    """Whether this job usually replaces its notes whole, so that losing the old text is no news.
+
+    Not if the file has grown to far more than the job writes: then it holds someone else's text.
+    """
     recent = earlier_kept[-7:]
     anew = sum(kept < _MUCH for kept in recent)
     return anew * 2 >= max(len(recent), 1) and len(after) * 4 > len(before)

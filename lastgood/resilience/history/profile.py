@@ -16,7 +16,7 @@ from lastgood.resilience.history.columns import describe
 from lastgood.resilience.history.nesting import flattened, tables_of
 from lastgood.resilience.history.sampling import Sample, sample
 from lastgood.resilience.history.structs import Column, Part, Profile, Rules
-from lastgood.resilience.suffixes import FORMATS, Format
+from lastgood.resilience.suffixes import Format, format_named
 
 MAX_PARTS = 24  # files of a folder, sheets or queries
 MAX_COLUMNS = 200  # of a table; later ones are seen only by the user's rules
@@ -45,20 +45,27 @@ def profile(path: Path, rules: Rules, scratch: Path | None = None) -> Profile:
         parts, partial = _bounded(_parts(path, rules, scratch), rules)
         return Profile(path.stat().st_size, parts, partial=partial)
     files = sorted(file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
-    names = {file: bytes(file.relative_to(path)).decode(errors="replace") for file in files}
-    # Of files whose names differ only in the date, the latest stands for all.
-    latest = {undated(name): file for file, name in names.items()}
-    order = sorted(latest.items(), key=lambda named: not _may_hold_tables(named[1]))
-    if rules.not_null or rules.unique:
-        order += [(name, file) for file, name in names.items() if latest[undated(name)] != file]
-    every = (
-        replace(part, name=f"{name}: {part.name}" if part.name else name)
-        for name, file in order
-        for part in _parts(file, rules, scratch)
-        if name in latest or part.breaches
-    )
-    parts, partial = _bounded(every, rules)
+    parts, partial = _bounded(_parts_of_folder(path, files, rules, scratch), rules)
     return Profile(sum(file.stat().st_size for file in files), parts, len(files), partial)
+
+
+def _parts_of_folder(folder: Path, files: list[Path], rules: Rules, scratch: Path | None) -> Iterator[Part]:
+    """Tables first. Of files whose names differ only in the date, the latest stands for all."""
+    names = {file: bytes(file.relative_to(folder)).decode(errors="replace") for file in files}
+    latest = {undated(name): file for file, name in names.items()}
+    for name, file in sorted(latest.items(), key=lambda named: not _may_hold_tables(named[1])):
+        for part in _parts(file, rules, scratch):
+            yield _in_file(part, name)
+    if not (rules.not_null or rules.unique):
+        return
+    # The user's rules hold for the older files too.
+    for file, name in names.items():
+        if latest[undated(name)] != file:
+            yield from (_in_file(part, name) for part in _parts(file, rules, scratch) if part.breaches)
+
+
+def _in_file(part: Part, file_name: str) -> Part:
+    return replace(part, name=f"{file_name}: {part.name}" if part.name else file_name)
 
 
 def profile_results(results: Iterable[Result], rules: Rules) -> Profile:
@@ -90,6 +97,7 @@ def _bounded(parts: Iterator[Part], rules: Rules) -> tuple[tuple[Part, ...], boo
 
 
 def undated(name: str) -> str:
+    """A name with its dates and random ids masked, so that it is the same each night."""
     if not re.search(r"\d{4}|\d[a-f]", name):
         return name
     return re.sub(_STAMP, "{date}", re.sub(_RANDOM, "*", name))
@@ -103,7 +111,7 @@ def _may_hold_tables(file: Path) -> bool:
 
 def _parts(file: Path, rules: Rules, scratch: Path | None) -> Iterator[Part]:
     source = Source(file)
-    format = FORMATS.get("." + (rules.format or "").lower().lstrip("."), source.meaning.format)
+    format = format_named(rules.format) or source.meaning.format
     size = file.stat().st_size
     whole_at_once = format is Format.JSON or source.suffix == "xlsx"
     if whole_at_once and _bulk(source) > MAX_DOCUMENT and not rules.named:
@@ -151,6 +159,7 @@ def _part(table: Table, rules: Rules, scratch: Path | None, source: Source | Non
     if rules.named:
         from lastgood.resilience.history.counting import count
 
+        # A column that a rule names is listed even past MAX_COLUMNS, or it would seem to be lacking.
         named = set(map(column_key, rules.named))
         columns = {name: Column(name) for name in table.columns if column_key(name) in named} | columns
         breaches, totals = count(table, rules, scratch)

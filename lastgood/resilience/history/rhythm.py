@@ -1,6 +1,6 @@
 """Which of the earlier nights are like tonight: by weekday, by hour, and by place in the month."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -24,6 +24,8 @@ class Grouping(Struct, frozen=True):
 
 
 class Rhythm:
+    """Tonight among the earlier nights. Those are known everywhere by their position in `nights`."""
+
     def __init__(self, new: Night, earlier: Sequence[Night]) -> None:
         self.new, self.nights = new, earlier
         self.times = [night.slot.timestamp() for night in (*earlier, new)]
@@ -34,12 +36,7 @@ class Rhythm:
         self.groupings = [self._grouping(self.noun, lambda night: 0)]  # coarsest first
         self.month_ago: list[int] = []
         self.untried = False  # tonight is the first of a kind that often differs
-        self.week_ago = [
-            at
-            for at, night in enumerate(earlier)
-            if (night.date.weekday(), hourly and night.slot.hour)
-            == (new.date.weekday(), hourly and new.slot.hour)
-        ]
+        self.week_ago = [at for at, night in enumerate(earlier) if night.date.weekday() == new.date.weekday()]
         if daily:
             self._by_day()
         if hourly:
@@ -60,24 +57,26 @@ class Rhythm:
         both = self._grouping(hour.noun, lambda night: (night.slot.hour, night.date.weekday() >= 5))
         self.groupings += [hour, both]
         self.untried = not both.peers
-        self.week_ago += hour.peers[-1:]
+        self.week_ago = [at for at in self.week_ago if at in hour.peers] + hour.peers[-1:]
 
     def _grouping(self, noun: str, kind: Callable[[Night], Hashable]) -> Grouping:
         kinds, tonight = list(map(kind, self.nights)), kind(self.new)
         return Grouping(noun, kinds, [at for at, one in enumerate(kinds) if one == tonight])
 
-    def never(self, happened: Sequence[bool | None], least: int = 1) -> int:
-        """If something is new to this job, on how many nights it did not happen; otherwise 0.
+    def never(self, happened: Mapping[int, bool | None], least: int = 1) -> int:
+        """On how many recent nights something did not happen, or 0 if it is no news for this job.
 
-        None is a night that cannot tell. One approved night is no habit, unless it is the latest or
-        may be a weekly or monthly one.
+        `happened` is by the night's position. A night that is absent or None cannot tell. It takes `least`
+        nights without it to call it news.
         """
-        told = [at for at, one in enumerate(happened) if one is not None][-RECENT:]
+        told = sorted(at for at, did in happened.items() if did is not None)[-RECENT:]
         times = [at for at in told if happened[at]]
         if len(told) - len(times) < least or len(times) > 1:
             return 0
-        if any(happened[at] for at in (told[-1], *self.week_ago[-2:], *self.month_ago)):
+        # Once may be the start of a habit: if it was last night, or a week or a month ago.
+        if any(happened.get(at) for at in (told[-1], *self.week_ago[-2:], *self.month_ago)):
             return 0
+        # Any other time is passed over only if it was the first night, or a person had to approve it.
         if times and times[0] != told[0] and not self.nights[times[0]].approved:
             return 0
         return len(told) - len(times)
@@ -95,6 +94,7 @@ def _within(days: tuple[int, int]) -> Callable[[Night], bool]:
 
 
 def _same_place(then: date, today: date) -> bool:
+    """Whether `then` had the same place in an earlier month as `today` has in this one."""
     if (today - then).days < 25:
         return False
     return then.day == today.day or (_month_ends(then) and _month_ends(today))

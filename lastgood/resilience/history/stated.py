@@ -20,13 +20,20 @@ def unmatched(new: Profile, earlier: Sequence[Night], rules: Rules) -> Iterator[
     for rule, names in [*wanted, ("unique", rules.unique)]:
         if names and not any(table.issuperset(map(column_key, names)) for table in tables):
             yield _lacking(rule, names, new)
-    # A column may be ignored because it comes and goes.
-    unseen = {column_key(name): name for name in rules.ignore}
-    for profile in (new, *(night.profile for night in earlier)):
-        for part in profile.parts if unseen else ():
+    for name in _never_seen(rules.ignore, [new, *(night.profile for night in earlier)]):
+        yield _lacking("ignore", (name,), new)
+
+
+def _never_seen(names: Sequence[str], profiles: Sequence[Profile]) -> list[str]:
+    """Earlier nights count, since a column may be ignored just because it comes and goes."""
+    unseen = {column_key(name): name for name in names}
+    for profile in profiles:
+        if not unseen:
+            break
+        for part in profile.parts:
             for name in (part.name, *(column.name for column in part.columns)):
                 unseen.pop(column_key(name), None)
-    yield from (_lacking("ignore", (name,), new) for name in unseen.values())
+    return list(unseen.values())
 
 
 def _lacking(rule: str, names: Sequence[str], new: Profile) -> Finding:
@@ -80,7 +87,14 @@ def _changed(
         f"and max_change allows {percent(limit)}"
     )
     points = tuple((nights[at].date, old.total) for at, old in earlier.items())[-RECENT:]
-    cause = f"max_change:{name}:{verb}"
     return Finding(
-        "max_change", name, message, "", cause, True, points, new.total, last - allowed, last + allowed
+        "max_change",
+        name,
+        message,
+        cause=f"max_change:{name}:{verb}",
+        stated=True,
+        points=points,
+        value=new.total,
+        low=last - allowed,
+        high=last + allowed,
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from lastgood.resilience.history.band import Outlier
 from lastgood.resilience.history.structs import Finding
 
@@ -11,8 +13,9 @@ def finding(check: str, column: str | None, message: str, direction: str = "") -
 
 
 def charted(check: str, column: str | None, message: str, odd: Outlier) -> Finding:
-    cause = f"{check}:{column or ''}:{odd.direction}"
-    return Finding(check, column, message, "", cause, False, odd.points, odd.value, odd.low, odd.high)
+    """A finding with what a chart of it needs."""
+    plain = finding(check, column, message, odd.direction)
+    return replace(plain, points=odd.points, value=odd.value, low=odd.low, high=odd.high)
 
 
 def figure(value: float) -> str:
@@ -25,7 +28,9 @@ def percent(share: float) -> str:
 
 def against(odd: Outlier, show: Callable[[float], str] = figure) -> str:
     least, most = show(odd.least), show(odd.most)
-    return f"against {least if least == most else f'{least} to {most}'} {odd.when}"
+    if least == most:
+        return f"against {least} {odd.when}"
+    return f"against {least} to {most} {odd.when}"
 
 
 def times_usual(odd: Outlier) -> str:

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from lastgood.resilience.checks.impostors import likeness, what_it_looks_like
+from lastgood.resilience.checks.impostors import likeness
 from lastgood.resilience.checks.validate import Invalid, Rules, validate
 
 BRIEF = "# Brief\n" + "".join(f"- news item {n} of today\n" for n in range(40))
@@ -78,7 +78,7 @@ def test_what_may_be_an_error_is_named(saved, kind, name, encoding):
 
 
 def test_the_sentence_quotes_the_output(saved):
-    said = what_it_looks_like(saved("brief.md", "API Error: Rate limit reached\n"))
+    said = likeness(saved("brief.md", "API Error: Rate limit reached\n")).sentence
     assert said == 'the output looks like an error message: "API Error: Rate limit reached"'
 
 
@@ -111,14 +111,13 @@ ORDINARY = [
 
 def test_a_log_a_report_of_errors_and_prose_about_them_are_ordinary(saved, tmp_path):
     for name, text in ORDINARY:
-        assert what_it_looks_like(saved(name, text)) is None, text[:100]
-    assert what_it_looks_like(tmp_path) is None
+        assert likeness(saved(name, text)) is None, text[:100]
+    assert likeness(tmp_path) is None
 
 
 def test_a_page_that_closes_every_element_but_itself_may_be_cut(saved):
-    assert "cut short" in what_it_looks_like(
-        saved("a.html", PAGE.format("Sales").removesuffix("</body></html>"))
-    )
+    page = saved("a.html", PAGE.format("Sales").removesuffix("</body></html>"))
+    assert "cut short" in likeness(page).sentence
 
 
 FAILURE = "Code: 241. DB::Exception: Memory limit exceeded, would use 9 GiB. (MEMORY_LIMIT_EXCEEDED)"
