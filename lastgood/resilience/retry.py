@@ -80,7 +80,8 @@ class _Tries:
             return False
         from lastgood.resilience.errors.classify import classify
 
-        if vars(error).get("lastgood_spent_at", self.began) < self.began:  # an old error, raised anew
+        # An error object that used up an earlier call's retries may be raised again, and gets new ones.
+        if vars(error).get("lastgood_spent_at", self.began) < self.began:
             vars(error).pop("lastgood_verdict", None)
         verdict, wait = self.retrier.policy.after(state.attempt_number, classify(error, self.retrier.rules))
         if wait is None:

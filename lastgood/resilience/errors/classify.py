@@ -3,6 +3,7 @@
 An unknown failure is transient: a wrong "fatal" loses the night and a wrong "transient" costs seconds.
 """
 
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -55,10 +56,10 @@ def classify_exit(
     message = f"{ending}: {last.message}".removesuffix(": ")
     if overruled(last, rules):
         return replace(last, message=message)
-    if 64 <= returncode <= 78:
-        return Verdict(
-            "transient" if returncode == 75 else "fatal", "declared", message, last.retry_after, ending
-        )
+    if returncode == os.EX_TEMPFAIL:
+        return Verdict("transient", "declared", message, last.retry_after, ending)
+    if os.EX_USAGE <= returncode <= os.EX_CONFIG:  # the other codes of sysexits.h
+        return Verdict("fatal", "declared", message, last.retry_after, ending)
     if killer:
         return decided("killed", message, f"signal {killer}")
     if returncode in _EXITS:
@@ -67,7 +68,10 @@ def classify_exit(
 
 
 def _quoting(last: Verdict, stdout: str, staged: str, rules: Sequence[UserRule]) -> Verdict:
-    """Ordinary output can mention any error, so only a rule of the user's own may decide by it."""
+    """Where stderr gives no cause, quote one from stdout or the staged file.
+
+    Ordinary output can mention any error, so only a rule of the user's own may decide by it.
+    """
     said = "" if lines.noise(last.message) else last.message
     if lines.alarming(said) and not lines.closing(said):
         return last
@@ -89,6 +93,7 @@ def rule_fault(rule: UserRule, rules: Sequence[UserRule] = ()) -> str | None:
 
 
 def _chain(error: BaseException) -> Iterator[tuple[BaseException, bool]]:
+    """An error and those beneath it, each with whether `raise ... from` leads all the way to it."""
     link: BaseException | None = error
     stated, seen = True, set[int]()
     while link is not None and id(link) not in seen and len(seen) < _MAX_CHAIN:

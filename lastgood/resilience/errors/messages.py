@@ -9,7 +9,7 @@ from lastgood.resilience.errors.bodies import MAX_MESSAGE, own_words, wrapped
 from lastgood.resilience.errors.reasons import REASONS, decided
 from lastgood.resilience.errors.responses import (
     NO_RULE,
-    Finding,
+    Ruling,
     by_phrase,
     classify_http,
     read_answer,
@@ -69,33 +69,33 @@ def by_message(names: Sequence[str], message: str) -> Verdict:
     return decided(found.reason, shown, found.rule, stated_wait({}, (), words))
 
 
-def _by_reply_code(message: str) -> Finding | None:
+def _by_reply_code(message: str) -> Ruling | None:
     reply = re.search(_REPLY_CODE, message[:MAX_MESSAGE])
     if not reply:
         return None
     reasons = (reason for reason, pattern in REPLY_CODES if re.match(pattern, reply[1] or reply[2]))
-    return Finding(next(reasons, "unknown"), "mail or FTP reply code")
+    return Ruling(next(reasons, "unknown"), "mail or FTP reply code")
 
 
-def _by_bug(known: str, message: str) -> Finding | None:
+def _by_bug(known: str, message: str) -> Ruling | None:
     """The classes that mean a bug are also what code raises on a reply that it did not expect."""
     if known == "TypeError" and re.match(_FETCH_FAULT, message, re.MULTILINE):
-        return Finding("network", "a failed fetch")
+        return Ruling("network", "a failed fetch")
     if CLASSES.get(known) != "bug":
         return None
     if re.search(_DATA_FAULT, message):
-        return Finding("unknown", "unexpected data")
+        return Ruling("unknown", "unexpected data")
     return _by_class(known)
 
 
-def _by_system(known: str, message: str, words: str) -> Finding | None:
+def _by_system(known: str, message: str, words: str) -> Ruling | None:
     if CLASSES.get(known) == "network":
         words = message.lower()  # it quotes the error beneath it, and that is no echo
     return _by_errno(message) or by_phrase(words, PHRASES) or _by_class(known)
 
 
-def _by_class(known: str) -> Finding | None:
-    return Finding(CLASSES[known], f"exception {known}") if known else None
+def _by_class(known: str) -> Ruling | None:
+    return Ruling(CLASSES[known], f"exception {known}") if known else None
 
 
 def by_clickhouse_code(code: int, message: str) -> Verdict:
@@ -124,15 +124,16 @@ def _retold_answer(message: str) -> Verdict | None:
     return None
 
 
-def _by_errno(message: str) -> Finding | None:
+def _by_errno(message: str) -> Ruling | None:
     found = re.match(_ERRNO, message)
     if not found:
         return None
     name = found[2] or errno.errorcode.get(int(found[1]))
-    return Finding(ERRNOS[name], f"errno {name}") if name in ERRNOS else None
+    return Ruling(ERRNOS[name], f"errno {name}") if name in ERRNOS else None
 
 
-def _by_service_words(names: Sequence[str], message: str, words: str) -> Finding | None:
+def _by_service_words(names: Sequence[str], message: str, words: str) -> Ruling | None:
+    """By a service's codes and phrases, in an error that has no status. Only a clear sign counts."""
     codes = [*names[:1], *(code for code in re.findall(_CODE, message)[:10] if code.lower() in words)]
     body = {"message": words, "errors": [{"code": code} for code in codes]}
     found, _ = weigh(read_answer(None, None, body))
@@ -152,11 +153,14 @@ def by_chain(links: Iterable[tuple[Verdict, bool]]) -> Verdict:
             chosen = verdict
     # "Connection error." says little; the error at the bottom has the cause.
     root = next((one for one, _ in reversed(beneath) if one.reason == chosen.reason == "network"), chosen)
-    said = (root.message.partition(": ")[2] or root.message) in outer.message
-    return replace(chosen, message=outer.message if said else f"{outer.message} ({root.message})")
+    cause = root.message.partition(": ")[2] or root.message
+    if cause in outer.message:
+        return replace(chosen, message=outer.message)
+    return replace(chosen, message=f"{outer.message} ({root.message})")
 
 
 def _knows_better(inner: Verdict, stated: bool, outer: Verdict) -> bool:
+    """Whether an error's cause gives a better verdict than the error itself. `stated`: `raise ... from`."""
     if outer.spent or (inner.spent and stated):
         return not outer.spent
     if outer.reason == "unknown":

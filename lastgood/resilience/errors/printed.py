@@ -57,7 +57,7 @@ def _by_last_lines(lines: list[str], raised: Verdict | None, rules: Sequence[Use
 
 
 def _with_cause(last: Verdict, blocks: list[str], rules: Sequence[UserRule]) -> Verdict:
-    """`last` is the verdict on the last block, and may only be the result of what came before it."""
+    """Add the error before the last one, if that may be its cause. `last` is the last block's verdict."""
     *earlier, final = blocks
     if "Permission denied" in final and (faults := [one for one in earlier if re.search(_AGENT_FAULT, one)]):
         return overrule(decided("network", f"{faults[-1]} ({final})", "the ssh agent failed"), rules)

@@ -75,22 +75,32 @@ def _named(pairs: Pairs, now: float) -> Iterator[float]:
 
 
 def _span(text: str) -> float:
-    terms = re.findall(_TERM, text)
-    parts = (float(n) * (0.001 if unit[:3] in ("ms", "mil") else _SECONDS[unit[0]]) for n, unit in terms)
-    return round(sum(parts), 6)
+    """The seconds in a text such as "1m30s" or "2 hours and 5 minutes"."""
+    seconds = 0.0
+    for number, unit in re.findall(_TERM, text):
+        is_milli = unit.startswith(("ms", "mil"))
+        seconds += float(number) * (0.001 if is_milli else _SECONDS[unit[0]])
+    return round(seconds, 6)
 
 
 def _seconds(text: str, now: float, unit: float = 1) -> float | None:
     """A delay, a duration such as 6m0s, a Unix time or a date, as seconds from now."""
     text = text.strip()[:100]
     if re.fullmatch(r"\d+(\.\d+)?", text):
-        number = float(text)
-        wait = number / 1000 - now if number > 1e12 else number - now if number > 1e9 else number * unit
+        wait = _by_size(float(text), now, unit)
     elif re.fullmatch(_SPAN, text):
         wait = _span(text)
     else:
         wait = (_instant(text) or now) - now
     return round(wait, 6) if wait > 0 else None
+
+
+def _by_size(number: float, now: float, unit: float) -> float:
+    if number > 1e12:  # a Unix time in milliseconds
+        return number / 1000 - now
+    if number > 1e9:  # a Unix time
+        return number - now
+    return number * unit
 
 
 def _now(headers: Mapping[str, str]) -> float:
