@@ -22,7 +22,7 @@ def cycles(jobs: Mapping[str, Job]) -> Iterator[Mistake]:
 
 
 def whole(jobs: Mapping[str, Job]) -> dict[str, Job]:
-    """Those whose upstreams are all among `jobs`, and in no cycle."""
+    """The jobs whose upstreams, however far up, all exist and form no cycle."""
     sorter = TopologicalSorter({name: job.after for name, job in jobs.items()})
     with suppress(CycleError):  # it still gives the jobs that no cycle holds up
         sorter.prepare()

@@ -92,7 +92,7 @@ class Config:
         return self.jobs[name]
 
     def settings(self, series: Series) -> Job | None:
-        """What a `for_each` job asks before a slot is asked once, and what it does is done by each member."""
+        """The settings of a job or a member. With `for_each`, the job decides to run and the members work."""
         job = self.jobs.get(series.job)
         if job is None or not job.for_each:
             return job
@@ -125,7 +125,7 @@ class Config:
 
     @cached_property
     def upstreams(self) -> dict[str, frozenset[str]]:
-        """Every job whose slots each job shares by coming after it, directly or not."""
+        """For each job, all that it follows, directly or through others."""
         found: dict[str, frozenset[str]] = {}
         for name in self.order:
             direct = self.jobs[name].follows
@@ -152,7 +152,7 @@ class Config:
 
     def zone(self, name: str | None = None) -> ZoneInfo:
         """A job's zone, which a dependant inherits, or else the project's."""
-        named = self._zones.get((name or "").partition(":")[0])
+        named = self._zones.get(_job_of(name or ""))
         return ZoneInfo(named) if named else self._zone
 
     @cached_property
@@ -189,14 +189,13 @@ class Config:
         """The schedule that gives a job its slots: its own, or that of its chain's root."""
         from lastgood.cron import Schedule
 
-        root = self.roots[name.partition(":")[0]]
+        root = self.roots[_job_of(name)]
         line = self.jobs[root].schedule
         return Schedule(line, self.zone(root)) if line else None
 
     def date_of(self, name: str, slot: datetime) -> date:
-        return slot.astimezone(self.zone(name)).date() + timedelta(
-            self.jobs[name.partition(":")[0]].date_offset
-        )
+        offset = self.jobs[_job_of(name)].date_offset
+        return slot.astimezone(self.zone(name)).date() + timedelta(offset)
 
     def destination(self, name: str, day: date, item: Mapping[str, Any] | None = None) -> str | None:
         """A job's output on a date, as written in the file. With `for_each`, only an item has one."""
@@ -204,3 +203,8 @@ class Config:
         if job.output and job.for_each:
             return fields.path(job.output, day, {**job.params, **item}) if item else None
         return job.output and job.output.format(date=day)
+
+
+def _job_of(name: str) -> str:
+    """The job's name in a member's, such as revenue in revenue:7."""
+    return name.partition(":")[0]

@@ -13,7 +13,7 @@ from msgspec import structs
 from lastgood.config import chains, fields, limits, places
 from lastgood.config.config import Config
 from lastgood.config.judge import JUDGE_OUTPUTS
-from lastgood.config.mistakes import Mistake, in_job
+from lastgood.config.mistakes import Mistake, Rule, in_job
 from lastgood.config.report import report_faults
 from lastgood.config.settings import KIND_OF_KEY, Job, Validate
 from lastgood.cron import Schedule
@@ -26,11 +26,12 @@ _TIME_OF_DAY = re.compile(r"\{date:[^}]*%[-_]?[HIMSTRXklsf]")
 _SCHEME = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
 _FILE_IN_SHELL = re.compile(r"(?<![\\$])\$\{file:[/~.]")  # bash would give an empty text
 
-Rule = tuple[str, object, str]  # a key, whether the rule is broken, and what to say then
-
 
 def mistakes(config: Config, partial: Collection[str]) -> Iterator[Mistake]:
-    """`partial` names the jobs that lack a key which their others depend on, and "" for the top keys."""
+    """`partial` names the jobs that lost a key to an earlier mistake, and has "" if the top keys did.
+
+    The rules that would only complain of that loss are skipped.
+    """
     for key, broken, text in _project_rules(config, "" in partial):
         if broken:
             yield Mistake(key, text)
@@ -60,6 +61,7 @@ def sound_part(config: Config) -> Config:
 
 
 def _rule(key: str, fault: str) -> Rule:
+    """A rule that is broken if there is a fault to tell of."""
     return key, fault, fault
 
 
@@ -120,11 +122,12 @@ def _job_rules(config: Config, name: str, job: Job, partial: bool) -> Iterator[R
     for field in ("output", "cwd", "venv"):
         yield _rule(field, places.path_fault(getattr(job, field)))
     yield from _job_references(config, job)
-    yield from _size_rules(job)
+    yield from _shell_rules(job)
     given = job.kind_keys
     if len(given) != 1:
         has = f"; it has {' and '.join(given)}" if given else ""
-        yield "", given or not partial, f"a job needs exactly one of {', '.join(KIND_OF_KEY)}{has}."
+        key_was_lost = partial and not given
+        yield "", not key_was_lost, f"a job needs exactly one of {', '.join(KIND_OF_KEY)}{has}."
         return
     yield from _running_rules(job)
     if not partial:
@@ -147,12 +150,13 @@ def _job_references(config: Config, job: Job) -> Iterator[Rule]:
         if other not in config.jobs:
             yield _rule("after", f"there is no job {other!r}.{suggest(other, config.jobs)}")
     for section in ("llm", "clickhouse", "db"):
-        if section == "db" or getattr(job, section) != "default":
-            yield _rule(section, _reference_fault(config, section, getattr(job, section)))
+        name = getattr(job, section)
+        if section == "db" or name != "default":  # every job has these defaults, also one that uses neither
+            yield _rule(section, _reference_fault(config, section, name))
 
 
-def _size_rules(job: Job) -> Iterator[Rule]:
-    """Of what a shell is started with."""
+def _shell_rules(job: Job) -> Iterator[Rule]:
+    """The text, variables and parameters of a command must be fit to start a shell with."""
     if not job.shell_texts:
         return
     for key, text in job.shell_texts.items():
@@ -207,9 +211,10 @@ def _output_rules(job: Job) -> list[Rule]:
 
 
 def _item_rules(job: Job) -> list[Rule]:
-    personal = [to for to in (job.deliver.recipients if job.deliver else ()) if fields.is_personal(to)]
     if job.for_each is None:
         return []
+    recipients = job.deliver.recipients if job.deliver else ()
+    personal = [to for to in recipients if fields.is_personal(to)]
     try:
         shared = job.output and not fields.named_in(job.output)
     except ValueError:

@@ -26,7 +26,7 @@ class Converted(Generic[T]):
 
 @dataclass(frozen=True)
 class _Misfit:
-    steps: list[str | int]  # the way to it
+    steps: list[str | int]  # the keys and list positions that lead to it
     text: str
     stray: bool = False  # a key that does not exist
 
@@ -36,7 +36,7 @@ def convert(value: Any, kind: type[T], key: str, unknown: Collection[str] = ()) 
     mistakes: list[Mistake] = []
     removed: list[str] = []
     lost: set[str] = set()
-    shifts: Counter[str] = Counter()
+    shifts: Counter[str] = Counter()  # how many entries each list has lost
     while len(removed) < MAX_MISTAKES:
         try:
             typed = msgspec.convert(value, kind, strict=False, dec_hook=lambda unit, text: unit.parse(text))
@@ -44,8 +44,9 @@ def convert(value: Any, kind: type[T], key: str, unknown: Collection[str] = ()) 
         except msgspec.ValidationError as error:
             misfit = _explain(str(error), kind)
         place = _key(key, misfit.steps, shifts)
-        follows = _covers(place, removed) or _covers(re.sub(r"\[\d+\]", "", place), unknown)
-        if misfit.stray or not follows:
+        # A table may not fit only because a key in it was removed above, or lacks a variable.
+        explained = _covers(place, removed) or _covers(re.sub(r"\[\d+\]", "", place), unknown)
+        if misfit.stray or not explained:
             mistakes.append(Mistake(place, misfit.text))
         if not misfit.steps:
             break

@@ -6,8 +6,13 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
 
-_KINDS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
-_KINDS |= {"sqlite": "sqlite"}
+_KINDS = {
+    "postgresql": "postgresql",
+    "postgres": "postgresql",
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "sqlite": "sqlite",
+}
 
 
 class Db(Struct, frozen=True, forbid_unknown_fields=True):

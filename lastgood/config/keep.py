@@ -40,7 +40,8 @@ def retained(newest_first: Sequence[date | None], tiers: Tiers) -> set[int]:
     None stands for a date from the future. It stays, and takes the place of no other.
     """
     dated = {position: day for position, day in enumerate(newest_first) if day}
-    staying = set(range(len(newest_first))) - set(list(dated)[tiers.last :])
+    staying = {position for position, day in enumerate(newest_first) if not day}
+    staying.update(list(dated)[: tiers.last])
     for tier, period_of in _PERIODS.items():
         wanted: int = getattr(tiers, tier)
         newest: dict[object, int] = {}

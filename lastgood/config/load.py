@@ -1,35 +1,32 @@
 """Read lastgood.toml and the files that it includes. Each mistake is reported with its file and its key."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from graphlib import CycleError, TopologicalSorter
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from lastgood.config import consistency, files
+from lastgood.config import consistency, files, inheritance
 from lastgood.config.channels import Notify, Telegram
 from lastgood.config.clickhouse import Database
 from lastgood.config.cluster import Cluster
 from lastgood.config.config import Config
 from lastgood.config.convert import convert
 from lastgood.config.db import Db
-from lastgood.config.environment import Variables, find_secrets, read_env_file
+from lastgood.config.environment import Variables, read_env_file
 from lastgood.config.llm import Model
 from lastgood.config.mistakes import MAX_MISTAKES, Mistake, in_job
 from lastgood.config.offsite import Offsite
+from lastgood.config.secrets import find_secrets
 from lastgood.config.sections import LISTS, SECTIONS
-from lastgood.config.settings import KIND_OF_KEY, OWN_CODE, Job, Top
+from lastgood.config.settings import KIND_OF_KEY, Job, Top
 from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import UserRule
 
 S = TypeVar("S", bound=Struct)
-_MERGED = ("env", "params", "validate")  # a job adds to these tables of [defaults]
 # Without one of these, a job's other keys cannot be judged against each other.
 _SHAPING = {*KIND_OF_KEY, "output", "for_each", "period", "schedule", "timezone", "after"}
 
@@ -67,6 +64,8 @@ def examine(file: Path, offline: bool = False) -> Reading:
 
 
 class _Reader:
+    """Reads on past each mistake, without the key at fault, so that one reading finds them all."""
+
     def __init__(self, file: Path, offline: bool) -> None:
         self.file, self.offline, self.files = file, offline, files.Files(file)
         self.raw = self.files.parse(file)
@@ -87,7 +86,7 @@ class _Reader:
         if self.lost[""] & {"database", "timezone"}:
             partial.add("")
         found = chain(self.mistakes, consistency.mistakes(config, partial))
-        if not self.has_all_jobs:
+        if not self.has_all_jobs:  # an upstream may be in the file that could not be read
             found = chain(mistake for mistake in found if not mistake.key.endswith(".after"))
         mistakes = [self.placed(mistake, config) for mistake in islice(found, MAX_MISTAKES)]
         if mistakes:
@@ -95,7 +94,7 @@ class _Reader:
         return Reading(config, mistakes, self.lacking, partial)
 
     def placed(self, mistake: Mistake, config: Config) -> Mistake:
-        """It may quote a value, and so a secret."""
+        """A mistake with its file, and with any secret that it quotes masked."""
         from lastgood.logs import Masker
 
         file = mistake.file or self.origins.get(mistake.job or "", self.file)
@@ -174,7 +173,10 @@ class _Reader:
         return self.section(table, kind, key) if table is self.raw[key] else None
 
     def section(self, table: dict[str, Any], kind: type[S], key: str, job: str | None = None) -> S | None:
-        """None if it lacks a variable: that stops only what uses it."""
+        """One table as its settings, with variables filled in and mistakes noted. `job` is its job, if any.
+
+        None if too little is left, or if it lacks a variable: that stops only what uses the table.
+        """
         filled: dict[str, Any] = {}
         lacking: dict[str, str] = {}
         unset = set()
@@ -237,48 +239,22 @@ class _Reader:
 
     def jobs(self, tables: dict[str, dict[str, Any]]) -> dict[str, Job]:
         defaults = self.defaults()
-        jobs = {name: self.job(name, defaults, table) for name, table in tables.items()}
-        # A dependant works on its upstream's data, and so on the same date, unless it says otherwise.
-        heirs = {
-            name: job.follows[:1]
-            for name, job in jobs.items()
-            if job.follows and "date_offset" not in tables[name]
-        }
-        with suppress(CycleError):  # it is named with the other mistakes
-            for name in TopologicalSorter(heirs).static_order():
-                if name in heirs and (upstream := jobs.get(heirs[name][0])):
-                    jobs[name] = structs.replace(jobs[name], date_offset=upstream.date_offset)
-        return jobs
+        jobs = {}
+        for name, table in tables.items():
+            merged = inheritance.with_defaults(table, defaults)
+            jobs[name] = self.section(merged, Job, f"jobs.{name}", name) or Job()
+        return inheritance.with_upstream_dates(jobs, tables)
 
     def defaults(self) -> dict[str, Any]:
         """A mistake among them is named once, and not again for each job."""
         table, before = self.table(self.raw.get("defaults", {}), "defaults"), len(self.mistakes)
         self.section(table, Job, "defaults")
         if len(self.mistakes) == before:
-            self.lost["defaults"] = set()  # a job that takes one that lacks a variable says so itself
+            # Those that only lack a variable are handed on, and stop just the jobs that take them.
+            self.lost["defaults"] = set()
         return {key: value for key, value in table.items() if key not in self.lost["defaults"]}
 
-    def job(self, name: str, defaults: Mapping[str, Any], table: dict[str, Any]) -> Job:
-        merged = {**defaults, **table}
-        for key in _MERGED:
-            if isinstance(defaults.get(key), dict) and isinstance(table.get(key), dict):
-                merged[key] = defaults[key] | table[key]
-        kinds = {kind for key, kind in KIND_OF_KEY.items() if key in merged}
-        output = merged.get("output", "")
-        for key, applies in (  # TOML has no null, so a job could not take these defaults back
-            ("schedule", "after" not in table),
-            ("venv", kinds & OWN_CODE),
-            ("keep_outputs", "{date" in str(output)),
-            ("approval", output or merged.get("approval") != "publish"),
-            ("validate", output),
-            ("summary", "report" in kinds),
-            ("template", "report" in kinds),
-        ):
-            if not applies and key not in table:
-                merged.pop(key, None)
-        return self.section(merged, Job, f"jobs.{name}", name) or Job()
-
     def is_partial(self, name: str) -> bool:
-        """Whether a key that others depend on is lost, also to a slip in its spelling."""
+        """Whether a job lost a key that its others depend on. A misspelt key counts as the one it is near."""
         lost = self.lost[f"jobs.{name}"] | self.lost["defaults"]
         return any(get_close_matches(key, _SHAPING, n=1, cutoff=0.7) for key in lost)

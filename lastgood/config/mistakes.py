@@ -5,6 +5,8 @@ from pathlib import Path
 
 MAX_MISTAKES = 200  # that are looked for
 
+Rule = tuple[str, object, str]  # a key, whether the rule is broken, and what to say then
+
 
 @dataclass(frozen=True)
 class Mistake:

@@ -1,4 +1,4 @@
-"""[[jobs.NAME.queries]] in lastgood.toml."""
+"""A report's keys in lastgood.toml: [[jobs.NAME.queries]], and what must hold between the others."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from lastgood.config.mistakes import Rule
+
 if TYPE_CHECKING:
     from lastgood.config.settings import Job
     from lastgood.cron import Schedule
-
-Rule = tuple[str, object, str]
 
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,8 +40,15 @@ class Probe(Struct, frozen=True, forbid_unknown_fields=True):
     """A query on the job's database, with a report's parameters."""
 
 
-_FORMATS = {"md": ".md", "markdown": ".md", "html": ".html", "htm": ".html", "json": ".json", "csv": ".csv"}
-_FORMATS |= {"xlsx": ".xlsx"}
+_FORMATS = {
+    "md": ".md",
+    "markdown": ".md",
+    "html": ".html",
+    "htm": ".html",
+    "json": ".json",
+    "csv": ".csv",
+    "xlsx": ".xlsx",
+}
 _SPANS = re.compile(r"\{\s*(start|end)\s*:")
 _SOME_DAY = datetime(2027, 1, 1, tzinfo=UTC)
 

@@ -225,7 +225,7 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def shell_texts(self) -> dict[str, str]:
-        """By their keys."""
+        """Each command that the job may run, by its key."""
         given = {
             "command": self.command,
             "wait_for": self.wait_for,
@@ -236,11 +236,12 @@ class Job(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def gated(self) -> bool:
+        """Whether `skip_if`, or an upstream on another schedule, has a say before the job starts."""
         return bool(self.skip_if or (self.schedule and self.after))
 
     @property
     def size_limit(self) -> float:
-        """Of its archive. Tiers are a promise, which only a limit that was stated too may cut short."""
+        """The most bytes that its archive may take. With tiers, only a stated `keep_size` limits it."""
         if self.keep_size is not None:
             return self.keep_size
         return math.inf if isinstance(self.keep, Tiers) else _KEEP_SIZE
