@@ -16,6 +16,7 @@ _ENTRY = re.compile(r"-?(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
 _REDIRECT = re.compile(r"""(?<![>\d&<=-])(?:1|&)?>(?![>&(])\s*((?:"[^"]*"|\$\([^)]*\)|`[^`]*`|[^\s;&|)])+)""")
 _DATE = re.compile(r"""(?:\$\(|`)date ["']?\+["']?([^)`"']+)["']?[)`]""")
 _USER_COLUMN = re.compile(r"(?i)#.*(?:dow|week|\*)\s+user(?:-?name)?\s+command.*")
+_DETACHES = r"\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d"
 _WORKERS = range(4, 257)  # from the default to the most that is allowed
 _OTHER_HOUR = (
     "Debian's and Ubuntu's cron ignore CRON_TZ. If that is your cron, the lines below ran by the host's "
@@ -55,8 +56,11 @@ def convert(text: str, system: bool = False) -> Converted:
     system = system or _is_system(lines, variables["PATH"])
     result, comments = Converted(), list[str]()
     for number, line in enumerate(lines, 1):
-        if not line or line.startswith("#"):
-            comments = [*comments, _comment(line)] if line else []
+        if not line:  # a comment belongs to a job only if it stands right above it
+            comments = []
+            continue
+        if line.startswith("#"):
+            comments.append(_comment(line))
             continue
         try:
             if variable := _VARIABLE.fullmatch(line):
@@ -114,12 +118,11 @@ def _job(
     # An unescaped % ends the command. What follows is its input, in which each further % ends a line.
     command, *given = (part.replace("\\%", "%") for part in re.split(r"(?<!\\)%", rest))
     name = names.name(command, set(result.jobs))
-    if re.search(r"\||(?<![2>])>(?![>&]|\s*/dev/null)", command.replace("||", "")):
-        env.setdefault("PYTHONUNBUFFERED", "")  # what it prints may be data, which needs Python's buffer
+    if _prints_data(command):
+        env.setdefault("PYTHONUNBUFFERED", "")  # unbuffered, Python would write data slowly
     hints = _hints(command, given)
     result.remarks += [f"Line {number} ({name}): {hint}" for hint in hints]
-    if _backgrounds(command):  # under cron, it would be left to finish
-        command += "\nwait" if command.rstrip().endswith("&") else "\nstatus=$?; wait; exit $status"
+    command = _waiting_for_background(command)
     stdin = "\n".join(given).removesuffix("\n") + "\n" if given else ""
     settings = {"schedule": schedule, "timezone": zone, "command": command, "stdin": stdin}
     body = _keys(settings, env) + [_comment(f"# {hint}") for hint in hints]
@@ -150,24 +153,33 @@ def _keys(settings: dict[str, str], env: dict[str, str]) -> list[str]:
     return [*lines, f"env = {{ {variables} }}", "retries = 0", 'timeout = "none"', 'catch_up = "none"']
 
 
+def _waiting_for_background(command: str) -> str:
+    """Cron leaves background work to finish, and lastgood would end it with the command."""
+    if not _backgrounds(command):
+        return command
+    if command.rstrip().endswith("&"):
+        return f"{command}\nwait"
+    return f"{command}\nstatus=$?; wait; exit $status"
+
+
+def _prints_data(command: str) -> bool:
+    """Whether stdout goes into a pipe, or replaces a file."""
+    return bool(re.search(r"\||(?<![2>])>(?![>&]|\s*/dev/null)", command.replace("||", "")))
+
+
 def _backgrounds(command: str) -> bool:
     unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\s#.*""", "_", command)
     return bool(re.search(r"(?<![&<>|])&(?![&>])", unquoted))
 
 
 def _hints(command: str, given: list[str]) -> list[str]:
+    """What to tell the user about a line. `given` is the input that followed a %."""
     hints = []
-    plain = re.sub(r"'[^']*'", "''", _DATE.sub(_date_field, command))
-    plain = re.sub(r'"[^"]*"', lambda quoted: "''" if ">" in quoted[0] else quoted[0], plain)
-    targets = [path.replace('"', "") for path in _REDIRECT.findall(plain)]
-    if files := [path for path in targets if not re.search(r"^/dev/|\.log$|^/var/log/|''", path)]:
-        path = files[-1].replace("${HOME}", "~").replace("$HOME", "~")
+    if path := _file_written(command):
         hints.append(
             f'to protect this file, set output = {_string(path)} and redirect to "$LASTGOOD_OUTPUT".'
         )
-    if _backgrounds(command) or re.search(
-        r"\b(nohup|setsid|disown|screen|tmux|service|daemonize)\b|init\.d", command
-    ):
+    if _backgrounds(command) or re.search(_DETACHES, command):
         hints.append(
             "nothing outlives its run. If this starts a server, or leaves work behind in the background, "
             "have it wait, leave it in cron or use systemctl."
@@ -175,6 +187,19 @@ def _hints(command: str, given: list[str]) -> list[str]:
     if given and (command.count("(") > command.count(")") or command.count("`") % 2):
         hints.append("its % is not escaped, so cron cut the command there, and so does this. Mend `command`.")
     return hints
+
+
+def _file_written(command: str) -> str:
+    """The last file that a redirection replaces, as an `output`. Logs and devices do not count."""
+    plain = _DATE.sub(_date_field, command)
+    # A > between quotes redirects nothing, so such texts are blanked to ''.
+    plain = re.sub(r"'[^']*'", "''", plain)
+    plain = re.sub(r'"[^"]*"', lambda quoted: "''" if ">" in quoted[0] else quoted[0], plain)
+    targets = [path.replace('"', "") for path in _REDIRECT.findall(plain)]
+    files: list[str] = [path for path in targets if not re.search(r"^/dev/|\.log$|^/var/log/|''", path)]
+    if not files:
+        return ""
+    return files[-1].replace("${HOME}", "~").replace("$HOME", "~")
 
 
 def _date_field(call: re.Match[str]) -> str:

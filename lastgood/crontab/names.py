@@ -45,7 +45,9 @@ def _work(command: str) -> list[str]:
     """The program that does the work, and its arguments."""
     steps = [words for step in _steps(command) if (words := _launched(step))]
     working = [words for words in steps if not re.fullmatch(_PREPARES, PurePosixPath(words[0]).name or ".")]
-    return next(iter(working or steps[::-1]), [])
+    if working:
+        return working[0]
+    return steps[-1] if steps else []
 
 
 def _steps(command: str) -> Iterator[list[str]]:
@@ -60,7 +62,7 @@ def _steps(command: str) -> Iterator[list[str]]:
 
 
 def _launched(words: list[str]) -> list[str]:
-    """A step's words from its real program on."""
+    """A step's words, without the variables and launchers before its program, such as `A=1 nice -n 5`."""
     launcher, skip = "", False
     for at, word in enumerate(words):
         program, before = PurePosixPath(word).name, words[at - 1] if at else ""
