@@ -6,22 +6,34 @@ Each case sets up a project and yields its steps in order. A step is a whole pro
 """
 
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks import rig
 from tests.support.judge_server import faithful
 from tests.support.model_server import ModelServer
+from tests.support.postgres import Postgres, missing
 
 LASTGOOD = str(Path(sys.executable).with_name("lastgood"))
 REVIEW = [("versions", "versions a"), ("diff", "diff a"), ("verify", "verify"), ("restore", "restore a")]
+# Both SQLite and PostgreSQL take this.
+ORDERS = """CREATE TABLE orders AS
+WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {size})
+SELECT n AS id, 'Customer ' || (n % 997) AS customer, n % 10000 / 100.0 AS amount FROM numbers"""
 
 
 def configure(folder, text):
     (folder / "lastgood.toml").write_text(f'timezone = "UTC"\n{text}')
+
+
+def backfill(nights):
+    return f"run a --from {datetime.now(UTC).date() - timedelta(nights - 1)}"
 
 
 def files(folder, size=300):
@@ -42,7 +54,7 @@ def rows(folder, size=100_000):
 def nights(folder, size=30):
     job = "command = 'seq 100 > $LASTGOOD_OUTPUT'\noutput = 'out.txt'\nappend = true\nschedule = '@daily'"
     configure(folder, f"[jobs.a]\n{job}\n[jobs.b]\nafter = ['a']\ncommand = 'true'")
-    yield "run --from", f"run a --from {datetime.now(UTC).date() - timedelta(size - 1)}"
+    yield "run --from", backfill(size)
     yield from [("runs", "runs --limit 0"), ("verify", "verify")]
 
 
@@ -86,6 +98,60 @@ def items(folder, size=500):
         yield from [("run", "run a"), ("run again", "run a")]
 
 
+def orders_in_sqlite(folder, size):
+    with closing(sqlite3.connect(folder / "shop.db")) as db:
+        db.execute(ORDERS.format(size=size))
+    return "sqlite:///shop.db"
+
+
+def report_on_orders(folder, url, output):
+    job = f"db = 'shop'\nsql = 'SELECT * FROM orders'\noutput = '{output}'"
+    configure(folder, f"db.shop.url = '{url}'\n[jobs.a]\n{job}")
+    yield from [("run", "run a"), ("run again", "run a")]
+
+
+def workbook(folder, size=5_000):
+    yield from report_on_orders(folder, orders_in_sqlite(folder, size), "a.xlsx")
+    yield "diff", "diff a"
+
+
+def sqlite(folder, size=50_000):
+    yield from report_on_orders(folder, orders_in_sqlite(folder, size), "a.csv")
+
+
+def postgres(folder, size=50_000):
+    with Postgres() as server:
+        server.execute(ORDERS.format(size=size))
+        yield from report_on_orders(folder, server.url(), "a.csv")
+
+
+def members(folder, size=20):
+    job = "command = 'seq 100 > $LASTGOOD_OUTPUT'\noutput = 'out/{item}.txt'"
+    configure(folder, f"[jobs.a]\n{job}\nfor_each = {list(range(size))}")
+    yield from [("run", "run a"), ("status", "status"), ("verify", "verify")]
+
+
+def offsite(folder, size=20):
+    job = "command = 'seq $LASTGOOD_RUN_ID 20000 > $LASTGOOD_OUTPUT'\noutput = 'out/{date}.txt'"
+    configure(folder, f"offsite.url = 'disk'\n[jobs.a]\n{job}\nschedule = '@daily'\nkeep = {size}")
+    yield "run --from", backfill(size)
+    yield "verify", "verify"
+    shutil.rmtree(folder / ".lastgood")
+    shutil.rmtree(folder / "out")
+    yield from [("recover", "recover"), ("restore", "restore a --date today")]
+
+
+def profiles(folder, size=20):
+    (folder / "job.py").write_text(
+        "def a(run):\n"
+        "  return [{'id': n, 'shop': f's{n % 7}', 'sum': n * run.id % 101} for n in range(1000 + run.id % 9)]"
+    )
+    job = f"call = 'job:a'\noutput = 'out.jsonl'\nschedule = '@daily'\nkeep = {size}"
+    configure(folder, f"[jobs.a]\n{job}\nvalidate.unusual = 'tell'")
+    yield "run --from", backfill(size)
+    yield from [("run again", "run a"), ("status", "status"), ("versions", "versions a")]
+
+
 CASES = {
     files: "A folder of files",
     rows: "Rows of a CSV file, in place",
@@ -95,11 +161,18 @@ CASES = {
     table: "Rows of an HTML report with a summary, from 100 times as many",
     memory: "Bytes that a prompt job reads and appends to",
     items: "Items judged",
+    workbook: "Rows of an Excel report",
+    sqlite: "Rows of a CSV report from SQLite",
+    members: "Members of a job",
+    offsite: "Versions, with an off-site copy in a folder",
+    profiles: "Nights of a table, each compared with the profiles of those before",
+    # Last, since its driver makes this process larger, and a child's peak memory starts from its parent's.
+    postgres: "Rows of a CSV report from PostgreSQL",
 }
 
 
 def measure(folder, command):
-    """Seconds, and the peak memory of the largest process in MiB."""
+    """The time, the CPU time, and the peak memory of the largest process."""
     arguments = command.split()
     with (folder / "processes.log").open("w") as log:
         started = time.perf_counter()
@@ -107,20 +180,25 @@ def measure(folder, command):
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0, (folder / "processes.log").read_text()[-2000:]
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return f"{seconds:.2f} s, CPU {cpu:.2f} s, {usage.ru_maxrss / 1024:.0f} MiB"
 
 
 def main(only=()):
     for case, title in CASES.items():
         if only and case.__name__ not in only:
             continue
+        if case is postgres and missing():
+            print(f"{title}: left out, as {missing()}")
+            continue
         usual, found = case.__defaults__[0], {}
         for size in (usual, 10 * usual):
-            for step, command in case(folder := rig.fresh("ten-times"), size):
-                found.setdefault(step, []).append("{:.2f} s, {:.0f} MiB".format(*measure(folder, command)))
+            folder = rig.fresh("ten-times")
+            for step, command in case(folder, size):
+                found.setdefault(step, []).append(measure(folder, command))
         print(f"{title}: {usual:,} and {10 * usual:,}")
         for step, figures in found.items():
-            print(f"  {step:15} {figures[0]:20} {figures[1]}", flush=True)
+            print(f"  {step:15} {figures[0]:32} {figures[1]}", flush=True)
 
 
 if __name__ == "__main__":
