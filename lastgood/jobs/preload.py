@@ -1,4 +1,8 @@
-"""What the attempts of each built-in kind would load. Nothing here connects or starts a thread."""
+"""Load in a worker, once, what each attempt that it forks would otherwise load for itself.
+
+Nothing here connects, starts a thread or evaluates a user's text: the worker must stay safe to fork, and
+has no timeout.
+"""
 
 from datetime import date
 from functools import cache
@@ -11,38 +15,55 @@ from lastgood.config.settings import Job
 
 
 def prompt(job: Job) -> None:
-    _load("jobs.prompt")
+    _rehearse_prompt()
     _model()
 
 
 def report(job: Job) -> None:
     _load("jobs.report.produce")
     _database(job)
-    if job.summary or any(query.ask for query in job.report_queries):
+    asks = any(query.ask for query in job.report_queries)
+    if asks:
+        _load("sql.ask", "sql.header", "sql.loop", "sql.writer")
+    if job.summary:
+        _load("jobs.report.summary")
+    if asks or job.summary:
         _model()
         import_module("structlog")
     suffix = output_format(job.output or "")
-    if suffix == ".xlsx":
-        _load("jobs.report.workbook")
-    if suffix != ".csv":
-        _rehearse(suffix)
+    if suffix == ".csv":
+        _load("jobs.report.delimited" if job.db else "jobs.report.export")
+    else:
+        _rehearse_report(suffix)
 
 
 def judge(job: Job) -> None:
     _load("jobs.judge.produce")
+    if job.judge and job.judge.sql:
+        _database(job)
     _model()
     import_module("structlog")
 
 
 @cache
-def _rehearse(suffix: str) -> None:
+def _rehearse_prompt() -> None:
+    """Jinja builds its lexer only when it reads its first template."""
+    from lastgood.jobs.prompt import JINJA
+
+    JINJA.from_string("{{ date }}").render(date=date.min)
+
+
+@cache
+def _rehearse_report(suffix: str) -> None:
     """Much of the SQL parser, the templates and the chart library is set up only by its first use."""
     from lastgood.jobs.report import render
     from lastgood.jobs.report.section import Section
 
     result = SimpleNamespace(columns=("name", "n"), types=("String", "UInt64"), rows=[("a", 2), ("b", 1)])
     section = Section.of("", "SELECT name, count() AS n FROM t GROUP BY name", result)
-    if suffix != ".xlsx":
+    if suffix == ".xlsx":
+        _load("jobs.report.workbook")
+    else:
         render.write(render.Report("", "", date.min, [section]), suffix, None, BytesIO())
 
 
@@ -64,10 +85,11 @@ def _model() -> None:
 
 
 def _requests() -> None:
-    """Each is retried, and has a host name."""
+    """What any request needs: the library that retries it, and the codec for its host's name."""
     for module in ("tenacity", "encodings.idna"):
         import_module(module)
 
 
-def _load(module: str) -> None:
-    import_module(f"lastgood.{module}")
+def _load(*modules: str) -> None:
+    for module in modules:
+        import_module(f"lastgood.{module}")

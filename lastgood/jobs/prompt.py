@@ -19,7 +19,7 @@ from lastgood.units import show_size
 
 MAX_FILE = 20_000_000  # several times any model's context
 _NAMES = ("date", "slot", "job", "previous", "inputs", "params")
-_JINJA = SandboxedEnvironment(undefined=StrictUndefined)
+JINJA = SandboxedEnvironment(undefined=StrictUndefined)
 
 
 def produce(run: Run) -> None:
@@ -27,21 +27,9 @@ def produce(run: Run) -> None:
     if faults := template_faults(job):
         raise Fatal(f"jobs.{run.job}.{faults[0]}", reason="config")
     previous = _text(run.previous) if run.previous else ""
-    values = {"date": run.date, "slot": run.slot, "job": run.job, "params": run.params}
-    values |= {"previous": previous, "inputs": _Texts(run.inputs)}
     wanted = meaning(run.output).plain
-    is_data = wanted in DATA_FORMATS
-
-    system = [_render(run, "system", values), _format_rule(run, wanted.title) if is_data else ""]
-    question = _render(run, "prompt", values)
-    if not question.strip():
-        raise Fatal(f"jobs.{run.job}.prompt is empty once its values are filled in.", reason="config")
-    if run.complaint:
-        question += f"\n\nYour last reply was refused: {run.complaint}\nReply again, with that put right."
-    messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []
-    text = run.llm.chat([*messages, {"role": "user", "content": question}]).text
-
-    text = unfenced(text) if is_data else unwrapped(text, markdown=wanted is Format.MARKDOWN)
+    text = run.llm.chat(_messages(run, previous, wanted)).text
+    text = unfenced(text) if wanted in DATA_FORMATS else unwrapped(text, markdown=wanted is Format.MARKDOWN)
     if job.append:
         text = _new_part(text, previous)
     if not text.strip():
@@ -54,7 +42,7 @@ def template_faults(job: Job) -> list[str]:
     faults = []
     for key in ("prompt", "system"):
         try:
-            names = meta.find_undeclared_variables(_JINJA.parse(getattr(job, key) or ""))
+            names = meta.find_undeclared_variables(JINJA.parse(getattr(job, key) or ""))
         except TemplateSyntaxError as error:
             faults.append(f"{key}, line {error.lineno}: {error.message}")
             continue
@@ -64,9 +52,32 @@ def template_faults(job: Job) -> list[str]:
     return faults
 
 
+def _messages(run: Run, previous: str, wanted: Format) -> list[dict[str, str]]:
+    values = {
+        "date": run.date,
+        "slot": run.slot,
+        "job": run.job,
+        "params": run.params,
+        "previous": previous,
+        "inputs": _Texts(run.inputs),
+    }
+    rules = [_render(run, "system", values)]
+    if wanted in DATA_FORMATS:
+        rules.append(_format_rule(run, wanted.title))
+    question = _render(run, "prompt", values)
+    if not question.strip():
+        raise Fatal(f"jobs.{run.job}.prompt is empty once its values are filled in.", reason="config")
+    if run.complaint:
+        question += f"\n\nYour last reply was refused: {run.complaint}\nReply again, with that put right."
+    messages = []
+    if system := "\n\n".join(filter(None, rules)):
+        messages.append({"role": "system", "content": system})
+    return [*messages, {"role": "user", "content": question}]
+
+
 def _render(run: Run, key: str, values: Mapping[str, Any]) -> str:
     try:
-        return _JINJA.from_string(getattr(run.settings, key) or "").render(values)
+        return JINJA.from_string(getattr(run.settings, key) or "").render(values)
     except (Failure, OSError):
         raise
     except Exception as error:  # a template's expressions can raise anything

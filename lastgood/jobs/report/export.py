@@ -15,13 +15,15 @@ from lastgood.jobs.formulas import FIRST_BYTES, FORMULA, guarded
 
 _DIALECT = "SELECT getSetting('format_csv_delimiter'), getSetting('output_format_csv_crlf_end_of_line')"
 _GUARDED = r"'\0"
-_NOT_TEXT = r"(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv)"
+_NOT_TEXT = re.compile(r"(?:LowCardinality\(|Nullable\()*(U?Int\d|B?Float\d|Decimal|Date|Bool|UUID|IPv)")
+_NULLABLE = re.compile(r"(LowCardinality\()?Nullable")
+_CSV_SETTING = re.compile(r"\b\w*format_csv_\w+ = (?:'(?:[^'\\]|\\.)*'|\w+)")
 
 
 def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into: Path) -> None:
     columns = clickhouse.describe(sql, parameters)
     sql = clickhouse.check_syntax(sql)
-    # The query's SETTINGS, or an account that may not change its own, can have the rows written otherwise.
+    # The header must match the rows, whose delimiter and line ending the query or the account may set.
     ((delimiter, crlf),) = clickhouse.query(_DIALECT + _csv_settings(sql)).rows
     with into.open("w", encoding="utf-8", newline="") as file:
         header = csv.writer(file, delimiter=delimiter, lineterminator="\r\n" if crlf else "\n")
@@ -35,15 +37,15 @@ def export(clickhouse: ClickHouse, sql: str, parameters: Mapping[str, Any], into
 
 def _csv_settings(sql: str) -> str:
     """Only the query's settings for CSV: another, such as `offset`, could take away the row."""
-    clause = split_settings(sql)[1]
-    own = re.findall(r"\b\w*format_csv_\w+ = (?:'(?:[^'\\]|\\.)*'|\w+)", clause)
+    own = _CSV_SETTING.findall(split_settings(sql)[1])
     return f" SETTINGS {', '.join(own)}" if own else ""
 
 
 def _cell(value: str, column: Column) -> str:
-    text = not re.match(rf"(?:LowCardinality\(|Nullable\()*{_NOT_TEXT}", column.type)
+    """The SQL that gives a cell as it should stand in the file."""
+    text = not _NOT_TEXT.match(column.type)
     # The engine would write NULL as \N, and spread a tuple over several cells.
-    if text or re.match(r"(LowCardinality\()?Nullable", column.type):
+    if text or _NULLABLE.match(column.type):
         value = f"ifNull(toString({value}), '')"
     if text:
         risky = f"ascii({value}) IN {FIRST_BYTES} OR NOT isValidUTF8({value})"

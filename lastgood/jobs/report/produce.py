@@ -1,7 +1,7 @@
 """The report kind: run the queries, compare with the last good run, summarise, write."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -16,7 +16,8 @@ from lastgood.resilience.errors.verdict import Failure
 from lastgood.storage.ledger.rows import Notes
 
 if TYPE_CHECKING:
-    from lastgood.jobs.report.section import Section
+    from lastgood.jobs.report.render import Report
+    from lastgood.jobs.report.section import Row, Section
 
 T = TypeVar("T")
 
@@ -43,53 +44,65 @@ def _export(run: Run, sql: str) -> None:
 
 def _document(run: Run) -> None:
     from lastgood.jobs.report import changes, render
-    from lastgood.jobs.report.summary import summarise
 
     job = run.settings
     title, suffix = job.title or run.job, output_format(run.output.name)
     sections = _sections(run, title)
     if run.results:
-        headings = map(_heading, range(1, len(sections) + 1), job.report_queries, sections)
-        results.write(run.results, zip(headings, (section.rows for section in sections), strict=True))
-    summary = summarise(run, job.summary, sections) if job.summary else None
+        results.write(run.results, _tables(run, sections))
+    summary = None
+    if job.summary:
+        from lastgood.jobs.report.summary import summarise
+
+        summary = summarise(run, job.summary, sections)
     show_sql = job.show_sql
     if show_sql is None:
         show_sql = not job.deliver and suffix != ".xlsx"
-    report = render.Report(title, run.job, run.date, sections, summary, run.params, show_sql, _span(run))
+    _write(run, render.Report(title, run.job, run.date, sections, summary, run.params, show_sql, _span(run)))
+    remembered = changes.remembered(title, str(run.date), summary.text if summary else None, sections)
+    run.note(Notes(records=sum(len(section.rows) for section in sections)))
+    run.note(Notes(report=remembered))
+
+
+def _write(run: Run, report: "Report") -> None:
+    from lastgood.jobs.report import render
+
+    suffix = output_format(run.output.name)
     if suffix == ".xlsx":
         from lastgood.jobs.report import workbook
 
         workbook.write(report, run.output)
-    else:
-        with run.output.open("wb") as file:
-            render.write(report, suffix, run.config.path(job.template) if job.template else None, file)
-    run.note(Notes(records=sum(len(section.rows) for section in sections)))
-    run.note(
-        Notes(report=changes.remembered(title, str(run.date), summary.text if summary else None, sections))
-    )
+        return
+    template = run.config.path(run.settings.template) if run.settings.template else None
+    with run.output.open("wb") as file:
+        render.write(report, suffix, template, file)
 
 
 def _sections(run: Run, title: str) -> list["Section"]:
     from lastgood.jobs.report import changes
     from lastgood.jobs.report.section import Section
 
-    job, source, sections = run.settings, sources.of_run(run), []
+    job, sections = run.settings, []
     dialect = run.db.dialect if job.db else "clickhouse"
-    for n, query in enumerate(job.report_queries, 1):
-        heading = query.title or query.ask or (f"Query {n}" if len(job.report_queries) > 1 else title)
-        sql, result, notes = _answer(run, query, heading, lambda sql: source.query(sql, run_parameters(run)))
+    select = partial(sources.of_run(run).query, parameters=run_parameters(run))
+    for number, query in enumerate(job.report_queries, 1):
+        untitled = f"Query {number}" if len(job.report_queries) > 1 else title
+        heading = query.title or query.ask or untitled
+        sql, result, notes = _answer(run, query, heading, select)
         section = replace(Section.of(heading, sql, result, notes, run.params, dialect), period=job.period)
         sections.append(changes.compared(section, run.previous_notes.report or {}))
     return sections
 
 
-def _heading(number: int, query: Query, section: "Section") -> results.Heading:
-    names = tuple(column.name for column in section.columns)
-    return results.Heading(query.title or str(number), results.identity(query.ask or section.sql), names)
+def _tables(run: Run, sections: list["Section"]) -> Iterator[tuple[results.Heading, list["Row"]]]:
+    for number, (query, section) in enumerate(zip(run.settings.report_queries, sections, strict=True), 1):
+        names = tuple(column.name for column in section.columns)
+        identity = results.identity(query.ask or section.sql)
+        yield results.Heading(query.title or str(number), identity, names), section.rows
 
 
 def _span(run: Run) -> str:
-    """The days of a period that is longer than one."""
+    """The first and last day of the job's period, or "" if that is a single day."""
     if run.settings.period in (None, "day"):
         return ""
     given = run_parameters(run)

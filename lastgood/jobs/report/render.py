@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import jinja2
 import msgspec
@@ -19,7 +19,9 @@ from lastgood.jobs.report import changes
 from lastgood.jobs.report.figures import Style, text_of
 from lastgood.jobs.report.results import ENCODER
 from lastgood.jobs.report.section import Section
-from lastgood.jobs.report.summary import Summary
+
+if TYPE_CHECKING:
+    from lastgood.jobs.report.summary import Summary
 
 _BUILT_IN = {".md": "lastgood/report.md", ".html": "lastgood/report.html"}
 _LOADER = jinja2.PrefixLoader({"lastgood": jinja2.PackageLoader(__package__)})
@@ -33,7 +35,7 @@ class Report:
     job: str
     date: dt.date
     sections: list[Section]
-    summary: Summary | None = None
+    summary: "Summary | None" = None
     params: Mapping[str, Any] = field(default_factory=dict)
     show_sql: bool = True
     period: str = ""  # its first and last day, if it has several
@@ -104,20 +106,28 @@ def markdown(value: Any) -> str:
 
 
 def _data(report: Report) -> dict[str, Any]:
-    queries = [
-        {
-            "title": section.title,
-            **({"sql": section.sql} if report.show_sql else {}),
-            "columns": [column.name for column in section.columns],
-            "types": [column.type for column in section.columns],
-            "rows": section.records,
-            "notes": section.notes,
-        }
-        for section in report.sections
-    ]
-    said = {"summary": report.summary.text, "summary_note": report.summary.note} if report.summary else {}
-    when = {"date": report.date, "period": report.period} if report.period else {"date": report.date}
-    return {"title": report.title, "job": report.job, **when, **said, "queries": queries}
+    data: dict[str, Any] = {"title": report.title, "job": report.job, "date": report.date}
+    if report.period:
+        data["period"] = report.period
+    if report.summary:
+        data["summary"] = report.summary.text
+        data["summary_note"] = report.summary.note
+    data["queries"] = [_query_data(section, report.show_sql) for section in report.sections]
+    return data
+
+
+def _query_data(section: Section, show_sql: bool) -> dict[str, Any]:
+    data = {
+        "title": section.title,
+        "sql": section.sql,
+        "columns": [column.name for column in section.columns],
+        "types": [column.type for column in section.columns],
+        "rows": section.records,
+        "notes": section.notes,
+    }
+    if not show_sql:
+        del data["sql"]
+    return data
 
 
 def _chart(section: Section) -> Any:
@@ -133,12 +143,14 @@ def _number(value: Any, decimals: int | None = None) -> str:
 
 
 def _fenced(sql: str) -> Markup:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", sql)), default=0))
+    """A block of code, whose fence is longer than any run of backticks inside it."""
+    longest = max(map(len, re.findall("`+", sql)), default=0)
+    fence = "`" * max(3, longest + 1)
     return Markup(f"{fence}sql\n{text_of(sql).strip()}\n{fence}")
 
 
 def _passages(text: str) -> list[tuple[bool, list[str]]]:
-    """Runs of list items (True) and of paragraphs (False)."""
+    """The lines in groups, each with whether it is a list or else paragraphs."""
     lines = filter(None, map(str.strip, text.splitlines()))
-    runs = groupby(lines, key=lambda line: line.startswith("- "))
-    return [(listed, [line.removeprefix("- ") for line in run]) for listed, run in runs]
+    groups = groupby(lines, key=lambda line: line.startswith("- "))
+    return [(listed, [line.removeprefix("- ") for line in group]) for listed, group in groups]

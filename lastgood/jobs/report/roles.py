@@ -8,8 +8,13 @@ from sqlglot.errors import SqlglotError
 from lastgood.jobs.sources import Result
 
 _WRAPPERS = r"(?:(?:LowCardinality|Nullable)\(|SimpleAggregateFunction\(\w+, )*"
-_NUMBER = _WRAPPERS + r"(?:U?Int\d|B?Float\d|Decimal|Nothing)"  # Nothing is the sum of an empty column.
-_LABEL = r"(?:^|_)(?:id|no|key|code|status|port|zip|version|rank|year|month|week|weekday|day|hour|minute)$"
+# ClickHouse gives the type Nothing to the sum of an empty column.
+_NUMBER = re.compile(_WRAPPERS + r"(?:U?Int\d|B?Float\d|Decimal|Nothing)")
+_LABEL = re.compile(
+    r"(?:^|_)(?:id|no|key|code|status|port|zip|version|rank|year|month|week|weekday|day|hour|minute)$"
+)
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W+")
+_PARAMETER = re.compile(r"\{\s*(\w+)\s*:[^{}]*\}")
 _ADDS_UP = {"count", "countif", "count_if", "sum", "sumif"}
 
 
@@ -19,25 +24,32 @@ def roles(sql: str, result: Result, dialect: str) -> list[tuple[bool, bool]]:
     found = []
     for at, (name, kind) in enumerate(zip(result.columns, result.types, strict=True)):
         projection = select.expressions[at] if select else None
-        if not re.match(_NUMBER, kind) or (select and _grouped_by(select, at)):
+        if not _NUMBER.match(kind) or (select and _grouped_by(select, at)):
             found.append((False, False))
         elif projection and _adds_up(projection):
             found.append((True, True))
         else:
-            words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower().strip("_")
-            found.append((not re.search(_LABEL, words) or "per_" in words, False))
+            found.append((not _named_like_a_label(name), False))
     return found
+
+
+def _named_like_a_label(name: str) -> bool:
+    """As userId and order_day are, but not orders_per_day."""
+    words = _WORD_BREAK.sub("_", name).lower().strip("_")
+    return bool(_LABEL.search(words)) and "per_" not in words
 
 
 def _outermost(sql: str, dialect: str, width: int) -> exp.Select | None:
     """The SELECT whose expressions match the columns one to one. Without one, the names have to do."""
     if dialect != "clickhouse":
-        sql = re.sub(r"\{\s*(\w+)\s*:[^{}]*\}", r"\1", sql)  # Only that dialect has such parameters.
+        sql = _PARAMETER.sub(r"\1", sql)  # sqlglot reads {name:Type} only in ClickHouse's dialect.
     try:
         tree = parse_one(sql, dialect=dialect, error_level=ErrorLevel.IMMEDIATE)
     except (SqlglotError, RecursionError):
         return None
-    return tree if isinstance(tree, exp.Select) and not tree.is_star and len(tree.selects) == width else None
+    if isinstance(tree, exp.Select) and not tree.is_star and len(tree.selects) == width:
+        return tree
+    return None
 
 
 def _grouped_by(select: exp.Select, at: int) -> bool:

@@ -14,11 +14,14 @@ from lastgood.jobs.report.roles import roles
 from lastgood.jobs.sources import Result
 
 Row = tuple[Any, ...]
+_RATE = re.compile(r"(?i)(^|[\W_])(pct|percent|percentage|rate|ratio|share)($|[\W_])|%")
+_COMMENT = re.compile(r"(?m)^\s*--.*$")
+_PARAMETER = re.compile(r"\{\s*(\w+)\s*:")
 
 
 @dataclass(frozen=True)
 class Column:
-    at: int
+    at: int  # its index in a row
     name: str
     type: str
     measure: bool  # an amount, as against a label that says what the row is about
@@ -32,9 +35,7 @@ class Column:
     @property
     def is_rate(self) -> bool:
         """A percentage of a percentage misleads, so a rate's change is given as a difference."""
-        return bool(
-            re.search(r"(?i)(^|[\W_])(pct|percent|percentage|rate|ratio|share)($|[\W_])|%", self.name)
-        )
+        return bool(_RATE.search(self.name))
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Section:
     # From changes.compared():
     since: str | None = None  # the date of the version that it is compared with
     before: dict[tuple[int, int], Any] = field(default_factory=dict)  # (row, column) -> its value then
-    new: set[int] = field(default_factory=set)
-    gone: list[str] = field(default_factory=list)
+    new: set[int] = field(default_factory=set)  # the rows that were not there then
+    gone: list[str] = field(default_factory=list)  # the labels of the rows that were there only then
 
     @classmethod
     def of(
@@ -86,9 +87,12 @@ class Section:
 
     @property
     def identity(self) -> str:
-        """Figures are comparable only while the query, params and period stay, comments and layout aside."""
-        words = re.sub(r"(?m)^\s*--.*$", "", self.sql).split()
-        named = re.findall(r"\{\s*(\w+)\s*:", " ".join(words))
+        """Two nights' figures are compared only if this is equal.
+
+        It covers the query, its params and the period, but not the query's comments or layout.
+        """
+        words = _COMMENT.sub("", self.sql).split()
+        named = _PARAMETER.findall(" ".join(words))
         words += [repr(self.params[name]) for name in named if name in self.params]
         if self.period not in (None, "day"):
             words.append(self.period)
