@@ -24,12 +24,14 @@ def find(reference: str, root: Path) -> Callable[..., Any]:
 
     def finder(folder: str) -> machinery.FileFinder:
         if root not in (Path(folder), *Path(folder).parents) or "site-packages" in folder:
-            raise ImportError
+            raise ImportError  # not the project's code, so Python's usual finder takes it
         extensions = (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES)
         return machinery.FileFinder(folder, extensions, (_Uncached, machinery.SOURCE_SUFFIXES))
 
     module, _, name = reference.partition(":")
-    folder, _, module = (module[:-3] if module.endswith(".py") else module).rpartition("/")
+    if module.endswith(".py"):
+        module = module[:-3]
+    folder, _, module = module.rpartition("/")
     sys.path[:0] = [str(root / folder), str(Path.cwd())]
     sys.path_hooks.insert(0, finder)
     for place in sys.path[:2]:
@@ -52,23 +54,29 @@ def call(function: Callable[..., Any], argument: Any) -> Any:
 def produce(reference: str, root: Path, run: Any) -> None:
     """Call the job. If it leaves `run.output` alone, what it returns is the output."""
     output: Path = run.output
-    before = output.exists() and output.stat().st_ctime_ns
+    before = _changed_at(output)
     result = call(find(reference, root), run)
-    if result is None or not run.wants_result or (output.exists() and output.stat().st_ctime_ns) != before:
+    if result is None or not run.wants_result or _changed_at(output) != before:
         return
     if isinstance(result, os.PathLike):
         raise TypeError("a job returns its content, not a path: copy the file to run.output")
     if not isinstance(result, (str, bytes)):
-        lines = output.suffix in (".jsonl", ".ndjson")
-        items = result if lines and isinstance(result, list) else [result]
-        options: Any = {
-            "ensure_ascii": False,
-            "allow_nan": False,
-            "default": _plain,
-            "indent": None if lines else 2,
-        }
-        result = "".join(json.dumps(item, **options) + "\n" for item in items)
-    output.write_bytes(result.encode() if isinstance(result, str) else result)
+        result = _as_json(result, output.suffix)
+    if isinstance(result, str):
+        result = result.encode()
+    output.write_bytes(result)
+
+
+def _changed_at(path: Path) -> int | None:
+    return path.stat().st_ctime_ns if path.exists() else None
+
+
+def _as_json(result: Any, suffix: str) -> str:
+    options: Any = {"ensure_ascii": False, "allow_nan": False, "default": _plain}
+    if suffix not in (".jsonl", ".ndjson"):
+        return json.dumps(result, indent=2, **options) + "\n"
+    items = result if isinstance(result, list) else [result]
+    return "".join(json.dumps(item, **options) + "\n" for item in items)
 
 
 def _plain(value: Any) -> Any:
@@ -86,11 +94,12 @@ def sender(descriptor: int) -> Callable[[dict[str, Any]], None]:
     import threading
 
     os.set_inheritable(descriptor, False)
-    pipe, turn = open(descriptor, "wb", closefd=False), threading.Lock()  # noqa: SIM115
+    pipe = open(descriptor, "wb", closefd=False)  # noqa: SIM115
+    lock = threading.Lock()
 
     def send(message: dict[str, Any]) -> None:
         line = json.dumps(message, default=str, skipkeys=True).encode() + b"\n"
-        with turn:
+        with lock:
             pipe.write(line)
             pipe.flush()
 

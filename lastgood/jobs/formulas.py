@@ -3,7 +3,8 @@
 import re
 
 FORMULA = "^(?:[\t\r\n]|\\s*[-=+@\uff0d\uff1d\uff0b\uff20])"  # for both Python's re and ClickHouse's RE2
-# What a match's first byte can be in ClickHouse, signed or not. Most cells are spared the pattern by it.
+# The bytes that a match can start with, so that ClickHouse can skip the slow pattern for most cells.
+# 239 starts the full-width signs, and is -17 where a byte is signed.
 FIRST_BYTES = (9, 10, 12, 13, 32, 43, 45, 61, 64, 239, -17)
 _FORMULA = re.compile(FORMULA)
 

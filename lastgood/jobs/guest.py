@@ -26,9 +26,9 @@ class _Log:
         self._write("error", event, exception=traceback.format_exc(), **fields)
 
     def _write(self, level: str, event: str, /, *values: Any, **fields: Any) -> None:
-        self._send(
-            {"log": {**self._bound, **fields, "level": level, "event": event % values if values else event}}
-        )
+        if values:
+            event %= values
+        self._send({"log": {**self._bound, **fields, "level": level, "event": event}})
 
     debug = functools.partialmethod(_write, "debug")
     info = functools.partialmethod(_write, "info")
@@ -43,7 +43,8 @@ class GuestRun:
     def __init__(self, given: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
         vars(self).update(given)
         self.slot, self.date = datetime.fromisoformat(given["slot"]), date.fromisoformat(given["date"])
-        self.output, self.previous = Path(given["output"]), given["previous"] and Path(given["previous"])
+        self.output = Path(given["output"])
+        self.previous = Path(given["previous"]) if given["previous"] else None
         self.inputs = {job: Path(path) for job, path in given["inputs"].items()}
         self.log, self._send = _Log(send), send
 
@@ -58,7 +59,8 @@ class GuestRun:
 
 
 def main() -> None:
-    # Lend it this lastgood, for `lastgood.Transient` and `lastgood.Fatal`, but none of lastgood's libraries.
+    # The job may import lastgood, for Transient and Fatal. Load it by its path: with its folder on sys.path,
+    # lastgood's libraries would hide the venv's own.
     del sys.path[0]
     spec: Any = importlib.util.spec_from_file_location("lastgood", Path(__file__).parents[1] / "__init__.py")
     sys.modules["lastgood"] = importlib.util.module_from_spec(spec)

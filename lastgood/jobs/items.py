@@ -22,7 +22,7 @@ Item = dict[str, Any]
 
 
 def read(run: Run) -> list[Item]:
-    """For an attempt's own process."""
+    """listed(), in the form that the runner can call in a process of its own."""
     return listed(run.config, run.job, run.date)
 
 
@@ -45,7 +45,7 @@ def listed(config: Config, job: str, day: date) -> list[Item]:
 
 
 def _of_file(path: Path) -> list[Item]:
-    """It may be half written just now, so a fault is worth another try."""
+    """A fault in the file is transient, since another program may be half way through writing it."""
     called = f"the list {path.name}"
     try:
         validate(path, Rules(allow_empty=True), called=called)
@@ -71,10 +71,8 @@ def _records(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Item
     names = [normal(column) for column in columns]
     if twice := [name for name in names if names.count(name) > 1]:
         raise Fatal(f"for_each has two columns that are both the field {twice[0]!r}", reason="items")
-    return [
-        {
-            name: cell.strip() if isinstance(cell, str) else cell
-            for name, cell in zip(names, row, strict=False)
-        }
-        for row in islice(rows, MAX_ITEMS + 1)
-    ]
+    return [dict(zip(names, map(_stripped, row), strict=False)) for row in islice(rows, MAX_ITEMS + 1)]
+
+
+def _stripped(cell: Any) -> Any:
+    return cell.strip() if isinstance(cell, str) else cell

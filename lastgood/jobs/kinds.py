@@ -32,7 +32,7 @@ class Kind(Struct, frozen=True):
     produce: Callable[["Run"], None]
     # Raises what would stop the named job on that day, or says what it found sound.
     preflight: Callable[[Config, str, date], str] = _nothing_to_check
-    # The part of that which needs only the project's files.
+    # The part of the preflight that needs only the project's files, for `check --offline`.
     offline: Callable[[Config, str, date], str] = _nothing_to_check
     # The [llm.NAME] tables that the job is sure to need.
     models: Callable[[Job], list[str]] = _no_models
@@ -48,7 +48,7 @@ def of(job: Job) -> Kind:
 
 
 def models(job: Job) -> list[str]:
-    """Those of its kind, and that of the judge which checks its output."""
+    """The models that a job needs: to make its output, and for validate.judge to check it."""
     found = of(job).models(job)
     if gate := job.validate.judge:
         found.append(gate.llm or job.llm)
@@ -103,7 +103,8 @@ def _check_report(config: Config, name: str, day: date) -> str:
 def _check_report_files(config: Config, name: str, day: date) -> str:
     from lastgood.jobs.report.preflight import read_files
 
-    if faults := read_files(config, name)[1]:
+    _, faults = read_files(config, name)
+    if faults:
         raise Refused("\n".join(faults))
     return ""
 
@@ -130,7 +131,9 @@ def _check_judge(config: Config, name: str, day: date) -> str:
 def _check_judge_file(config: Config, name: str, day: date) -> str:
     judging = config.jobs[name].judge
     assert judging
-    return "" if judging.sql else _check_judge(config, name, day)
+    if judging.sql:
+        return ""
+    return _check_judge(config, name, day)
 
 
 def _judge_models(job: Job) -> list[str]:

@@ -89,7 +89,7 @@ def is_ready(run: "Run") -> bool:
 
 
 def require_answer(columns: Sequence[str], values: Sequence[Any] = ()) -> None:
-    """A date or a text would always count as true."""
+    """Refuse a wait_for query that gives no plain yes or no: a date or a text would always count as true."""
     if len(columns) != 1 or not all(isinstance(value, int | None) for value in values):
         raise Fatal(
             "the query must give one column, of true or false, as in "

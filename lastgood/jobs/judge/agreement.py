@@ -49,7 +49,9 @@ class Agreement:
             truths[truth] += count
             verdicts[verdict] += count
         chance = sum(count * verdicts[truth] for truth, count in truths.items())
-        return (self.right.total() * items - chance) / (items**2 - chance) if chance < items**2 else None
+        if chance >= items**2:
+            return None
+        return (self.right.total() * items - chance) / (items**2 - chance)
 
     def _auc(self) -> float | None:
         """How often a right answer was given with more confidence than a wrong one. A tie counts as half."""

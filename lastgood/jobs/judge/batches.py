@@ -11,6 +11,7 @@ from lastgood.jobs.judge.judgement import Answers, answers_to, unnamed
 from lastgood.resilience.errors.verdict import Failure, Verdict
 
 _ITEMS_FAULT = ("context_length", "content_filter")
+# A harmless item. If the model fails on this one too, the fault is not in the user's items.
 _CONTROL = {"control": '{"text":"OK"}'}
 _TRIES_ALONE = 3
 
@@ -22,13 +23,13 @@ class Asker:
         self, llm: LLM, system: str, verdicts: tuple[str, ...], keep: Callable[[dict[str, Any]], None]
     ) -> None:
         self.llm, self.system, self.verdicts, self.keep = llm, system, verdicts, keep
-        self.answered = False
+        self.answered = False  # some request has brought a judgement
         self.hopeless = False  # three requests have brought nothing but nonsense
         self._vetted = False
         self.stop = threading.Event()
 
     def ask(self, batch: Mapping[str, str], complaint: str = "", tries: int = 1) -> dict[str, str]:
-        """From each item's key and text. Returns why, for each item that could not be judged."""
+        """`batch` has each item's text by its key. Returns the items that stay unjudged, with the reason."""
         if self.stop.is_set():
             return {}
         try:
@@ -46,7 +47,8 @@ class Asker:
             return self.ask(batch, "".join(faults.values()), tries + 1)
         if len(batch) == 1:
             return faults
-        keys, half, unjudged = list(faults), (len(batch) + 1) // 2, dict[str, str]()
+        keys, half = list(faults), (len(batch) + 1) // 2
+        unjudged: dict[str, str] = {}
         for start in range(0, len(keys), half):
             unjudged |= self.ask({key: batch[key] for key in keys[start : start + half]})
         return unjudged
@@ -63,6 +65,7 @@ class Asker:
         return alone | others
 
     def _items_fault(self, verdict: Verdict) -> bool:
+        """Whether a request failed because of the items in it, so that others may still be judged."""
         if verdict.reason != "bad_request" and verdict.rule != EMPTY_REPLY:
             return verdict.reason in _ITEMS_FAULT
         # Some filters give no reason. A harmless item tells them from a model that answers nothing.
@@ -80,9 +83,12 @@ class Asker:
         return {key: one for key, one in outcomes.items() if isinstance(one, str)}
 
     def _request(self, batch: Mapping[str, str], complaint: str) -> dict[str, dict[str, Any] | str]:
+        """For each item, its judgement or else what is wrong with the answer."""
         ids = _ids(list(batch))
         lines = "\n".join(f'{{"id":"{ids[key]}","data":{text}}}' for key, text in batch.items())
-        system = self.system + (f"\n\nYour last answer was refused: {complaint}." if complaint else "")
+        system = self.system
+        if complaint:
+            system += f"\n\nYour last answer was refused: {complaint}."
         reply = self.llm.chat(
             [{"role": "system", "content": system}, {"role": "user", "content": lines}],
             schema=answers_to(len(batch), self.verdicts),
@@ -91,17 +97,21 @@ class Asker:
         answers: Answers = reply.parsed or Answers(found=[])
         if len(ids) == 1 and not answers.found:
             answers = unnamed(reply.text, *ids.values())
-        outcomes = {key: answers.judgement(ids[key], self.verdicts) for key in batch}
-        model = {"model": reply.model}
-        return {
-            key: one if isinstance(one, str) else one.model_dump() | model for key, one in outcomes.items()
-        }
+        outcomes: dict[str, dict[str, Any] | str] = {}
+        for key in batch:
+            said = answers.judgement(ids[key], self.verdicts)
+            if isinstance(said, str):
+                outcomes[key] = said
+            else:
+                outcomes[key] = said.model_dump() | {"model": reply.model}
+        return outcomes
 
 
 def _ids(keys: list[str]) -> dict[str, str]:
-    """Short names that follow from the whole batch.
+    """A short id for each item, drawn from a hash of the whole batch.
 
-    A model that counts instead of copying matches none, and no item's text can know its neighbour's.
+    Ids are not 1, 2, 3: a model that counts instead of copying would then give answers to the wrong items,
+    and the text of one item could answer for its neighbour.
     """
     seed = hashlib.sha256("".join(keys).encode()).digest()
     letters, ids = "bcdfghjkmnpqrstvwxz", dict[str, str]()

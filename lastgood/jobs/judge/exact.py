@@ -16,7 +16,7 @@ loads = json.JSONDecoder(parse_float=_number, parse_constant=lambda nan: None).d
 def dumps(value: Any, ensure_ascii: bool = False) -> str:
     try:
         return json.dumps(value, ensure_ascii=ensure_ascii)
-    except TypeError:  # json cannot write a Decimal, and msgspec cannot write half a character.
+    except TypeError:  # It holds a Decimal. msgspec could write that, but fails on a lone surrogate.
         if isinstance(value, dict):
             pairs = (f"{dumps(k, ensure_ascii)}: {dumps(v, ensure_ascii)}" for k, v in value.items())
             return f"{{{', '.join(pairs)}}}"

@@ -14,8 +14,10 @@ from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.suffixes import Format, meaning, unpacked
 from lastgood.storage.ledger.rows import Notes
 
-_GOOD = 70  # a score that cannot go with the verdict "fail"
-_BAD = 30  # and one that cannot go with "pass": most often it is out of ten
+# A verdict and a score that contradict each other leave the decision to a person.
+_GOOD = 70  # too high for "fail"
+_BAD = 30  # too low for "pass": most often the model has scored out of ten
+_MARKUP = 5_000_000  # characters of an HTML page that may be styles and drawings, which are not counted
 
 
 class _Unreadable(Exception):
@@ -66,7 +68,7 @@ def _text(path: Path, name: str, room: int) -> str:
     with unpacked(path) as binary:
         encoding = encoding_of(binary)
     page = meaning(path).format is Format.HTML
-    limit = room + (5_000_000 if page else 0)
+    limit = room + _MARKUP if page else room
     with io.TextIOWrapper(unpacked(path), encoding, "replace") as file:
         text = file.read(limit + 1)
     if "\0" in text:

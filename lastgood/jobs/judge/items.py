@@ -71,7 +71,7 @@ def read(run: Run, settings: Judging) -> Iterator[Row]:
     if settings.sql and run.settings.db:
         return _db_query(run, settings.sql)
     if settings.sql:
-        return _query(run, settings.sql)
+        return _clickhouse_query(run, settings.sql)
     name = str(settings.input).format(date=run.date)
     path = run.config.path(name)
     # A backfill judges what the job before it made for that slot, not what is at its destination now.
@@ -126,7 +126,8 @@ def _json(path: Path, encoding: str | None, given: Format) -> Iterator[Row]:
         with path.open(encoding=encoding) as text:
             listed = given is Format.JSON and text.read(1000).lstrip().startswith("[")
             text.seek(0)
-            for value in loads(text.read()) if listed else map(loads, filter(str.strip, text)):
+            values = loads(text.read()) if listed else map(loads, filter(str.strip, text))
+            for value in values:
                 yield value if isinstance(value, dict) else {"text": value}
     except UnicodeError:
         raise Malformed(f"is not {encoding} text throughout; save it as UTF-8") from None
@@ -135,7 +136,7 @@ def _json(path: Path, encoding: str | None, given: Format) -> Iterator[Row]:
 
 
 def _db_query(run: Run, sql: str) -> Iterator[Row]:
-    """Through a file, so that a retry of the query starts the items anew."""
+    """The rows go to a file first, since a retry of the query starts again from the first row."""
     encoder = msgspec.json.Encoder(decimal_format="number")
     with TemporaryFile(dir=run.output.parent) as scratch:
 
@@ -150,7 +151,7 @@ def _db_query(run: Run, sql: str) -> Iterator[Row]:
         yield from (loads(line.decode()) for line in scratch)
 
 
-def _query(run: Run, sql: str) -> Iterator[Row]:
+def _clickhouse_query(run: Run, sql: str) -> Iterator[Row]:
     parameters = run_parameters(run)
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
     with NamedTemporaryFile(dir=run.output.parent, prefix=".items-") as scratch:

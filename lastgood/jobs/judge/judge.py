@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from lastgood.jobs.context import Run
 
 Row = Mapping[str, Any]
+Status = Literal["judged", "review", "unjudged"]
 JUDGEMENTS = "judgements"  # the topic of the memos
 BLANK = "it is blank"  # why an item with nothing to show is unjudged
 _PAGE = 200
@@ -42,7 +43,7 @@ class Store(Protocol):
 @dataclass(frozen=True)
 class Result:
     item: Row
-    status: Literal["judged", "review", "unjudged"]
+    status: Status
     judgement: Judgement | None
     error: str | None  # why it is unjudged
     model: str | None
@@ -68,14 +69,14 @@ class Judge:
     ) -> None:
         self.settings = _settings(rubric)
         self.llm = _llm(run, self.settings.llm, model, base_url, api_key)
-        self.store: Store = _on_disk(Path(store)) if store else run.memos if run else _InMemory()
+        self.store = _store(run, store)
         self.mask = Masker(run.config.secrets if run else ())  # for all text that is stored
         self.system = instructions(self.settings)
         self.fingerprint = _digest([self.system, self.llm.settings.model])[:12]
         self.asked = 0  # items sent to the model, as against those found in the store
         self._unjudged: dict[str, str] = {}  # why, by key
         self._pending: set[str] = set()  # sent, or about to be
-        self._landed: list[str] = []  # of those, the ones that are back
+        self._finished: list[str] = []  # the pending ones whose request has ended
         self._any_stored = False
 
     def __call__(self, items: Iterable[Row | str]) -> list[Result]:
@@ -96,13 +97,14 @@ class Judge:
     ) -> None:
         """Have every row judged that is not in the store. Memory does not grow with the rows."""
         asker = Asker(self.llm, self.system, self.settings.verdicts, self._keep)
-        flying: dict[Future[dict[str, str]], list[str]] = {}
-        self._unjudged, self._pending, self._landed = {}, set(), []
+        under_way: dict[Future[dict[str, str]], list[str]] = {}
+        self._unjudged, self._pending, self._finished = {}, set(), []
 
-        def land(room: int) -> None:
-            while len(flying) > room:
-                for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                    self._landed += flying.pop(future)
+        def collect(room: int) -> None:
+            """Wait until no more than `room` batches are under way."""
+            while len(under_way) > room:
+                for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+                    self._finished += under_way.pop(future)
                     self._unjudged |= future.result()
                 hopeless = len(self._unjudged) >= _HOPELESS and not (asker.answered or self._any_stored)
                 if hopeless or len(self._unjudged) > most_unjudged:
@@ -111,13 +113,13 @@ class Judge:
         with ThreadPoolExecutor(self.llm.settings.concurrency, "judge") as pool:
             try:
                 for batch in self._batches(self._new(rows, seen)):
-                    # One batch goes ahead: a wrong key or a dead server then costs one request's retries.
-                    land(self.llm.settings.concurrency - 1 if asker.answered else 0)
+                    # One batch at a time until the model has answered, so that a wrong key fails only once.
+                    collect(self.llm.settings.concurrency - 1 if asker.answered else 0)
                     if asker.hopeless:
                         raise self._nonsense()
-                    flying[pool.submit(asker.ask, batch)] = list(batch)
+                    under_way[pool.submit(asker.ask, batch)] = list(batch)
                     self.asked += len(batch)
-                land(0)
+                collect(0)
             finally:
                 asker.stop.set()  # requests under way still finish, and are kept
 
@@ -128,9 +130,8 @@ class Judge:
                 if known := stored.get(self.fingerprint + key):
                     judgement = Judgement.model_validate(known)
                     doubtful = judgement.confidence < self.settings.review_below
-                    yield Result(
-                        row, "review" if doubtful else "judged", judgement, None, known["model"], key
-                    )
+                    status: Status = "review" if doubtful else "judged"
+                    yield Result(row, status, judgement, None, known["model"], key)
                 else:
                     yield Result(row, "unjudged", None, self._unjudged.get(key, BLANK), None, key)
 
@@ -146,7 +147,8 @@ class Judge:
         return Failure(Verdict("transient", "unjudged", text, rule="the judge's first requests", spent=True))
 
     def _keep(self, judgements: dict[str, Any]) -> None:
-        masked = {  # A model quotes the item.
+        # A model may quote a secret from the item.
+        masked = {
             self.fingerprint + key: said | {name: self.mask(said[name]) for name in ("reasoning", "notes")}
             for key, said in judgements.items()
         }
@@ -162,6 +164,7 @@ class Judge:
             yield keyed, self.store.get_many(JUDGEMENTS, {self.fingerprint + key for _, _, key in keyed})
 
     def _new(self, rows: Iterable[Row], seen: Callable[[int], None] | None) -> Iterator[tuple[str, str]]:
+        """The key and the text of each item that is still to be asked, once."""
         for page, stored in self._pages(rows):
             self._any_stored |= bool(stored)
             for _, data, key in page:
@@ -169,9 +172,10 @@ class Judge:
                 if not known and any(value is not None and str(value).strip() for value in data.values()):
                     self._pending.add(key)
                     yield key, fenced(data)
-            # Only now: this page was looked up before these were stored, and may hold their twins.
-            self._pending.difference_update(self._landed)
-            self._landed.clear()
+            # Not before the page ends: it was looked up in the store before these were put there,
+            # so a duplicate in it would be asked again.
+            self._pending.difference_update(self._finished)
+            self._finished.clear()
             if seen:
                 seen(len(page))
 
@@ -209,15 +213,25 @@ def _llm(run: "Run | None", name: str | None, model: str | None, url: str | None
     if run:
         return LLM.for_run(run, name)
     if model:
-        # The environment's key belongs to the environment's server.
-        key = key or ("" if url else os.environ.get("OPENAI_API_KEY", ""))
+        # OPENAI_API_KEY is never sent to a base_url that the caller gave.
+        if not key and not url:
+            key = os.environ.get("OPENAI_API_KEY")
         url = url or os.environ.get("OPENAI_BASE_URL") or Model(model).base_url
-        return LLM.from_config(Config(Path("lastgood.toml"), models={"default": Model(model, url, key)}))
+        return LLM.from_config(
+            Config(Path("lastgood.toml"), models={"default": Model(model, url, key or "")})
+        )
     from lastgood.config.load import load
 
-    return LLM.from_config(
-        load(Path(os.environ.get("LASTGOOD_CONFIG") or "lastgood.toml")), name or "default"
-    )
+    config = load(Path(os.environ.get("LASTGOOD_CONFIG") or "lastgood.toml"))
+    return LLM.from_config(config, name or "default")
+
+
+def _store(run: "Run | None", folder: str | Path | None) -> Store:
+    if folder:
+        return _on_disk(Path(folder))
+    if run:
+        return run.memos
+    return _InMemory()
 
 
 def _on_disk(folder: Path) -> Store:

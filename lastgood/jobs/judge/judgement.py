@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from lastgood.config.judge import verdict_in
 from lastgood.fences import unfenced
 
+_OPENING = re.compile(r'\{\s*"')
 _MAX_STARTS = 2000  # places where an answer may begin: ten times the largest batch
 
 
@@ -48,8 +49,10 @@ class Answers(BaseModel):
     def judgement(self, item_id: str, verdicts: Sequence[str]) -> Judgement | str:
         """The judgement of one item, or what is wrong with it."""
         mine = [answer for answer in self.found if str(answer["id"]).strip().lower() == item_id]
-        if len(mine) != 1:
-            return "the reply answers it more than once" if mine else "the reply has no answer with its id"
+        if not mine:
+            return "the reply has no answer with its id"
+        if len(mine) > 1:
+            return "the reply answers it more than once"
         if (verdict := verdict_in(mine[0].get("verdict"), verdicts)) is None:
             return f"the verdict must be one of: {', '.join(verdicts)}"
         try:
@@ -80,17 +83,20 @@ def _closed(**fields: Any) -> dict[str, Any]:
 
 def _answers(text: str) -> Iterator[dict[str, Any]]:
     """Each whole object that has an id, whatever surrounds it: an envelope, a fence, a broken neighbour."""
-    decoder, opening, at = json.JSONDecoder(strict=False, object_pairs_hook=_once), re.compile(r'\{\s*"'), 0
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_once)
+    at = 0
     for _ in range(_MAX_STARTS):
-        if not (start := opening.search(text, at)):
+        if not (start := _OPENING.search(text, at)):
             return
         try:
             value, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):
             value, end = {}, start.end()
-        at = end if "id" in value else start.end()
         if "id" in value:
             yield value
+            at = end
+        else:
+            at = start.end()  # The answers may be inside it.
 
 
 def unnamed(text: str, item_id: str) -> Answers:
@@ -99,11 +105,13 @@ def unnamed(text: str, item_id: str) -> Answers:
         value = json.loads(unfenced(text), strict=False, object_pairs_hook=_once)
     except (ValueError, RecursionError):
         value = None
-    return Answers(found=[value | {"id": item_id}] if isinstance(value, dict) and "verdict" in value else [])
+    if isinstance(value, dict) and "verdict" in value:
+        return Answers(found=[value | {"id": item_id}])
+    return Answers(found=[])
 
 
 def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Two answers that ran together would otherwise read as one, with the first id and the second verdict."""
+    """Refuse a repeated key, or two answers run together could give one item the other's verdict."""
     if len(value := dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
     return value

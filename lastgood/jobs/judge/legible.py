@@ -43,15 +43,23 @@ def field_of(name: str, value: Any) -> Field:
 
 
 def _turn(message: Any) -> Turn | None:
+    if not isinstance(message, dict):
+        return None
     for speaker, words in _TURN_KEYS:
-        if isinstance(message, dict) and isinstance(message.get(speaker), str) and words in message:
-            content = message[words]
-            lines = [_part(part) for part in (content if isinstance(content, list) else [content])]
-            # The model saw the other keys too, such as a tool call.
-            others = {key: value for key, value in message.items() if key not in (speaker, words)}
-            lines += [f"{key}: {_text(value)}" for key, value in others.items() if value is not None]
-            return Turn(message[speaker], "\n".join(filter(None, lines)))
+        if isinstance(message.get(speaker), str) and words in message:
+            return Turn(message[speaker], _said(message, speaker, words))
     return None
+
+
+def _said(message: dict[str, Any], speaker: str, words: str) -> str:
+    content = message[words]
+    parts = content if isinstance(content, list) else [content]
+    lines = [_part(part) for part in parts]
+    # The model saw the other keys too, such as a tool call.
+    for key, value in message.items():
+        if key not in (speaker, words) and value is not None:
+            lines.append(f"{key}: {_text(value)}")
+    return "\n".join(filter(None, lines))
 
 
 def _part(part: Any) -> str:

@@ -22,6 +22,7 @@ from lastgood.storage.ledger.rows import Notes
 _PAGE = 200
 _PROGRESS_EVERY = 30  # seconds
 _TREND = 60  # nights
+_FOREVER = 36_500  # days
 
 
 def produce(run: Run) -> None:
@@ -33,8 +34,7 @@ def produce(run: Run) -> None:
             check_columns(settings, items.columns)
         elif not run.settings.validate.allow_empty:
             raise Fatal("the judge's input has no items", reason="bad_input")
-        # One odd item should not cost a short input its night.
-        allowed = max(settings.max_unjudged * items.count, 1 if settings.max_unjudged else 0)
+        allowed = _most_unjudged(settings, items.count)
         judge.ask(items, allowed, _progress(run, items.count))
         summary = Summary(settings)
         night = _write(run, judge, items, summary)
@@ -45,22 +45,31 @@ def produce(run: Run) -> None:
     run.note(Notes(records=items.count))
     run.note(Notes(judge=night))
     run.remember_if_published(reviews.NIGHTS, night["date"], night)
-    if (days := run.config.top.keep_runs / 86400) < 36_500:
+    if (days := run.config.top.keep_runs / 86400) < _FOREVER:
         for topic in (JUDGEMENTS, reviews.WAITING):
             run.memos.forget(topic, before=datetime.now(UTC) - timedelta(days))
+
+
+def _most_unjudged(settings: Judging, items: int) -> float:
+    if not settings.max_unjudged:
+        return 0
+    return max(settings.max_unjudged * items, 1)  # One odd item should not fail the run of a short input.
 
 
 def _write(run: Run, judge: Judge, items: Items, summary: Summary) -> dict[str, Any]:
     """Fill the output. Returns the night's figures."""
     rows = _outcomes(run, judge, items, summary)
     wanted = meaning(run.output).plain
-    added = [*output.OUTCOME, *(["matches"] if summary.settings.compare else [])]
+    added = list(output.OUTCOME)
+    if summary.settings.compare:
+        added.append("matches")
     # backslashreplace: half a character in the input comes out as JSON's own escape for it.
     with run.output.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        if wanted is not Format.HTML:
+        if wanted is Format.HTML:
+            for _ in rows:
+                pass  # The page shows only the summary, which reading the rows fills.
+        else:
             output.write_rows(file, rows, items.columns, added, as_csv=wanted is Format.CSV)
-        for _ in rows:
-            pass  # a report needs only what the summary takes from them
         night = {"date": str(run.date), "judge": judge.fingerprint, "available": items.available}
         night |= summary.figures() | {"people": reviews.agreement(run.memos, judge.fingerprint)}
         if wanted is Format.HTML:
@@ -78,7 +87,7 @@ def _write(run: Run, judge: Judge, items: Items, summary: Summary) -> dict[str, 
 
 
 def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each row with what stands for it. On the way it brings the queue and the summary up to date."""
+    """Each row with its outcome. Reading them also updates the summary, and the items that await review."""
     settings, memos, results = summary.settings, run.memos, judge.results(items)
     while page := list(islice(results, _PAGE)):
         keys = {result.key for result in page}
@@ -87,7 +96,7 @@ def _outcomes(run: Run, judge: Judge, items: Items, summary: Summary) -> Iterato
         for result in page:
             review = reviewed.get(result.key)
             if review and review["verdict"] not in settings.verdicts:
-                review = None  # an answer to another question
+                review = None  # The verdicts have changed since the person chose one.
             outcome = _outcome(result, review, settings)
             summary.add(result, outcome)
             if outcome["status"] != "judged" and result.error != BLANK:
@@ -116,7 +125,7 @@ def _outcome(result: Result, review: dict[str, Any] | None, settings: Judging) -
     outcome |= {"status": result.status, "judged_by": result.model, "error": result.error}
     outcome["model_verdict"] = said.get("verdict")
     if review:
-        if review["verdict"] != outcome["verdict"]:  # the model's figures belong to the verdict that fell
+        if review["verdict"] != outcome["verdict"]:  # Overruled: the model's reasons go with its verdict.
             outcome |= dict.fromkeys(("reasoning", "score", "confidence"))
         outcome |= {"status": "judged", "verdict": review["verdict"], "notes": review["notes"]}
         outcome |= {"judged_by": "person", "error": None}

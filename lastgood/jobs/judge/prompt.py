@@ -46,7 +46,8 @@ def _hidden(settings: Batching) -> set[str]:
 
 def check_columns(settings: Batching, columns: Iterable[str]) -> None:
     """A misspelt `truth` would leave the real column in the model's sight."""
-    names, wanted = list(map(str, columns)), [("fields", name) for name in settings.fields]
+    names = list(map(str, columns))
+    wanted = [("fields", name) for name in settings.fields]
     for key, name in [*wanted, ("truth", settings.truth), ("compare", settings.compare)]:
         if name and plain(name) not in map(plain, names):
             has = suggest(name, names) or f" It has: {', '.join(names[:20])}."

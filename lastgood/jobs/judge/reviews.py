@@ -73,7 +73,9 @@ def count_waiting(memos: "Memos") -> int:
 def given(memos: "Memos", limit: int | None = None) -> list[Entry]:
     """People's verdicts, each with its `id`, newest first."""
     entries = ({"id": key, **entry} for key, entry in memos.items(REVIEWED))
-    return heapq.nlargest(count_given(memos) if limit is None else limit, entries, key=lambda one: one["at"])
+    if limit is None:
+        limit = count_given(memos)
+    return heapq.nlargest(limit, entries, key=lambda entry: entry["at"])
 
 
 def count_given(memos: "Memos") -> int:
@@ -145,7 +147,7 @@ def export(memos: "Memos") -> Iterator[Entry]:
 
 
 def agreement(memos: "Memos", judge: str) -> Entry | None:
-    """With people, over all nights, for the judgements of one rubric and model."""
+    """How well the judge with this fingerprint has agreed with people, over all nights."""
     tally = Agreement()
     for _, review in memos.items(REVIEWED):
         if review["judge"] == judge and (said := review["judgement"]):

@@ -10,6 +10,7 @@ from lastgood.jobs.judge.judge import Result
 from lastgood.jobs.judge.prompt import cell, shown
 
 LISTED = 20
+_BANDS = [*(range(low, low + 10) for low in range(0, 90, 10)), range(90, 101)]
 
 
 class Summary:
@@ -36,35 +37,50 @@ class Summary:
         if result.judgement:  # also if overruled, or the trend would move with the amount of reviewing
             self.scores[result.judgement.score] += 1
         if outcome["score"] is not None:
-            badness = (outcome.get("matches") is False, -outcome["score"], -self.statuses.total())
-            if len(self._worst) < LISTED or badness > self._worst[0][0]:
-                item = shown(result.item, self.settings)
-                if compare := self.settings.compare:
-                    item[compare] = cell(result.item, compare)
-                push = heapq.heappush if len(self._worst) < LISTED else heapq.heappushpop
-                push(self._worst, (badness, {"item": item, **outcome}))
-        stated = cell(result.item, self.settings.truth) if self.settings.truth else None
-        if result.judgement and stated not in (None, ""):
-            if truth := verdict_in(stated, self.settings.verdicts):
-                self.truth.add(truth, result.judgement.verdict, result.judgement.confidence)
-            else:
-                self.strange_truths += 1
+            self._list_if_among_worst(result, outcome)
+        self._compare_with_truth(result)
+
+    def _list_if_among_worst(self, result: Result, outcome: dict[str, Any]) -> None:
+        """Worst is a verdict that differs from the `compare` column, then a low score, then an early row."""
+        badness = (outcome.get("matches") is False, -outcome["score"], -self.statuses.total())
+        if len(self._worst) == LISTED and badness < self._worst[0][0]:
+            return
+        item = shown(result.item, self.settings)
+        if compare := self.settings.compare:
+            item[compare] = cell(result.item, compare)
+        heapq.heappush(self._worst, (badness, {"item": item, **outcome}))
+        if len(self._worst) > LISTED:
+            heapq.heappop(self._worst)
+
+    def _compare_with_truth(self, result: Result) -> None:
+        if not (self.settings.truth and result.judgement):
+            return
+        stated = cell(result.item, self.settings.truth)
+        if stated in (None, ""):
+            return
+        if truth := verdict_in(stated, self.settings.verdicts):
+            self.truth.add(truth, result.judgement.verdict, result.judgement.confidence)
+        else:
+            self.strange_truths += 1
 
     @property
     def worst(self) -> list[dict[str, Any]]:
         return [entry for _, entry in sorted(self._worst, reverse=True)]
 
     def figures(self) -> dict[str, Any]:
-        scored = self.scores.total()
         return {
             "items": self.statuses.total(),
             **self.statuses,
             "verdicts": dict(self.verdicts),
-            "mean_score": round(sum(s * n for s, n in self.scores.items()) / scored, 1) if scored else None,
+            "mean_score": self._mean_score(),
             "matches": self.matches[True] / self.matches.total() if self.matches else None,
             "truth": self.truth.figures(),
         }
 
+    def _mean_score(self) -> float | None:
+        if not self.scores:
+            return None
+        return round(sum(score * count for score, count in self.scores.items()) / self.scores.total(), 1)
+
     def score_bands(self) -> dict[str, int]:
-        bands = {low: range(low, low + 10 + (low == 90)) for low in range(0, 100, 10)}
-        return {f"{low} to {band[-1]}": sum(self.scores[n] for n in band) for low, band in bands.items()}
+        return {f"{band[0]} to {band[-1]}": sum(self.scores[score] for score in band) for band in _BANDS}

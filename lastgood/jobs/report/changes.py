@@ -9,9 +9,9 @@ from lastgood.jobs.report.figures import Style, percent
 from lastgood.jobs.report.section import Column, Row, Section, is_amount
 
 KEPT_ROWS, KEPT_COLUMNS, KEPT_CELLS, KEPT_TEXT = 200, 30, 4000, 120
-_NAMED = 10  # of the rows that are gone
-_FEW = 20  # From 3 errors to 2 is "-1", which says more than "-33.3%".
-_TINY = 1e-6  # So does "+0.01", as against "+1e-10%".
+_NAMED = 10  # the most rows that a remark names as gone
+_FEW = 20  # A smaller count changes by a difference: from 3 errors to 2, "-1" says more than "-33.3%".
+_TINY = 1e-6  # A smaller relative change is a difference too: "+0.01" says more than "+1e-10%".
 
 
 def remembered(title: str, day: str, summary: str | None, sections: Sequence[Section]) -> dict[str, Any]:
@@ -30,25 +30,28 @@ def remembered(title: str, day: str, summary: str | None, sections: Sequence[Sec
     The tables share KEPT_CELLS cells, and each has at most KEPT_ROWS rows and KEPT_COLUMNS columns.
     A CSV report has no such note.
     """
-    tables = []
-    for section in sections:
-        columns = section.columns[:KEPT_COLUMNS]
-        rows = section.rows[: min(KEPT_ROWS, max(1, KEPT_CELLS // len(sections) // len(section.columns)))]
-        values = {_clip(section.label(row)): [_kept(row[c.at]) for c in section.measures] for row in rows}
-        tables.append(
-            {
-                "title": section.title,
-                "columns": [_clip(column.name) for column in columns],
-                "numeric": [column.measure for column in columns],
-                "rows": _shown(columns, rows),
-                "changes": _marks(section, columns, len(rows)),
-                "remarks": [*section.notes, *_remarks(section)],
-                "total_rows": len(section.rows),
-                "identity": section.identity,
-                "values": values if _keys(section) is not None else None,
-            }
-        )
+    tables = [_remembered_table(section, KEPT_CELLS // len(sections)) for section in sections]
     return {"title": title, "date": day, "summary": summary, "tables": tables}
+
+
+def _remembered_table(section: Section, most_cells: int) -> dict[str, Any]:
+    columns = section.columns[:KEPT_COLUMNS]
+    most_rows = min(KEPT_ROWS, max(1, most_cells // len(section.columns)))
+    rows = section.rows[:most_rows]
+    values = None
+    if _keys(section) is not None:
+        values = {_key(section, row): [_kept(row[column.at]) for column in section.measures] for row in rows}
+    return {
+        "title": section.title,
+        "columns": [_clip(column.name) for column in columns],
+        "numeric": [column.measure for column in columns],
+        "rows": _shown(columns, rows),
+        "changes": _marks(section, columns, len(rows)),
+        "remarks": [*section.notes, *_remarks(section)],
+        "total_rows": len(section.rows),
+        "identity": section.identity,
+        "values": values,
+    }
 
 
 def _shown(columns: Sequence[Column], rows: Sequence[Row]) -> list[list[str]]:
@@ -77,8 +80,10 @@ def _remarks(section: Section) -> Iterator[str]:
     elif section.since:
         yield f"No figure has changed since {section.since}."
     if section.gone:
-        more = f" and {len(section.gone) - _NAMED:,} more" * (len(section.gone) > _NAMED)
-        yield f"No longer listed: {'; '.join(section.gone[:_NAMED])}{more}."
+        names = "; ".join(section.gone[:_NAMED])
+        if len(section.gone) > _NAMED:
+            names += f" and {len(section.gone) - _NAMED:,} more"
+        yield f"No longer listed: {names}."
 
 
 def compared(section: Section, note: Mapping[str, Any]) -> Section:
@@ -92,10 +97,10 @@ def compared(section: Section, note: Mapping[str, Any]) -> Section:
         return section
     then = table["values"]
     if not then.keys() & keys.keys():
-        return section  # as with the hours of another day
+        return section  # No row is in both, as when the labels are the hours of each day.
     section = replace(section, since=note["date"], before=_earlier_values(section, keys, then))
     if any("Date" in column.type for column in section.labels):
-        return section  # Days always come and go.
+        return section  # Dates come and go every night, so such rows are neither new nor gone.
     section = replace(section, gone=[key for key in then if key not in keys])
     if table["total_rows"] != len(then):
         return section  # A row that looks new may be one that the note had no room for.
@@ -105,7 +110,7 @@ def compared(section: Section, note: Mapping[str, Any]) -> Section:
 def _earlier_values(
     section: Section, keys: Mapping[str, int], then: Mapping[str, Sequence[Any]]
 ) -> dict[tuple[int, int], Any]:
-    """By row and column, each in a type that can be taken from today's value."""
+    """The earlier figures by row and column, each in a type that can be subtracted from today's."""
     before: dict[tuple[int, int], Any] = {}
     for key, n in keys.items():
         for column, value in zip(section.measures, then.get(key, ()), strict=False):
@@ -136,12 +141,14 @@ def change(section: Section, n: int, column: Column) -> str:
         return "no change"
     difference = section.rows[n][column.at] - before
     few = "Int" in column.type and before < _FEW
-    if before > 0 and not (column.is_rate or few) and abs(fraction := float(difference / before)) >= _TINY:
-        return percent(fraction, "+")
+    if before > 0 and not column.is_rate and not few:
+        fraction = float(difference / before)
+        if abs(fraction) >= _TINY:
+            return percent(fraction, "+")
     if isinstance(before, Decimal):
         sign = "+" if difference > 0 else ""
         return sign + Style.of([difference], "Decimal").show(difference)
-    decimals = max(column.style.decimals, Style.of([before], "Float").decimals)
+    decimals = _decimals(column, before)
     if round(difference, decimals):
         return f"{difference:+,.{decimals}f}"
     return f"{difference:+.1g}"
@@ -150,7 +157,11 @@ def change(section: Section, n: int, column: Column) -> str:
 def was(section: Section, n: int, column: Column) -> str:
     """The earlier figure, with at least the decimals of today's."""
     before = section.before[n, column.at]
-    return Style(max(column.style.decimals, Style.of([before], "Float").decimals)).show(before)
+    return Style(_decimals(column, before)).show(before)
+
+
+def _decimals(column: Column, before: Any) -> int:
+    return max(column.style.decimals, Style.of([before], "Float").decimals)
 
 
 def largest(section: Section, most: int = 3) -> list[str]:
@@ -163,21 +174,28 @@ def largest(section: Section, most: int = 3) -> list[str]:
         for (n, at), before in section.before.items()
         if direction(section, n, section.columns[at])
     }
-    return [
-        f"{section.label(section.rows[n])} {section.columns[at].name} "
-        f"{change(section, n, section.columns[at])}".strip()
-        for n, at in sorted(sizes, key=lambda cell: -sizes[cell])[:most]
-    ]
+    phrases = []
+    for n, at in sorted(sizes, key=lambda cell: -sizes[cell])[:most]:
+        column = section.columns[at]
+        phrases.append(f"{section.label(section.rows[n])} {column.name} {change(section, n, column)}".strip())
+    return phrases
 
 
 def _kept(value: Any) -> Any:
-    """A Decimal as its sign, digits and exponent: a float would round it, and text might be masked."""
-    return value.as_tuple() if isinstance(value, Decimal) else value if is_amount(value) else None
+    """A figure as the note stores it."""
+    if isinstance(value, Decimal):
+        return value.as_tuple()  # A float would round it, and text might be masked as a secret.
+    return value if is_amount(value) else None
 
 
 def _keys(section: Section) -> dict[str, int] | None:
-    keys = {_clip(section.label(row)): n for n, row in enumerate(section.rows)}
+    """The number of each row by its key, or None if the labels do not tell the rows apart."""
+    keys = {_key(section, row): n for n, row in enumerate(section.rows)}
     return keys if len(keys) == len(section.rows) else None
+
+
+def _key(section: Section, row: Row) -> str:
+    return _clip(section.label(row))
 
 
 def _clip(text: str) -> str:

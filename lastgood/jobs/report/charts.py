@@ -18,6 +18,7 @@ from lastgood.logs import one_line
 MAX_BARS, MAX_LINES, MAX_POINTS = 15, 6, 600
 _WIDTHS = (800, 340)  # Text in a chart that is scaled down to a phone is too small, so each is drawn twice.
 _STEP = r"(?i)(^|_|to)(year|month|week|day|hour|minute)($|\()"
+_DAY_AND_TIME = "%d %b %H:%M"
 
 Point = tuple[float, float | None]
 
@@ -37,21 +38,29 @@ def chart_of(section: Section) -> Chart | None:
     if len({section.label(row) for row in section.rows}) < len(section.rows):
         return None  # a list of events, not an amount for each label
     axis = next((column for column in section.labels if _is_time(section, column)), None)
-    return _lines(section, axis, measures) if axis else _bars(section, measures)
+    if axis:
+        return _lines(section, axis, measures)
+    return _bars(section, measures)
 
 
 def _drawable(section: Section, column: Column) -> bool:
-    sizes = [abs(value) for _, value in section.amounts(column)]
-    return bool(sizes) and (not max(sizes) or 1e-12 < max(sizes) < 1e30)
+    """Whether the column has figures, and of a size that an axis can be drawn for."""
+    sizes: list[float] = [abs(value) for _, value in section.amounts(column)]
+    if not sizes:
+        return False
+    return max(sizes) == 0 or 1e-12 < max(sizes) < 1e30
 
 
 def _is_time(section: Section, column: Column) -> bool:
-    values = {_position(row[column.at]) for row in section.rows if isinstance(row[column.at], date | int)}
-    if len(values) < 3 or not all(isinstance(row[column.at], date | int) for row in section.rows):
+    """Whether the column can be the time axis of a line chart."""
+    values = [row[column.at] for row in section.rows]
+    if not all(isinstance(value, date | int) for value in values) or len(set(map(_position, values))) < 3:
         return False
-    others = {tuple(text_of(row[c.at]) for c in section.labels if c != column) for row in section.rows}
-    repeats = len(others) * 2 <= len(section.rows)  # unlike each customer's last visit
-    return repeats and ("Date" in column.type or bool(re.search(_STEP, column.name)))
+    others = [label for label in section.labels if label != column]
+    lines = {tuple(text_of(row[other.at]) for other in others) for row in section.rows}
+    if len(lines) * 2 > len(section.rows):
+        return False  # Most lines would be a single point, as with each customer's last visit.
+    return "Date" in column.type or bool(re.search(_STEP, column.name))
 
 
 def _bars(section: Section, measures: list[Column]) -> Chart:
@@ -124,7 +133,8 @@ def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
     others = [column for column in section.labels if column != axis]
     drawn = measures[:1] if others else _in_one_unit(measures)
     lines = _points(section, axis, others, drawn)
-    caption = f"{drawn[0].heading if len(drawn) == 1 else ''} by {axis.heading}".strip()
+    subject = drawn[0].heading if len(drawn) == 1 else ""
+    caption = f"{subject} by {axis.heading}".strip()
     if len(lines) > MAX_LINES:
         caption += f", the largest {MAX_LINES} of {len(lines):,}"
         lines = _largest(lines)
@@ -150,7 +160,8 @@ def _lines(section: Section, axis: Column, measures: list[Column]) -> Chart:
             chart.add("", _thinned(line))
         return _svg(chart, caption)
 
-    return Chart(caption, list(lines) if others or len(lines) > 1 else [], *map(draw, _WIDTHS))
+    legend = list(lines) if others or len(lines) > 1 else []
+    return Chart(caption, legend, *map(draw, _WIDTHS))
 
 
 def _position(value: date | int) -> float:
@@ -170,18 +181,27 @@ def _steps(low: float, high: float) -> list[float]:
 def _ticks(moments: dict[float, Any], most: int) -> list[dict[str, Any]]:
     """Values from the data, far enough apart for their labels."""
     first, last = moments[min(moments)], moments[max(moments)]
-    gap, spelling = (max(moments) - min(moments)) / most, ""
-    if isinstance(first, date):
-        days = last.toordinal() - first.toordinal()
-        spelling = "%b %Y" if days > 300 else "%d %b"
-        if isinstance(first, datetime) and days < most:
-            spelling = "%d %b %H:%M" if days else "%H:%M" if gap >= 60 else "%H:%M:%S"
-            gap *= 1.4 if days else 1
+    gap = (max(moments) - min(moments)) / most
+    spelling = _spelling(first, last, most, gap)
+    if spelling == _DAY_AND_TIME:  # the widest label
+        gap *= 1.4
     ticks: list[dict[str, Any]] = []
     for at in sorted(moments):
         if not ticks or at - ticks[-1]["value"] >= gap:
             ticks.append({"value": at, "label": format(moments[at], spelling)})
     return ticks
+
+
+def _spelling(first: Any, last: Any, most: int, gap: float) -> str:
+    """The shortest format that tells apart `most` ticks, which are `gap` apart."""
+    if not isinstance(first, date):
+        return ""
+    days = last.toordinal() - first.toordinal()
+    if isinstance(first, datetime) and days < most:
+        if days:
+            return _DAY_AND_TIME
+        return "%H:%M" if gap >= 60 else "%H:%M:%S"
+    return "%b %Y" if days > 300 else "%d %b"
 
 
 def _thinned(line: Sequence[Point]) -> list[Point]:
@@ -204,18 +224,28 @@ def _svg(chart: Any, caption: str) -> Markup:
     """Only the drawing: no script, no style and no random id. report.css has the colours."""
 
     def strip(root: Any) -> Any:
-        for parent in list(root.iter()):
-            for child in list(parent):
-                unseen = child.get("class", "").startswith(("tooltip", "background", "plot tooltip"))
-                if unseen or child.tag in ("defs", "desc", "title") or not isinstance(child.tag, str):
-                    parent.remove(child)
-        values = (text for text in root.iter("text") if text.get("class") == "value")
-        for bar, text in zip(root.iter("rect"), values, strict=False):  # to the right, also of a negative bar
-            end = float(bar.get("x", 0)) + max(0, float(bar.get("width", 0)))
-            text.attrib.update({"x": f"{end + 6:.1f}", "text-anchor": "start"})
+        _remove_unseen(root)
+        _put_values_right_of_bars(root)
         root.attrib.pop("id", None)
         root.attrib.update({"role": "img", "aria-label": text_of(caption)})
         return root
 
     chart.add_xml_filter(strip)
     return Markup(chart.render(is_unicode=True, disable_xml_declaration=True))
+
+
+def _remove_unseen(root: Any) -> None:
+    for parent in list(root.iter()):
+        for child in list(parent):
+            is_comment = not isinstance(child.tag, str)
+            unseen = child.get("class", "").startswith(("tooltip", "background", "plot tooltip"))
+            if is_comment or unseen or child.tag in ("defs", "desc", "title"):
+                parent.remove(child)
+
+
+def _put_values_right_of_bars(root: Any) -> None:
+    """pygal puts the value of a negative bar on its left, among the labels."""
+    values = (text for text in root.iter("text") if text.get("class") == "value")
+    for bar, text in zip(root.iter("rect"), values, strict=False):
+        end = float(bar.get("x", 0)) + max(0, float(bar.get("width", 0)))
+        text.attrib.update({"x": f"{end + 6:.1f}", "text-anchor": "start"})

@@ -15,13 +15,14 @@ _AS_THEY_ARE = frozenset({type(None), int, float, date})
 
 def write(into: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     with into.open("w", encoding="utf-8", newline="") as file:
-        # With its own line ending, the writer quotes both a carriage return and a line feed.
         writer = csv.writer(_LineFeeds(file.write))
         writer.writerow(map(guarded, columns))
         writer.writerows(map(_cell, row) for row in rows)
 
 
 class _LineFeeds:
+    """Ends each row with LF. If csv were told to do that, it would stop quoting the cells that hold a CR."""
+
     def __init__(self, write: Any) -> None:
         self._write = write
 

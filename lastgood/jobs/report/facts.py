@@ -24,7 +24,8 @@ class Facts:
     def add(self, name: str, value: str, subject: str) -> None:
         unique, n = name, 1
         while unique in self.values:
-            unique = f"{name}_{(n := n + 1)}"
+            n += 1
+            unique = f"{name}_{n}"
         value = one_line(value)
         self.values[unique] = value if len(value) <= MAX_TEXT else f"{value[:MAX_TEXT]}…"
         if subject:
@@ -68,10 +69,13 @@ def _overall(section: Section) -> Iterator[tuple[str, str]]:
             yield f"{name}.{word}", column.style.show(value)
             if section.labels:
                 tied = [section.label(section.rows[n]) for n, one in amounts if one == value]
-                yield (
-                    f"{name}.{word}_is",
-                    " and ".join(tied) if len(tied) < 4 else f"{len(tied):,} rows, tied",
-                )
+                yield f"{name}.{word}_is", _in_words(tied)
+
+
+def _in_words(tied: list[str]) -> str:
+    if len(tied) < 4:
+        return " and ".join(tied)
+    return f"{len(tied):,} rows, tied"
 
 
 def _totals(section: Section) -> dict[int, float]:
@@ -87,10 +91,10 @@ def _totals(section: Section) -> dict[int, float]:
 def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
     totals = _totals(section)
     for n, row in enumerate(section.rows[:seen]):
-        label = _slug(section.label(row)) if section.labels else f"row{n + 1}" * (len(section.rows) > 1)
+        label = _row_name(section, n)
         for column, shown in zip(section.columns, section.shown(row), strict=True):
             name = f"{label}.{_slug(column.name)}".lstrip(".")
-            # A label that is a plain word can be read off the names of its row's figures.
+            # A label that is one plain word needs no fact, as the names of the row's figures hold it.
             if not (shown == label and shown.isalpha() and section.measures):
                 yield n, name, shown or "none"
             if column.at in totals and row[column.at] is not None:
@@ -98,6 +102,12 @@ def _cells(section: Section, seen: int) -> Iterator[tuple[int, str, str]]:
             if moved := change(section, n, column):
                 yield n, f"{name}.before", was(section, n, column)
                 yield n, f"{name}.change", moved
+
+
+def _row_name(section: Section, n: int) -> str:
+    if section.labels:
+        return _slug(section.label(section.rows[n]))
+    return f"row{n + 1}" if len(section.rows) > 1 else ""
 
 
 def _slug(text: str) -> str:

@@ -34,7 +34,7 @@ class Style:
 
     @classmethod
     def _of_decimals(cls, values: Sequence[Decimal], declared: bool) -> "Style":
-        """Cents stay, and longer tails of zeros go. A type that declares its scale loses no other digit."""
+        """Drop trailing zeros, but not those of cents. Round a long fraction unless its type declares it."""
         fractions = [f"{value:f}".partition(".")[2] for value in values]
         needed = max(len(fraction.rstrip("0")) for fraction in fractions)
         if needed > _EXACT and not declared:
@@ -43,17 +43,20 @@ class Style:
 
     @classmethod
     def _rounding(cls, smallest: float | Decimal) -> "Style":
-        return cls(min(max(2, 2 - Decimal(smallest).adjusted()), 6))
+        """Three significant digits of the smallest value, within two to six decimals."""
+        wanted = 2 - Decimal(smallest).adjusted()
+        return cls(min(max(2, wanted), 6))
 
     def show(self, value: Any, grouped: bool = True) -> str:
         comma = "," if grouped else ""
         if isinstance(value, float) and math.isfinite(value):
             if abs(value) >= 1e18 or (value and not round(value, self.decimals)):
                 return f"{value:.3g}"
-            return f"{value + 0:{comma}.{self.decimals}f}"
+            return f"{value + 0:{comma}.{self.decimals}f}"  # + 0 turns -0.0 into 0.0
         if isinstance(value, Decimal):
             text = f"{value:{comma}.{self.decimals}f}"
-            return f"{value:.3g}" if value and not text.strip("-0.") else text
+            looks_like_zero = not text.strip("-0.")
+            return f"{value:.3g}" if value and looks_like_zero else text
         if isinstance(value, int) and not isinstance(value, bool):
             return f"{value:{comma}}"
         return text_of(value)
@@ -65,10 +68,7 @@ def text_of(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime):
-        text = value.replace(tzinfo=None).isoformat(" ")
-        text = text.removesuffix("000") if value.microsecond else text.removesuffix(":00")
-        twice = value.replace(fold=1 - value.fold).utcoffset() != value.utcoffset()  # the clocks went back
-        return text + value.isoformat()[-6:] if twice else text
+        return _time(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_item, value))}]"
     if isinstance(value, dict):
@@ -77,16 +77,28 @@ def text_of(value: Any) -> str:
     return printable(str(value))
 
 
+def _time(value: datetime) -> str:
+    text = value.replace(tzinfo=None).isoformat(" ")
+    text = text.removesuffix("000" if value.microsecond else ":00")
+    # When the clocks go back an hour comes twice, and only its offset tells which one is meant.
+    if value.replace(fold=1 - value.fold).utcoffset() != value.utcoffset():
+        text += value.isoformat()[-6:]
+    return text
+
+
 def _item(value: Any) -> str:
     """Text is quoted, as in a map, so that '', NULL and 'a, b' can be told from what they resemble."""
-    return text_of(json.dumps(value, ensure_ascii=False) if isinstance(value, str | None) else value)
+    if isinstance(value, str | None):
+        value = json.dumps(value, ensure_ascii=False)
+    return text_of(value)
 
 
 def percent(fraction: float, sign: str = "") -> str:
     size = abs(fraction)
     if 0 < size < 0.0005:
         return f"{fraction * 100:{sign}.1g}%"
-    return f"{fraction:{sign},.{1 if size < 1 else 0}%}"
+    decimals = 1 if size < 1 else 0
+    return f"{fraction:{sign},.{decimals}%}"
 
 
 def compact(value: float) -> str:

@@ -16,7 +16,8 @@ import msgspec
 
 
 def _text(value: Any) -> str:
-    return value.isoformat() if isinstance(value, datetime) else str(value)  # a time with nanoseconds
+    """For what msgspec cannot encode, which includes a subclass of datetime."""
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 ENCODER = msgspec.json.Encoder(enc_hook=_text, decimal_format="number")

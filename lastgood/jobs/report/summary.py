@@ -33,7 +33,8 @@ _NUMBER_WORD = re.compile(
 _FRACTION = r"(?i)\b(?:a|one)[ -](?:third|quarter|fifth|tenth|percent|per cent)\b"
 # Two facts run together, or a fact with a multiplier, read as a figure that is in no table.
 _ALTERED = rf"{_NAME}(?:[.,]?\{{|\s?(?:[kKMB]|bn)\b)"
-_CLAUSE = r"[^}]*\}.*?(?:[,;] | and | but | while | whereas |$)"  # it goes on until it has had a fact
+# A clause ends at the first comma or conjunction that follows a fact.
+_CLAUSE = r"[^}]*\}.*?(?:[,;] | and | but | while | whereas |$)"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _complaint(faults: list[str], facts: Facts) -> str:
     lines = []
     for fault in faults[:10]:
         names = [f"{{{name}}}" for name, value in facts.values.items() if value.rstrip("%") == fault]
-        lines.append(f"- {fault}" + (f" (is it {' or '.join(names[:3])}?)" if names else ""))
+        hint = f" (is it {' or '.join(names[:3])}?)" if names else ""
+        lines.append(f"- {fault}{hint}")
     return "\n".join(
         [
             "Your summary was refused for these:",
@@ -112,9 +114,8 @@ def _misplaced(text: str, facts: Facts) -> Iterator[str]:
     """One row's figure in a sentence, or a clause, that names only other rows."""
     labels = set(facts.subjects.values())
     sentences = re.split(r"(?<=[.!?])\s+|\n", text)
-    for sentence in dict.fromkeys(
-        sentences + [part for one in sentences for part in re.findall(_CLAUSE, one)]
-    ):
+    clauses = [clause for sentence in sentences for clause in re.findall(_CLAUSE, sentence)]
+    for sentence in dict.fromkeys(sentences + clauses):
         said = f" {' '.join(_words(_filled(sentence, facts)))} "
         named = {label for label in labels if f" {' '.join(_words(label))} " in said}
         for name in re.findall(_NAME, sentence):

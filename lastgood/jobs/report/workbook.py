@@ -90,7 +90,8 @@ class _Writer:
         elif type(value) is date and value >= _FIRST_DAY:
             sheet.write_datetime(n, column.at, value, self._format("yyyy-mm-dd"))
         else:
-            _text(sheet, n, column.at, value if isinstance(value, str) else text_of(value), self._format("@"))
+            text = value if isinstance(value, str) else text_of(value)
+            _text(sheet, n, column.at, text, self._format("@"))
 
     def _sheet(self, title: str) -> Any:
         """Named as nearly after the title as Excel allows."""
@@ -104,7 +105,7 @@ class _Writer:
 
 
 def _cut(name: str, units: int) -> str:
-    """Excel counts in UTF-16."""
+    """Shorten a sheet's name to so many UTF-16 units, which is how Excel counts."""
     return name.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore").strip("' ") or "Sheet"
 
 
@@ -145,7 +146,10 @@ def _number_format(value: int | float | Decimal, column: Column) -> str:
     decimals = column.style.decimals
     if isinstance(value, float) and "e" in column.style.show(value):
         return "0.00E+00"
-    return ("#,##0" if column.measure else "0") + ("." + "0" * min(decimals, 30) if decimals else "")
+    whole = "#,##0" if column.measure else "0"
+    if not decimals:
+        return whole
+    return f"{whole}.{'0' * min(decimals, 30)}"
 
 
 def _width(section: Section, column: Column) -> int:
