@@ -30,6 +30,7 @@ class Clock:
         with self.ledger.connect() as db:
             before = time.time()
             theirs = db.execute(select(func.clock_timestamp())).scalar_one().timestamp()
-            # The least offset that explains the answer, however long that took.
-            offset = theirs - min(max(theirs, before), time.time())
+            after = time.time()
+        # The server read its clock between `before` and `after`. Take the least offset that fits that.
+        offset = theirs - min(max(theirs, before), after)
         self._offset = offset if abs(offset) > _AGREED else 0

@@ -26,9 +26,8 @@ def copy(source: Path, project: Project) -> dict[str, int]:
         raise UsageError(f'Name the database to copy into in {config.file}: database = "postgresql://...".')
     if not source.is_file() or not source.stat().st_size:
         raise UsageError(f"There is no ledger at {source}. Give its path: lastgood copy-ledger FILE")
-    old = Project(
-        replace(config, top=structs.replace(config.top, database=f"sqlite:///{source}"), cluster=None)
-    )
+    top = structs.replace(config.top, database=f"sqlite:///{source}")
+    old = Project(replace(config, top=top, cluster=None))
     if daemons := old.daemons():
         raise Refused(f"The daemon (pid {daemons[0].get('pid')}) is still running. Stop it first.")
     recover(old)

@@ -1,6 +1,5 @@
 """`serve` and `worker` in a cluster: the daemon's loop, with the queue between planning and running."""
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -31,18 +30,24 @@ class Exchange(Dispatcher):
     def dispatch(self, replan: bool = False) -> None:
         """The bell says only that there is something to fetch, so `replan` is no reason to plan."""
         idle = self._fetch()
-        # While there is a backlog, each worker plans only once a tick.
-        if time.monotonic() >= max(self._replan_at, 0 if idle else self._planned + TICK):
-            before = self.project.now()
-            self.plan, self._planned = self.project.refresh_queue(), time.monotonic()
-            waits = {run.id: run.not_before for run in self.plan.moving if run.not_before}
-            self._resting = {run for run, end in waits.items() if end > before}
-            left = [(waits[run] - self.project.now()).total_seconds() + 0.001 for run in self._resting]
-            self._replan_at = time.monotonic() + min([TICK, *left])
+        due = self._replan_at
+        if not idle:  # While there is a backlog, each worker plans only once a tick.
+            due = max(due, self._planned + TICK)
+        if time.monotonic() >= due:
+            self._refresh()
             self._fetch()
 
+    def _refresh(self) -> None:
+        """Plan, and do so again when the first wait ends or else in a tick."""
+        before = self.project.now()
+        self.plan, self._planned = self.project.refresh_queue(), time.monotonic()
+        waits = {run.id: run.not_before for run in self.plan.moving if run.not_before}
+        self._resting = {run for run, end in waits.items() if end > before}
+        left = [(waits[run] - self.project.now()).total_seconds() + 0.001 for run in self._resting]
+        self._replan_at = time.monotonic() + min([TICK, *left])
+
     def _fetch(self) -> bool:
-        """True if it has room for more than the queue holds."""
+        """Take runs off the queue and start them. Returns whether it still has room."""
         if not self.queues:
             return True
         busy = self.pool.busy
@@ -61,16 +66,17 @@ class Exchange(Dispatcher):
         return len(taken) < room
 
     def stand_by(self) -> None:
-        """Which host will get the run is not known."""
+        """No worker is got ready ahead of a slot, since any host may get the run."""
 
     def plan_soon(self) -> None:
         self._replan_at = 0
 
     def wait(self, limit: float, *others: int) -> None:
         clock = time.monotonic()
-        aside = self._aside_until if self._aside_until > clock else math.inf
-        plan = self._replan_at if self._replan_at > clock else self._planned + TICK
-        limit = min(limit, aside - clock, plan - clock)
+        next_plan = self._replan_at if self._replan_at > clock else self._planned + TICK
+        limit = min(limit, next_plan - clock)
+        if self._aside_until > clock:
+            limit = min(limit, self._aside_until - clock)
         for result in self.pool.collect(limit, *others, *self.intake.bells()).values():
             self.plan_soon()
             if result != DONE:
@@ -78,7 +84,7 @@ class Exchange(Dispatcher):
 
 
 class Scheduler(Daemon):
-    """It runs nothing. Any number can be up, since reconciling is safe to repeat."""
+    """`serve` in a cluster: it turns due slots into runs, and runs none. Any number can be up at once."""
 
     project: ClusterProject
     dispatcher: Exchange
@@ -98,7 +104,7 @@ class Scheduler(Daemon):
             yield
 
     def _woken(self) -> bool:
-        self._announce()  # an outage may have held that up
+        self._announce()  # again, in case an outage stopped the last announcement
         if not self._member.heartbeat.ended():
             return self.dispatcher.intake.rang()
         rejoined = self._member.revive()
@@ -118,7 +124,7 @@ class Scheduler(Daemon):
 
 
 class Worker(Scheduler):
-    """It schedules nothing."""
+    """`worker`: it runs what its queues hold, and schedules nothing."""
 
     role = "worker"
 

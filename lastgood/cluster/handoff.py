@@ -50,7 +50,7 @@ class Difference:
 
 def difference(config: Config, plan: Plan, entries: Sequence[Entry]) -> Difference:
     queues = {run.id: config.jobs[run.job].queue for run in plan.ready}
-    withdraw, handed = [], set()
+    withdraw, offered = [], set()
     for entry in entries:
         invitation = entry.invitation
         # A job that this host does not know may be new on another.
@@ -58,10 +58,10 @@ def difference(config: Config, plan: Plan, entries: Sequence[Entry]) -> Differen
         if unwanted and not entry.taken:
             withdraw.append(entry)
         else:
-            handed.add(invitation)
-    # It names the attempt, so a retry need not wait for a dead worker to give up the entry before.
+            offered.add(invitation)
+    # Each attempt has its own invitation, so a retry is offered even while a dead worker holds the last.
     wanted = [Invitation(run.id, run.job, run.attempts) for run in plan.ready]
-    add = [(queues[invitation.run], invitation) for invitation in wanted if invitation not in handed]
+    add = [(queues[invitation.run], invitation) for invitation in wanted if invitation not in offered]
     return Difference(add, withdraw)
 
 

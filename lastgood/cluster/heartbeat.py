@@ -61,7 +61,7 @@ def _keep(project: Project, key: str, line: socket.socket) -> None:
 
 
 def _listen(project: Project, db: Connection, key: str) -> None:
-    """Until the next beat is due."""
+    """Answer probes until the next beat is due."""
     driver: Any = db.connection.driver_connection
     due = time.monotonic() + members.pulse(project)
     while (left := due - time.monotonic()) > 0:

@@ -124,7 +124,7 @@ class Intake:
 
 
 def _settings(project: Project) -> dict[str, str]:
-    """Those of the ledger's own connection, with its timeouts."""
+    """How to connect: as the ledger does, with the same timeouts."""
     with project.ledger.connect() as db:
         driver: Any = db.connection.driver_connection
         return {**driver.info.get_parameters(), "password": driver.info.password}
@@ -135,6 +135,8 @@ async def _autocommit(connection: AsyncConnection[Any]) -> None:
 
 
 class _Side:
+    """The side process. It answers each order on `line`, and rings `bell` when the queue has news."""
+
     def __init__(
         self, queues: Sequence[str], stalled_after: float, line: socket.socket, bell: socket.socket
     ) -> None:

@@ -76,7 +76,7 @@ def join(project: Project, facts: Facts) -> str:
 
 
 def beat(project: Project, db: Transaction, key: str) -> bool:
-    """False if the member has been expelled. It takes no turn, so that no slow writer can silence it."""
+    """False if the member has been expelled. It takes no write lock, so no slow writer can hold it up."""
     return roll.report(db, key, _gap(project))
 
 
@@ -87,7 +87,10 @@ def leave(project: Project, key: str) -> None:
 
 
 def overdue(project: Project, found: Sequence[Member]) -> bool:
-    """Silence counts only if another member got through all that time. After an outage none has."""
+    """Whether some member has been silent for too long.
+
+    That counts only if another kept reporting all that time: when the database is down, all are silent.
+    """
     limit = dead_after(project)
     witnessed = any(member.silence <= _gap(project) and member.steady_for >= limit for member in found)
     return witnessed and any(member.silence > limit for member in found)

@@ -48,7 +48,9 @@ def _queues(config: Config) -> set[str]:
 
 def _unserved(queues: set[str], found: Sequence[Member]) -> Iterator[str]:
     for queue in sorted(queues.difference(*(member.facts.queues for member in found))):
-        start = "lastgood worker" + f" --queue {queue}" * (queue != "default")
+        start = "lastgood worker"
+        if queue != "default":
+            start += f" --queue {queue}"
         yield f"No worker takes the queue {queue!r}, so its runs wait. Start one: {start}"
 
 
@@ -68,13 +70,8 @@ def _sharing(project: Project, found: Sequence[Member]) -> list[Finding]:
     try:
         answers = probe.ask(project, _folders(project.config), keys, min(10, members.dead_after(project)))
     except OSError as error:
-        return [
-            (
-                "fault",
-                "shared folder",
-                f"This host cannot write to {Path(error.filename).parent}: {error.strerror}.",
-            )
-        ]
+        folder = Path(error.filename).parent
+        return [("fault", "shared folder", f"This host cannot write to {folder}: {error.strerror}.")]
     for member in found:
         who = members.describe(member.facts)
         if member.key not in answers:
@@ -89,7 +86,7 @@ def _sharing(project: Project, found: Sequence[Member]) -> list[Finding]:
 
 
 def _folders(config: Config) -> list[str]:
-    """The nearest existing folder above each destination. A file in an output folder would be an edit."""
+    """The nearest existing folder above each destination. A probe inside an output would count as an edit."""
     found = set()
     for output in filter(None, (job.output for job in config.jobs.values())):
         found.add(str(next(one for one in Path(output).parents if config.path(str(one)).is_dir())))

@@ -25,7 +25,8 @@ def ask(
     name, answers = f".lastgood-probe-{os.urandom(8).hex()}", dict[str, list[str]]()
     with ExitStack() as stack, project.ledger.connect() as db:
         for folder in (project.config.top.state_dir, *folders):
-            (file := project.config.path(folder) / name).touch()
+            file = project.config.path(folder) / name
+            file.touch()
             stack.callback(file.unlink, missing_ok=True)
         (project.config.state / name).write_text(json.dumps(list(folders)))
         db.exec_driver_sql(f'LISTEN "{name}"')
@@ -45,4 +46,5 @@ def answer(project: Project, db: Connection, key: str, name: str) -> None:
     with suppress(OSError, ValueError):
         folders = json.loads((project.config.state / name).read_text())
         unseen = [folder for folder in folders if not os.access(project.config.path(folder) / name, os.F_OK)]
-    db.execute(select(func.pg_notify(name, json.dumps({key: [one[:100] for one in unseen[:_SHOWN]]}))))
+    shown = [folder[:100] for folder in unseen[:_SHOWN]]
+    db.execute(select(func.pg_notify(name, json.dumps({key: shown}))))

@@ -42,7 +42,7 @@ class Membership:
         self.heartbeat = Heartbeat(project, self.key)
 
     def revive(self) -> bool:
-        """After its heartbeat has stopped. True if it had to join anew, with another key."""
+        """Start another heartbeat, after one has ended. True if it had to join anew, with another key."""
         project = self.project
         with project.ledger.connect() as db:
             lost = not (roll.includes(db, self.key) and members.mark(project, self.key).exists())
@@ -88,7 +88,7 @@ class ClusterProject(Project):
         finally:
             self.member = None
             member.leave()
-            self.wake()  # what it held, or what waited for that
+            self.wake()  # Others may now take its runs, or those that waited for them.
 
     @contextmanager
     def lease(self) -> Iterator[leases.Lease]:
@@ -104,26 +104,32 @@ class ClusterProject(Project):
 
     def dead(self, tokens: Collection[str]) -> set[str]:
         if not self.member and threading.active_count() > 1:
-            return set()  # to take a run over it would have to join, and to fork: a member will do that
-        if members.overdue(self, found := roll.everyone(self.ledger)):
+            # To take over a run it would have to join, which forks, and that is unsafe with threads.
+            return set()
+        found = roll.everyone(self.ledger)
+        if members.overdue(self, found):
             members.expel_silent(self)
             found = roll.everyone(self.ledger)
         machines, here = {member.key: member.facts.machine for member in found}, members.machine(self)
 
         def alive(token: str) -> bool:
             key, _, rest = token.partition("-")
-            if not rest:  # no member's: a reader's scratch folder, which only its own host can judge
-                host = os.uname().nodename
-                return leases.facts(self.work, token).get("host", host) != host or leases.alive(
-                    self.work, token
-                )
+            if not rest:
+                return self._reader_alive(token)
             if key not in machines:
                 return False
-            # One process of a live member can die alone. Only its neighbours can tell.
+            # One process of a live member can die alone. Its lock shows that, but only on its own machine.
             near = (self.member and key == self.member.key) or (here and machines[key] == here)
             return not near or leases.alive(self.work, token)
 
         return {token for token in tokens if not alive(token)}
+
+    def _reader_alive(self, token: str) -> bool:
+        """A command that only reads has a lease but is no member, so only its own host can see it end."""
+        host = os.uname().nodename
+        if leases.facts(self.work, token).get("host", host) != host:
+            return True
+        return leases.alive(self.work, token)
 
     def daemons(self) -> list[dict[str, Any]]:
         found = [member.facts for member in members.reporting(self)]

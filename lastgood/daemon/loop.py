@@ -32,8 +32,9 @@ class Daemon:
         self.project, self.dispatcher = project, Dispatcher(project)
         self.sidecars = Sidecars(project, sidecars)
         self._watcher = Watcher()
-        self._next_tick, self._skew = 0.0, time.time() - time.monotonic()
-        self._trouble: str | None = None
+        self._next_tick = 0.0
+        self._booted = time.time() - time.monotonic()  # moves when the clock is set, or after a suspend
+        self._fault: str | None = None  # the last that was logged, until it clears
         self._stuck: dict[Series, str] = {}
         self._set_alarm()
 
@@ -55,7 +56,7 @@ class Daemon:
 
     @contextmanager
     def _present(self) -> Iterator[None]:
-        """Show that a daemon is alive, and hang up the bell that commands ring."""
+        """Show that a daemon is alive, and open the bell: a pipe that commands write to, to wake it."""
         project = self.project
         for token in lease.tokens(project.presence):
             if not lease.alive(project.presence, token):
@@ -72,7 +73,7 @@ class Daemon:
                 os.close(self._bell)
 
     def _require_home(self) -> None:
-        """To carry on would be to make a second project, with no history, at the old path."""
+        """Stop if the project has gone, or the daemon would make a new one, with no history, at its path."""
         config = self.project.config
         # A cluster's shared folder may only be away for a while.
         if config.cluster is not None or os.access(config.file, os.F_OK):
@@ -95,8 +96,8 @@ class Daemon:
         try:
             ticked = self._look_around()
             self._wait(signals)
-            if ticked and self._trouble:
-                self._trouble = None
+            if ticked and self._fault:
+                self._fault = None
                 self.project.log("daemon_recovered")
         except Exception as error:
             self._report(str(error) if isinstance(error, Refused | OSError) else traceback.format_exc())
@@ -128,14 +129,15 @@ class Daemon:
             left -= _LEAD
         self.dispatcher.wait(min(left, self._next_tick - time.monotonic()), signals.descriptor, self._bell)
 
-    def _report(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            self.project.log("daemon_trouble", "error", message=trouble)
-        self._trouble = trouble
+    def _report(self, fault: str) -> None:
+        if fault != self._fault:
+            self.project.log("daemon_trouble", "error", message=fault)
+        self._fault = fault
 
     def _tick(self) -> None:
-        if abs((skew := time.time() - time.monotonic()) - self._skew) > 1:  # a clock jump, or a suspend
-            self._skew = skew
+        booted = time.time() - time.monotonic()
+        if abs(booted - self._booted) > 1:
+            self._booted = booted
             self._set_alarm()
         stuck = recover(self.project)
         if stuck and stuck != self._stuck:

@@ -35,7 +35,7 @@ class Watcher:
         return config
 
     def _retry(self, current: Config) -> Config | None:
-        """A broken edit may name files that `current` does not. Their mending counts as an edit too."""
+        """Load a broken edit again: its fault may be in a new file, which is not watched yet."""
         if self._fault is None:
             return None
         try:
@@ -48,7 +48,7 @@ class Watcher:
 
 
 def _fixed(config: Config) -> object:
-    """What tells which ledger a process has open, and how it tells the living from the dead."""
+    """The settings that a running process cannot change."""
     return config.state, config.top.database, config.cluster
 
 

@@ -1,9 +1,11 @@
 """The daemon's side work, in processes of its own: it may block, use threads or crash."""
 
+import math
 import os
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ class Sidecar:
     name: str
     work: Callable[[Project], object]
     wanted: Callable[[Project], bool] = lambda project: True  # asked at each tick while it is not running
-    once: bool = False  # for each configuration
+    once: bool = False  # it runs only once for each configuration
     reloads: bool = False  # it follows edits to the configuration by itself
 
 
@@ -32,18 +34,28 @@ class Sidecars:
 
     def tend(self) -> None:
         for sidecar in self.sidecars:
-            name = sidecar.name
-            if name in self._running and (ended := os.waitpid(self._running[name][0], os.WNOHANG))[0]:
-                os.close(self._running.pop(name)[1])
-                self._not_until[name] = (
-                    float("inf") if sidecar.once else time.monotonic() + _PAUSE * bool(ended[1])
-                )
-            if (
-                name not in self._running
-                and self._not_until.get(name, 0) <= time.monotonic()
-                and sidecar.wanted(self.project)
-            ):
+            if sidecar.name in self._running:
+                self._reap(sidecar)
+            if self._is_due(sidecar):
                 self._start(sidecar)
+
+    def _reap(self, sidecar: Sidecar) -> None:
+        """If it has ended, note when it may start again."""
+        pid, pipe = self._running[sidecar.name]
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if not ended:
+            return
+        del self._running[sidecar.name]
+        os.close(pipe)
+        if sidecar.once:
+            self._not_until[sidecar.name] = math.inf
+        elif status:
+            self._not_until[sidecar.name] = time.monotonic() + _PAUSE
+
+    def _is_due(self, sidecar: Sidecar) -> bool:
+        if sidecar.name in self._running or time.monotonic() < self._not_until.get(sidecar.name, 0):
+            return False
+        return sidecar.wanted(self.project)
 
     def _start(self, sidecar: Sidecar) -> None:
         theirs, ours = os.pipe()
@@ -57,13 +69,8 @@ class Sidecars:
             try:
                 sidecar.work(self.project)
             except Exception as error:
-                import traceback
-
-                text = (
-                    str(error)
-                    if isinstance(error, UsageError | Refused | OSError)
-                    else traceback.format_exc()
-                )
+                expected = isinstance(error, UsageError | Refused | OSError)
+                text = str(error) if expected else traceback.format_exc()
                 self.project.log(f"{sidecar.name}_failed", "error", message=text)
                 os._exit(1)
 
@@ -78,7 +85,7 @@ class Sidecars:
         self._stop(self.sidecars)
 
     def _stop(self, sidecars: Sequence[Sidecar]) -> None:
-        """All that they have done is in the ledger, so they need no warning."""
+        """They are killed outright, which is safe since all that they have done is in the ledger."""
         for sidecar in sidecars:
             self._not_until.pop(sidecar.name, None)
             if sidecar.name not in self._running:

@@ -18,7 +18,10 @@ State = Literal["ok", "missing", "changed", "behind"]
 
 
 def verify_version(project: "Project", version: Version, whole_here: bool) -> tuple[str, State]:
-    """Its address and its state. It is read whole, and needs no key: the ledger has the object's hash."""
+    """The address and the state of a version's copy. A bad one is sent again if the archive's is whole.
+
+    An encrypted copy needs no key for this, since the ledger has the hash of what was sent.
+    """
     store, copy = stores.of(project.config), copies.of(project.ledger, version)
     if copy is None:
         return store.address(), "behind"
@@ -34,12 +37,12 @@ def verify_ledger(project: "Project") -> tuple[str, State]:
         return store.address(), "behind"
     state = _state(store, mirror.head, mirror.head_sha256)
     if state != "ok":
-        project.ledger.transact(lambda db: copies.change(db, mark=""))
+        project.ledger.transact(lambda db: copies.change(db, mark=""))  # so that another pass is due
     return store.address(mirror.head), state
 
 
 def _state(store: stores.Store, key: str, sha256: str) -> State:
-    """With no hash, it only has to be there."""
+    """Read an object whole, and compare it with `sha256`. If that is empty, any content will do."""
     digest = hashlib.sha256()
     try:
         for block in store.blocks(key):

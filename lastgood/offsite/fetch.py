@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def fetch(project: "Project", version: Version) -> None:
-    """One that the store has lost stays missing. An outage raises, as the version is then only late."""
+    """A copy that is missing or damaged is only logged. An outage raises, since a later try may succeed."""
     copy, identity = copies.of(project.ledger, version), copies.mirror(project.ledger).identity
     if copy is None:
         return
@@ -49,6 +49,7 @@ def fetch(project: "Project", version: Version) -> None:
 
 
 def place(archive: Archive, name: str, made: Path) -> None:
+    """Move a downloaded version into the archive, durably."""
     archived = parse_name(name)[0].timestamp()
     for file in content.files(made):  # a later time would be taken for an edit
         os.utime(file, (archived, archived))

@@ -5,6 +5,8 @@ FOLDER/about/SERIES/NAME.jsonl             its lines of the journal
 FOLDER/results/SERIES/NAME.jsonl           the data that it was rendered from
 FOLDER/ledger/NUMBER-TIME-RANDOM.tar.gz    the ledger and the journals
 FOLDER/ledger/NUMBER-TIME-RANDOM.json      a label for that. Only this one is never encrypted.
+
+A *head* is the key of one such copy of the ledger. The newest head says what the folder holds.
 """
 
 import os
@@ -29,7 +31,7 @@ class Label(Struct, frozen=True):
     project: str = ""
     jobs: tuple[str, ...] = ()
     runs: int = 0
-    continues: tuple[str, ...] = ()
+    continues: tuple[str, ...] = ()  # the heads, in other folders, that this history goes on from
 
 
 class Found(Struct, frozen=True):
@@ -55,6 +57,7 @@ class Keys(Struct, frozen=True):
         return self._key(f"results/{name}.jsonl")
 
     def all_of(self, name: str) -> list[str]:
+        """Every key that a version may have."""
         return [self.version(name, False), self.version(name, True), self.results(name), self.about(name)]
 
     def head_after(self, head: str, now: datetime) -> str:
@@ -102,7 +105,7 @@ def survey(store: Store) -> list[Found]:
 
 
 def candidates(found: list[Found], jobs: Iterable[str]) -> list[Found]:
-    """Those that may be this project's latest: they share a job with it, and no other carries them on."""
+    """The copies that may be this project's latest: they share a job with it, and no other continues them."""
     continued = {head for copy in found for head in copy.label.continues}
     own = set(jobs)
     latest = [copy for copy in found if copy.heads[0] not in continued]

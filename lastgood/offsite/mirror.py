@@ -37,7 +37,7 @@ class Pass:
         assert project.config.offsite
         self._recipients = tuple(sorted(project.config.offsite.encrypt_to))
         self._mirror = copies.mirror(self._ledger)
-        self._there: dict[str, int] = {}
+        self._there: dict[str, int] = {}  # the size of each key in its folder of the store
 
     @property
     def _keys(self) -> layout.Keys:
@@ -47,10 +47,13 @@ class Pass:
         project = self._project
         mark, begun = progress.mark(project), project.now()
         self._take_folder()
-        pruned = copies.pruned(self._ledger)  # first: whatever replaced them is then among those sent
+        # Listed before sending, so that no version is deleted there until the one that replaced it is sent.
+        pruned = copies.pruned(self._ledger)
         lost = self._send_versions()
         self._send_ledger()
-        self._delete(pruned)
+        self._look_again()
+        self._delete_versions(pruned)
+        self._delete_old_ledgers()
         for version in lost:
             stands = standing.newest(self._ledger, version.series)
             if stands and stands.version == version.id:
@@ -60,34 +63,32 @@ class Pass:
         self._change(mark=mark, copied_at=begun)
 
     def _take_folder(self) -> None:
-        """Its own folder if it is sure of that, and else a new one. No other is ever written to."""
+        """Go on in the last pass's folder, or start a new one if another writer may be using that."""
         config, store, mirror = self._project.config, self._store, self._mirror
         stores.require_mounted(store, mirror, config.state)
         apart = store.is_apart(config.state)
         self._there = store.sizes(mirror.folder) if mirror.folder else {}
         if mirror.writer != progress.writer(config) or self._has_rival():
             self._start_folder()
-        elif mirror.next_head in self._there:
+        elif mirror.next_head in self._there:  # The last pass sent its ledger, and was then cut short.
             self._change(head=mirror.next_head, head_sha256="", next_head="")
         if (self._mirror.url, self._mirror.apart) != (store.address(), apart):
             self._change(url=store.address(), apart=apart)
         store.drop_unfinished(self._mirror.folder)
 
     def _has_rival(self) -> bool:
-        """Whether the folder has a later ledger than this one knows: it is a clone, or was put back."""
+        """Whether the folder holds a newer ledger that was not sent from here.
+
+        That happens if the state folder was cloned, or restored from a backup.
+        """
         own = (self._mirror.head, self._mirror.next_head)
         heads = [head for head in layout.heads_among(self._there) if head not in own]
         return bool(heads) and layout.number_of(heads[0]) >= layout.number_of(self._mirror.head)
 
     def _start_folder(self) -> None:
         project, mirror = self._project, self._mirror
-        others = [] if mirror.folder else layout.candidates(layout.survey(self._store), project.config.jobs)
-        if others:
-            text = (
-                f"{self._store.address(others[0].folder)} holds another history of these jobs, and is left "
-                "alone. To go on from it instead, move the state folder aside and run: lastgood recover"
-            )
-            project.log("offsite_other_history", "warning", message=text)
+        if not mirror.folder:
+            self._warn_of_other_history()
         known = [head for head in (mirror.head, mirror.next_head) if head]
         self._change(
             folder=layout.new_folder(project.now()),
@@ -98,8 +99,16 @@ class Pass:
         )
         self._there = {}
 
+    def _warn_of_other_history(self) -> None:
+        if others := layout.candidates(layout.survey(self._store), self._project.config.jobs):
+            text = (
+                f"{self._store.address(others[0].folder)} holds another history of these jobs, and is left "
+                "alone. To go on from it instead, move the state folder aside and run: lastgood recover"
+            )
+            self._project.log("offsite_other_history", "warning", message=text)
+
     def _send_versions(self) -> list[Version]:
-        """Newest first. Returns those that are whole neither here nor there."""
+        """Send what the store lacks, newest first. Returns the versions of which no whole copy was found."""
         known, lost = copies.every(self._ledger), []
         for version in copies.all_versions(self._ledger):
             copy = known.get(copies.name_of(version))
@@ -116,7 +125,7 @@ class Pass:
         self._ledger.transact(lambda db: copies.put(db, version, copy))
 
     def _send(self, version: Version) -> Copy | None:
-        """None unless the archive has it whole."""
+        """Send a version from the archive. Returns None if it is missing or damaged there."""
         archive, name = self._project.archive(version.series), copies.name_of(version)
         path, scratch, results = archive.folder / version.name, self._lease.folder(), None
         try:
@@ -137,7 +146,7 @@ class Pass:
         return Copy(key, size, sha256, mode, is_folder, self._recipients, results)
 
     def _bring_over(self, version: Version, copy: Copy | None) -> Copy | None:
-        """From the folder that this history was recovered from, so that this one needs no other."""
+        """After a recovery, copy a version from the old folder of the store, so that the new one is whole."""
         if copy is None or copy.key.startswith(f"{self._mirror.folder}/"):
             return None
         if copy.recipients != self._recipients:
@@ -185,22 +194,31 @@ class Pass:
         sent = self._put(head, packing.pack(bundle, scratch / "packed", compress=True))
         self._change(head=head, head_sha256=content.digest(sent)[0], next_head="")
 
-    def _delete(self, pruned: list[str]) -> None:
+    def _look_again(self) -> None:
+        """Nothing may be deleted from a folder that another writer has begun to use meanwhile."""
         self._there = self._store.sizes(self._mirror.folder)
         if self._has_rival():  # the next pass leaves the folder to it
             raise Refused(f"something else is writing to {self._store.address(self._mirror.folder)}")
+
+    def _delete_versions(self, pruned: list[str]) -> None:
         kept = {copies.name_of(one) for one in copies.all_versions(self._ledger)}
         gone = [name for name in pruned if name not in kept]
-        for key in (key for name in gone for key in self._keys.all_of(name)):
-            if key in self._there:
-                self._store.delete(key)
+        for name in gone:
+            for key in self._keys.all_of(name):
+                if key in self._there:
+                    self._store.delete(key)
         if gone:
             self._ledger.transact(lambda db: copies.forget(db, gone))
+
+    def _delete_old_ledgers(self) -> None:
         heads = layout.heads_among(self._there)
-        staying = [heads[at] for at in retained([layout.time_of(head).date() for head in heads], _LEDGERS)]
+        dates = [layout.time_of(head).date() for head in heads]
+        staying = [heads[at] for at in retained(dates, _LEDGERS)]
+        if not staying:
+            return
         wanted = {*staying, *map(layout.label_of, staying)}
         for key in sorted(self._there.keys() - wanted, reverse=True):  # each ledger before its label
-            if staying and key.startswith(f"{self._mirror.folder}/ledger/"):
+            if key.startswith(f"{self._mirror.folder}/ledger/"):
                 self._store.delete(key)
 
     def _put(self, key: str, source: Path) -> Path:

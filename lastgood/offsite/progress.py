@@ -13,9 +13,13 @@ if TYPE_CHECKING:
 
 
 def writer(config: Config) -> str:
-    """Differs for a copy of the state folder, on another machine, and for other keys. A move keeps it."""
+    """A fingerprint of who writes the off-site copy.
+
+    It changes when the state folder is copied, is on another machine, or has other encryption keys. It stays
+    when the folder is only moved.
+    """
     machine = b""
-    if config.cluster is None:  # whose hosts share the folder
+    if config.cluster is None:  # A cluster's hosts share one state folder, and count as one writer.
         with suppress(OSError):
             machine = Path("/etc/machine-id").read_bytes()
     recipients = sorted(config.offsite.encrypt_to) if config.offsite else []
@@ -23,7 +27,7 @@ def writer(config: Config) -> str:
 
 
 def mark(project: "Project") -> str:
-    """Changes whenever another pass is needed."""
+    """A fingerprint of all that is to be copied. Another pass is due when it changes."""
     config = project.config
     return _digest(config.offsite, writer(config), copies.progress(project.ledger))
 

@@ -43,8 +43,8 @@ def recover(
     _require_unused(project)
     own = copies.mirror(project.ledger).folder if runs.last_id(project.ledger) else None
     found = _choose(project, store, folder or own)
-    with project.lease() as held:
-        reader = _Reader(store, found, str(identity) if identity else None, held.folder())
+    with project.lease() as taken:
+        reader = _Reader(store, found, str(identity) if identity else None, taken.folder())
         head, bundle = reader.newest_sound_ledger()
         _put_journals(project, bundle)
         if runs.last_id(project.ledger):
@@ -61,7 +61,10 @@ def series_in_archive(project: "Project") -> list[Series]:
 
 
 def _require_unused(project: "Project") -> None:
-    """An empty ledger, as `status` or `check` leaves it, is no history. A database may have survived."""
+    """Refuse a state folder that has a history.
+
+    The empty ledger that `status` leaves is none, nor is a ledger on a server that outlived the folder.
+    """
     state = project.config.state
     if project.daemons() or any(lease.alive(project.work, token) for token in lease.tokens(project.work)):
         raise Refused(f"The state folder {state} is in use: lastgood is running there. Nothing was changed.")
@@ -103,7 +106,7 @@ def _put_ledger(project: "Project", bundle: Path, reader: "_Reader", load: Calla
     file, ledger, found = bundle / "ledger.db", Ledger(bundle), reader.found
     with ledger.write() as db:
         _note_recovered(db, reader.identity)
-        # With no writer, the next pass starts a folder of its own: the first machine may be alive.
+        # An empty writer makes the next pass start a new folder, as the first machine may still be running.
         copies.change(db, writer="", head=found.heads[0], head_sha256="", next_head="", fault=None)
     ledger.engine.dispose()
     if target := project.ledger.file:
@@ -143,7 +146,7 @@ class _Reader:
         raise Refused(f"No copy of the ledger can be read, so nothing was recovered. {self.warnings[0]}")
 
     def bring_strays(self, project: "Project") -> None:
-        """Versions that arrived after the ledger did. The archive's journals then explain them."""
+        """Download the versions that were sent after the last ledger, with their lines of the journal."""
         known = {copies.name_of(one) for one in copies.all_versions(project.ledger)}
         known.update(copies.pruned(project.ledger))
         top = f"{self.found.folder}/archive"

@@ -12,7 +12,7 @@ class Unreadable(Refused):
 
 
 def seal(source: Path, recipients: Sequence[str], scratch: Path) -> Path:
-    """With no recipients, the file itself."""
+    """An encrypted copy of the file in `scratch`, or the file itself if there are no recipients."""
     if not recipients:
         return source
     require("pyrage", "s3")

@@ -44,7 +44,7 @@ class Store(Protocol):
     def delete(self, key: str) -> None: ...
 
     def drop_unfinished(self, folder: str) -> None:
-        """What a killed put() left."""
+        """Delete what a killed put() left behind."""
 
 
 def of(config: Config) -> Store:
@@ -58,11 +58,11 @@ def of(config: Config) -> Store:
 
 
 def require_mounted(store: Store, mirror: Mirror, state: Path) -> None:
-    """Or the copy would be made anew on the disk that it is meant to outlive."""
+    """Raise if the store's disk is not mounted, or the copy would be made anew below its mount point."""
     if not mirror.head or mirror.url != store.address():
         return
-    fell_through = mirror.apart and not store.is_apart(state) and mirror.folder not in store.folders()
-    if fell_through or not store.exists():
+    on_mount_point = mirror.apart and not store.is_apart(state) and mirror.folder not in store.folders()
+    if on_mount_point or not store.exists():
         raise OSError(
             f"the copy at {mirror.url} is not there. Mount its disk; on a new one, make that folder"
         )
@@ -161,7 +161,7 @@ class FolderStore(Struct, frozen=True):
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
         for parent in Path(key).parents[:-1]:
-            with suppress(OSError):  # it holds more
+            with suppress(OSError):  # it is not empty
                 (self.root / parent).rmdir()
 
     def drop_unfinished(self, folder: str) -> None:
