@@ -12,7 +12,7 @@ from msgspec import structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.review.runs import find_run
-from lastgood.runner import edits, holds, proposals, renames
+from lastgood.runner import edits, holds, proposals, renames, stock
 from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue import cancel as cancelling
@@ -102,6 +102,8 @@ def dismiss(project: Project, job: str, day: date | None = None) -> int:
     project.config.job(job)
     series, config = named(job), project.config
     renames.inherit(project)
+    stock.take(project, [series.job])
+    among = _with_members(project, series)
     with project.ledger.write() as db:
         dated = [gap for gap in gaps.everywhere(db) if day in (None, gap.date)]
         own = [gap for gap in dated if series in (gap.series, Series(gap.job))]
@@ -111,16 +113,20 @@ def dismiss(project: Project, job: str, day: date | None = None) -> int:
         gaps.close(
             db, own + [gap for gap in behind if gap.slot in slots and gap.kind in ("skipped", "missed")]
         )
-        gone = sum(_forget_taken(project, db, one, day) for one in _with_members(project, series))
+        gone = sum(_forget_taken(project, db, one, day) for one in among)
     return len(own) + gone
 
 
 def _forget_taken(project: Project, db: Transaction, series: Series, day: date | None) -> bool:
-    """Whether an output had been taken away."""
+    """Whether an output had been taken away, or left behind at a path that the job no longer has."""
     found = False
     for stands in standing.of(db, series):
-        on_that_day = day in (None, project.config.date_of(series.job, stands.slot))
-        if on_that_day and project.destination(stands.output).size() is None:
+        own_day = project.config.date_of(series.job, stands.slot)
+        if day not in (None, own_day):
+            continue
+        output = project.output_of(series, own_day, db) or stands.output
+        is_gone = project.destination(stands.output).size() is None
+        if is_gone or stock.is_behind(project, db, stands, output):
             standing.vacate(db, series, stands.output)
             found = True
     return found
@@ -129,7 +135,8 @@ def _forget_taken(project: Project, db: Transaction, series: Series, day: date |
 def _with_members(project: Project, series: Series) -> list[Series]:
     if series.member or not project.config.jobs[series.job].for_each:
         return [series]
-    return [series, *runs.members_of(project.ledger, series.job)]
+    members = [*runs.members_of(project.ledger, series.job), *stock.members(project, series.job)]
+    return [series, *dict.fromkeys(members)]
 
 
 def run_queued(project: Project, owner: str, due: bool) -> list[int]:

@@ -9,17 +9,18 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from lastgood.config.fields import BadField
 from lastgood.cron import Schedule
 from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.review import runs
 from lastgood.review.problems import Damage, Facts, Problem, of_members, problem
-from lastgood.runner import archives, edits, holds, mirroring, renames
+from lastgood.runner import archives, edits, holds, mirroring, renames, stock
 from lastgood.runner.project import Project
 from lastgood.runner.recover import recover
 from lastgood.series import Series, named
 from lastgood.storage import addresses, lease
-from lastgood.storage.ledger import copies, gaps, jobs, latest, rolls, standing
+from lastgood.storage.ledger import copies, gaps, jobs, latest
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, StandingRow, Stands
 
@@ -73,20 +74,20 @@ def status(project: Project, names: Sequence[str] = ()) -> list[JobStatus]:
         project.config.job(name)
     renames.inherit(project)
     asked = [named(name) for name in names or project.config.jobs]
+    found = _survey(project, asked)
+    each = [one for job in found for one in job.members or [job]]
+    unpublished = {named(one.job).job for one in each if one.standing is None}
+    with_output = {job for job in unpublished if project.config.jobs[job].output}
+    if with_output and stock.take(project, with_output):
+        return _survey(project, asked)
+    return found
+
+
+def _survey(project: Project, asked: Sequence[Series]) -> list[JobStatus]:
     leads = [series for series in asked if project.config.jobs[series.job].for_each and not series.member]
-    members = {lead: _members(project, lead.job) for lead in leads}
+    members = {lead: stock.members(project, lead.job) for lead in leads}
     survey = _Survey(project, [*asked, *(member for found in members.values() for member in found)])
     return [_with(survey.status(series), [*map(survey.status, members.get(series, ()))]) for series in asked]
-
-
-def _members(project: Project, job: str) -> list[Series]:
-    """Those on the latest list, and any other that still has a gap or is held."""
-    roll = rolls.get(project.ledger, job)
-    found = [Series(job, key) for key in roll.keys] if roll else []
-    others = [*(gap.series for gap in gaps.everywhere(project.ledger)), *latest.held(project.ledger)]
-    return list(
-        dict.fromkeys([*found, *(series for series in others if series.job == job and series.member)])
-    )
 
 
 def _with(lead: JobStatus, members: Sequence[JobStatus]) -> JobStatus:
@@ -205,9 +206,7 @@ class _Survey:
         stands, config = self._stands.get(series), self._config
         if stands is None or (run and run.dirty):  # a job that writes in place may be half way through
             return None, None
-        output = stands.output
-        if not series.member:
-            output = config.destination(series.job, config.date_of(series.job, stands.slot)) or ""
+        output = self._place(stands, run)
         if not output:
             return None, None
         size = self._size(output)
@@ -218,11 +217,21 @@ class _Survey:
         if size == 0 and (stands.size or not stands.valid):
             return output, "emptied"
         if output != stands.output:
-            there = (
-                None if config.jobs[series.job].append else standing.at(self._project.ledger, series, output)
-            )
-            return output, "behind" if there and there.slot < stands.slot else None
+            return output, "behind" if stock.is_behind(
+                self._project, self._project.ledger, stands, output
+            ) else None
         return output, None if self._is_valid(stands) else "invalid"
+
+    def _place(self, stands: Stands, run: RunRow | None) -> str | None:
+        """Where the job, as it is configured now, has the night that stands."""
+        day = self._config.date_of(stands.job, stands.slot)
+        if not stands.series.member:
+            return self._config.destination(stands.job, day)
+        if run is None or not run.stands_for_slot:
+            return self._project.output_of(stands.series, day) or stands.output
+        with suppress(BadField):
+            return self._config.destination(stands.job, day, run.options.params) or stands.output
+        return stands.output
 
     def _is_valid(self, stands: Stands) -> bool:
         """An edit that has not been archived yet gets the checks of its format, if it is on this machine."""

@@ -14,7 +14,7 @@ from lastgood.series import Series
 from lastgood.storage import content
 from lastgood.storage.archive import Stored, parse_name
 from lastgood.storage.journal import Accepted, Archived
-from lastgood.storage.ledger import copies, history, runs, standing, versions
+from lastgood.storage.ledger import copies, history, latest, rolls, runs, standing, versions
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import Notes, StandingRow, Version, VersionRow
 from lastgood.storage.ledger.versions import NewVersion
@@ -114,6 +114,13 @@ def adopt(
     return bool(strays) and project.ledger.transact(change)
 
 
+def adopt_unknown(project: Project, among: Sequence[Series]) -> bool:
+    """As adopt(), for those of these series of which the ledger knows no destination."""
+    known = latest.standing_of(project.ledger, among)
+    adopted = [adopt(project, series) for series in among if series not in known]
+    return any(adopted)
+
+
 def _record_strays(
     project: Project, db: Transaction, series: Series, strays: dict[str, tuple[str, int]]
 ) -> None:
@@ -123,22 +130,27 @@ def _record_strays(
     added = {}
     for name, (sha256, size) in strays.items():
         archived_at, promised = parse_name(name)
-        stored = Stored(
-            name, sha256 if sha256.startswith(promised) else promised, size
-        )  # so that `verify` tells
+        # A file that does not match its name keeps the name's hash, so that `verify` reports it.
+        stored = Stored(name, sha256 if sha256.startswith(promised) else promised, size)
         new = NewVersion(series, "adopted", valid=False, slot=archived_at, created_at=archived_at)
         if about := explained.get(name):
             facts = {"records": about.records, "notes": Notes(layout=about.layout)}
             new = structs.replace(
                 new, origin=about.origin, valid=about.valid, slot=about.slot, output=about.output, **facts
             )
+            if about.item:
+                rolls.put_item(db, series, about.item)
         added[name] = versions.add(db, stored, new)
     for entry in entries:
-        if isinstance(entry, Accepted) and (version := added.get(entry.version)):
-            history.accept(db, version, entry.event, entry.output, entry.slot)
-            stands = standing.at(db, series, entry.output)
-            if entry.event != "shelved" and (
-                stands is None or stands.since <= version.created_at or entry.event == "restored"
-            ):
-                slot = max(entry.slot, stands.slot) if stands else entry.slot
-                standing.place(db, version, entry.output, slot, None, version.created_at)
+        if isinstance(entry, Accepted) and entry.version in added:
+            _record_acceptance(db, added[entry.version], entry)
+
+
+def _record_acceptance(db: Transaction, version: VersionRow, entry: Accepted) -> None:
+    history.accept(db, version, entry.event, entry.output, entry.slot)
+    if entry.event == "shelved":
+        return
+    stands = standing.at(db, version.series, entry.output)
+    if stands is None or stands.since <= version.created_at or entry.event == "restored":
+        slot = max(entry.slot, stands.slot) if stands else entry.slot
+        standing.place(db, version, entry.output, slot, None, version.created_at)

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from lastgood.logs import Masker
 from lastgood.resilience.history.findings import findings, worth_reading
 from lastgood.resilience.history.structs import Finding, Night
-from lastgood.runner import archives, gaps
+from lastgood.runner import archives, nights
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes.mode import Candidate
 from lastgood.runner.process import profiling
@@ -42,9 +42,8 @@ def check(claim: Claim, candidate: Candidate) -> Checked:
         candidate.news or candidate.run.output, candidate.replaces, [] if candidate.edited else before.kept
     )
     checked = validate(claim, candidate.run, candidate.notes, candidate.made, subject)
-    if (
-        checked.notes.summary or not checked.profiled
-    ):  # a part that is joined anew stays the night that it was
+    # A part that is joined anew has its summary already.
+    if checked.notes.summary or not checked.profiled:
         return checked
     return structs.replace(checked, notes=checked.notes | _compare(claim, checked.profiled, before))
 
@@ -53,7 +52,7 @@ def _past(claim: Claim) -> Past:
     """The earlier nights. This night's own counts only if there is no other, or a person approved it."""
     run, config = claim.run, claim.project.config
     known = _known(claim) or _seed(claim)
-    by_date = not config.schedule(run.job) or gaps.same_night(config, run.job, run.slot, run.date)
+    by_date = not config.schedule(run.job) or nights.is_daily(config, run.job, run.slot)
     own = [one for one in known if one.night.slot == run.slot or (by_date and one.night.date == run.date)]
     earlier = known[: len(known) - len(own)]
     if earlier:
@@ -72,11 +71,11 @@ def _known(claim: Claim) -> list[Known]:
 def _compare(claim: Claim, profiled: Profiled, before: Past) -> Notes:
     run, mask = claim.run, claim.project.mask
     summary = _masked(profiled.summary, mask)  # as the earlier ones are
-    nights = [known.night for known in before.nights]
-    found = findings(Night(run.date, run.slot, summary.profile), nights, profiling.rules(claim.job.validate))
+    earlier = [known.night for known in before.nights]
+    found = findings(Night(run.date, run.slot, summary.profile), earlier, profiling.rules(claim.job.validate))
     if before.ends_in_own:
         # What a first run replaces may be someone else's file, of any shape.
-        excused = ("repeat", "missing", "columns") if len(nights) == 1 else ("repeat",)
+        excused = ("repeat", "missing", "columns") if len(earlier) == 1 else ("repeat",)
         found = [finding for finding in found if finding.check not in excused]
     looks = summary.looks_like
     if looks and all(known.summary.looks_like != looks for known in before.nights):
@@ -139,7 +138,7 @@ def _dated_files(claim: Claim) -> dict[datetime, Path]:
     if not claim.job.dated:
         return {}
     schedule = config.schedule(run.job)
-    if schedule and gaps.same_night(config, run.job, run.slot, run.date):
+    if schedule and nights.is_daily(config, run.job, run.slot):
         slots = schedule.newest(_SEEDS, run.slot - timedelta(seconds=1))
     else:
         slots = [run.slot - timedelta(days) for days in range(_SEEDS, 0, -1)]

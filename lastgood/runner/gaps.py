@@ -1,9 +1,8 @@
 """When a slot becomes a gap, and what fills it."""
 
-from datetime import date, datetime
-
 from lastgood.config.config import Config
 from lastgood.config.fields import dates_in
+from lastgood.runner import nights
 from lastgood.storage.ledger import gaps
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.gaps import Gap, Kind
@@ -38,22 +37,15 @@ def follow(config: Config, db: Transaction, run: RunRow) -> None:
         gaps.open_all(db, [of_run(config, run, "skipped", why)])
 
 
-def same_night(config: Config, job: str, slot: datetime, day: date) -> date | None:
-    """The date, if it is what tells this job's nights apart. They stay the same when its hour is moved."""
-    schedule = config.schedule(job) if job in config.jobs else None
-    return day if schedule and schedule.alone(slot) else None
-
-
-def is_night_of(config: Config, run: RunRow, slot: datetime, day: date) -> bool:
-    """Whether a slot is the run's own, or was the same night before the hour was moved."""
-    if slot == run.slot or day != run.date or run.job not in config.jobs:
-        return slot == run.slot
-    return not config.schedule(run.job) or bool(same_night(config, run.job, run.slot, run.date))
-
-
 def _upstream_lacks(config: Config, db: Reader, run: RunRow) -> bool:
     upstreams = config.jobs[run.job].follows if run.job in config.jobs else ()
     return any(gap.job in upstreams for gap in gaps.of_slot(db, run.slot))
+
+
+def _is_own(config: Config, run: RunRow, gap: Gap) -> bool:
+    if config.schedule(run.job):
+        return nights.is_night_of(config, run, gap.slot, gap.date)
+    return gap.slot == run.slot or gap.date == run.date  # each run by hand has a new slot
 
 
 def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
@@ -62,7 +54,7 @@ def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
         return True
     if job is None or (run.trigger == "proposal" and (config.schedule(run.job) or not run.counts)):
         return False
-    if is_night_of(config, run, gap.slot, gap.date):
+    if _is_own(config, run, gap):
         return True
     if gap.slot > run.slot:
         return job.append and gap.kind == "undone" and not gap.owed  # the deleted file is whole again

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Fatal
-from lastgood.runner import gaps, settle
+from lastgood.runner import nights, settle
 from lastgood.runner.claim import Claim, needs_approval
 from lastgood.runner.process.attempt import Attempt, context
 from lastgood.series import Series
@@ -92,6 +92,6 @@ def _undone(config: Config, job: str, due: list[datetime], done: set[datetime]) 
     done_dates, dates = {config.date_of(job, slot) for slot in done}, set()
     for slot in set(due) - done:
         day = config.date_of(job, slot)
-        if day not in dates and not (day in done_dates and gaps.same_night(config, job, slot, day)):
+        if day not in dates and not (day in done_dates and nights.is_daily(config, job, slot)):
             dates.add(day)
     return sorted(map(str, dates))

@@ -1,7 +1,7 @@
 """Keep each archive folder's journal, and learn from it what a lost ledger or a change of name would hide."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -13,8 +13,9 @@ from msgspec import Struct
 from lastgood.config.settings import Job
 from lastgood.runner.project import Project
 from lastgood.series import Series, named
+from lastgood.storage.archive import journal_names
 from lastgood.storage.journal import Accepted, Archived, Entry, Journal, Started
-from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger import history, rolls, standing, versions
 from lastgood.storage.ledger.connection import Reader
 from lastgood.storage.ledger.rows import Acceptance, RunRow, StandingRow, VersionRow
 from lastgood.storage.parts import Layout
@@ -120,12 +121,17 @@ def _in_journal(project: Project, series: Series, output: str) -> Precursor | No
     return Precursor(slot, project.archive(series).folder / name, layouts.get(name))
 
 
-def former(project: Project, series: Series) -> Iterator[Series]:
+def former(project: Project, series: Series) -> list[Series]:
     """Those with a journal whose job has left the configuration, perhaps only by a change of name."""
-    for file in project.archive(series).journal.parent.glob("*.jsonl"):
-        other = named(unquote(file.stem))
-        if other.job not in project.config.jobs and other.member == series.member:
-            yield other
+    return [
+        other
+        for other in with_journals(project)
+        if other.job not in project.config.jobs and other.member == series.member
+    ]
+
+
+def with_journals(project: Project) -> Sequence[Series]:
+    return [named(unquote(name)) for name in journal_names(project.config.state / "archive")]
 
 
 def _archived(project: Project, version: VersionRow) -> Archived:
@@ -141,6 +147,7 @@ def _archived(project: Project, version: VersionRow) -> Archived:
         valid=version.valid,
         records=version.records,
         layout=version.notes.layout,
+        item=rolls.item_of(project.ledger, version.series),
     )
 
 

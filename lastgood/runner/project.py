@@ -18,8 +18,8 @@ from lastgood.storage.archive import Archive
 from lastgood.storage.destinations import Destination
 from lastgood.storage.destinations.local import Local
 from lastgood.storage.lease import Lease, alive, facts, tokens
-from lastgood.storage.ledger import runs
-from lastgood.storage.ledger.connection import Ledger, Transaction
+from lastgood.storage.ledger import rolls, runs
+from lastgood.storage.ledger.connection import Ledger, Reader, Transaction
 from lastgood.storage.ledger.migrate import Schema
 from lastgood.storage.ledger.rows import RunRow
 
@@ -56,11 +56,10 @@ class Project:
     def archive(self, series: Series) -> Archive:
         return Archive(self.config.state / "archive" / series.file_name)
 
-    def output_of(self, series: Series, day: date) -> str | None:
+    def output_of(self, series: Series, day: date, db: Reader | None = None) -> str | None:
         """Where the series, as it is configured now, has its output for a date."""
         try:
-            item = runs.item_of(self.ledger, series) if series.member else None
-            return self.config.destination(series.job, day, item)
+            return self.config.destination(series.job, day, rolls.item_of(db or self.ledger, series))
         except BadField:
             return None
 

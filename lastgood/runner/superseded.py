@@ -1,7 +1,7 @@
 """A success makes some of its series' other open runs pointless."""
 
 from lastgood.config.config import Config
-from lastgood.runner import gaps, moves
+from lastgood.runner import moves, nights
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import Transaction
@@ -24,15 +24,8 @@ def close_earlier_holds(project: Project, db: Transaction, run: RunRow) -> None:
     """A rerun that is held too takes the place of the first, so that a night is asked about once."""
     for other in runs.alongside(db, run) if run.stands_for_slot and run.version else ():
         is_earlier = other.status == "held" and other.version and other.stands_for_slot and other.id < run.id
-        if is_earlier and _same_night(project.config, run, other):
+        if is_earlier and nights.is_night_of(project.config, run, other.slot, other.date):
             moves.move(project, db, other, "skipped", note=f"run {run.id} was held in its place")
-
-
-def _same_night(config: Config, run: RunRow, other: RunRow) -> bool:
-    """With no schedule, each run by hand is a question of its own."""
-    if run.job in config.jobs and config.schedule(run.job):
-        return gaps.is_night_of(config, run, other.slot, other.date)
-    return other.slot == run.slot
 
 
 def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
@@ -41,7 +34,9 @@ def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
     same_slot = other.slot == run.slot and run.stands_for_slot and other.stands_for_slot
     if other.status == "held":
         both_nights = run.stands_for_slot and other.stands_for_slot
-        return (both_nights and _same_night(config, run, other)) or replaces_output(config, run, other)
+        return (both_nights and nights.is_night_of(config, run, other.slot, other.date)) or replaces_output(
+            config, run, other
+        )
     abandoned = not other.owner
     if same_slot and (other.trigger == "schedule" or (other.attempts and abandoned)):
         return True
@@ -51,15 +46,11 @@ def _supersedes(config: Config, run: RunRow, other: RunRow) -> bool:
 def replaces_output(config: Config, run: RunRow, held: RunRow) -> bool:
     """A later night does not stand in for one that is appended or delivered."""
     job = config.jobs.get(run.job)
-    if (
-        job is None
-        or not held.version
-        or not held.counts
-        or held.output != run.output
-        or held.slot > run.slot
-    ):
+    if job is None or not (held.version and held.counts):
         return False
-    if held.date == run.date and gaps.same_night(config, run.job, run.slot, run.date):
+    if held.output != run.output or held.slot > run.slot:
+        return False
+    if held.date == nights.date_if_daily(config, run):
         return True
     return not job.append and not (job.deliver and config.schedule(run.job))
 

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from lastgood.runner.gaps import same_night
+from lastgood.runner import nights
 from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import gaps, history, profiles, versions
@@ -18,8 +18,7 @@ def after_restore(project: Project, db: Transaction, run: RunRow, version: Versi
         return
 
     def night(slot: datetime) -> date | datetime:
-        """A daily job's night stays the same when its hour is moved."""
-        return same_night(config, run.job, slot, config.date_of(run.job, slot)) or slot
+        return config.date_of(run.job, slot) if nights.is_daily(config, run.job, slot) else slot
 
     replaced = _last_there(db, run.series, run.output)
     owed, back = version.notes.layout is not None, set(map(night, _slots(version)))

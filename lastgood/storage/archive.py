@@ -1,6 +1,7 @@
 """One job's versions: plain files or folders named `<time>-<start of SHA-256><suffix>`. Needs no ledger."""
 
 import filecmp
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from lastgood.resilience.suffixes import meaning
 from lastgood.storage import content
 
 _NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)-([0-9a-f]{12})(\..*)?", re.DOTALL)
+_JOURNALS = ".about"
 Digests = dict[str, tuple[str, int]]  # those that are known already, by the signature of their file
 
 
@@ -37,6 +39,15 @@ def suffix_of(name: str) -> str:
     return name[33:]
 
 
+def journal_names(archives: Path) -> list[str]:
+    """Of the archive folders in `archives`, those that have a journal."""
+    try:
+        files = os.listdir(archives / _JOURNALS)  # noqa: PTH208 (a project may have thousands)
+    except FileNotFoundError:
+        return []
+    return [name.removesuffix(".jsonl") for name in files if name.endswith(".jsonl")]
+
+
 class Archive(Struct, frozen=True):
     folder: Path
 
@@ -52,7 +63,7 @@ class Archive(Struct, frozen=True):
     @property
     def journal(self) -> Path:
         """Beside the folder, as are the results, so that the folder holds only versions."""
-        return self.folder.parent / ".about" / f"{self.folder.name}.jsonl"
+        return self.folder.parent / _JOURNALS / f"{self.folder.name}.jsonl"
 
     def add(self, source: Path, now: datetime, digests: Digests | None = None) -> Stored:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -26,6 +27,7 @@ class Archived(Struct, frozen=True, tag="archived", tag_field="what"):
     valid: bool
     records: int | None
     layout: Layout | None
+    item: dict[str, Any] | None = None  # a member's fields
 
 
 class Accepted(Struct, frozen=True, tag="accepted", tag_field="what"):

@@ -1,6 +1,7 @@
 """An appended file is a base plus one part for each slot. This is where the parts are, and moving them."""
 
 import datetime as dt
+import mmap
 import shutil
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
@@ -17,6 +18,7 @@ class Part(Struct, frozen=True, array_like=True):
     slot: datetime
     date: dt.date
     span: tuple[int, int] | None  # its bytes in the file; None once an edit has made that uncertain
+    made: datetime  # tells a rerun's part from the one that it replaces
 
 
 class Layout(Struct, frozen=True):
@@ -35,7 +37,21 @@ class Layout(Struct, frozen=True):
         """Whether the file may have this night at a place that is not known."""
         if part := self.find(slot, day):
             return part.span is None
+        return self.has_forgotten(slot)
+
+    def has_forgotten(self, slot: datetime) -> bool:
         return not self.complete and bool(self.parts) and slot < self.parts[0].slot
+
+    def noting(self, part: Part, day: date | None) -> "Layout":
+        """With this part as its night's, at a place that is not known."""
+        old = self.find(part.slot, day)
+        others = [one for one in self.parts if one != old]
+        return _ordered([*others, structs.replace(part, span=None)], self.complete)
+
+
+def _ordered(parts: list[Part], complete: bool) -> Layout:
+    parts = sorted(parts, key=lambda part: part.slot)
+    return Layout(tuple(parts[-MOST_PARTS:]), complete and len(parts) <= MOST_PARTS)
 
 
 def put(
@@ -57,8 +73,7 @@ def put(
         _copy(old, end, size, whole)
     parts = [_shifted(part, end, length - (end - start)) for part in others]
     parts.append(structs.replace(new, span=(start, start + length)))
-    parts.sort(key=lambda part: part.slot)
-    return Layout(tuple(parts[-MOST_PARTS:]), layout.complete and len(parts) <= MOST_PARTS)
+    return _ordered(parts, layout.complete)
 
 
 def grown(layout: Layout, size: int, new_size: int) -> Layout:
@@ -74,6 +89,19 @@ def extract(file: Path, span: tuple[int, int], target: Path) -> Path:
     with target.open("wb") as part:
         _copy(file, *span, part)
     return target
+
+
+def contains(file: Path, other: Path, span: tuple[int, int]) -> bool:
+    """Whether the file has the bytes of this span of the other."""
+    if not file.stat().st_size or span[0] == span[1]:
+        return False
+    with _mapped(file) as ours, _mapped(other) as theirs:
+        return ours.find(theirs[span[0] : span[1]]) >= 0
+
+
+def _mapped(file: Path) -> mmap.mmap:
+    with file.open("rb") as source:
+        return mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def without(file: Path, layout: Layout, unwanted: Callable[[Part], bool], target: Path) -> Path:

@@ -33,7 +33,7 @@ FIXES = {
         "mode=append path=fixed chain=False once=False",
     ),
     "month-starts-empty": Fix(
-        "runner/modes/append.py",
+        "runner/modes/carrying.py",
         "return run.output not in neighbours",
         "return True",
         "mode=append path=monthly chain=False",
@@ -80,7 +80,7 @@ FIXES = {
     ),
     "filled-gap-is-delivered": Fix(
         "runner/queue/enqueue.py",
-        "return series.job in owed or None",
+        "return bool(members) or None",
         "return None",
         "deliver=True chain=False",
     ),

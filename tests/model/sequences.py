@@ -182,7 +182,6 @@ def _offered(world):
     nights = [today, today, today - DAY, today - 2 * DAY, FIRST, *(gap.night for gap in sorted(world.gaps))]
     if setup.chain and world.newest.get(path) in world.holds:
         path = None  # a rebuild would wait for the decision
-    can_restore = not (setup.members and world.forgot)  # its item is not known until it has run
     there = [path] if world.files.get(path) else []
     own_files = setup.path == "daily" and setup.mode != "append"
     unused = [night for night in (FIRST, FIRST - DAY) if world.path(night) not in world.files]
@@ -196,9 +195,9 @@ def _offered(world):
         "restore": [
             one
             for one in world.versions
-            if one[0] == path and one[2] != world.files.get(path) and can_restore
+            if one[0] == path and sorted(one[2]) != sorted(world.files.get(path, ()))
         ],
-        "step_back": [(path,)] * (path in world.before and can_restore),
+        "step_back": [(path,)] * (path in world.before),
         "edit": [(path, how) for path in there for how in ("top", "end", "first line")],
         "remove": [(path, how) for path in there for how in ("delete", "empty")],
         "run_range": [(FIRST - DAY, FIRST + DAY)] * own_files,

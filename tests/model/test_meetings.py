@@ -2,6 +2,8 @@
 
 from datetime import date
 
+import pytest
+
 from lastgood import operations
 from lastgood.review import health
 from lastgood.runner import edits, holds
@@ -194,3 +196,101 @@ def test_a_restored_later_night_is_not_replaced_by_an_earlier_one(site):
     operations.restore(site.project, "a", newest.version)
     make(site, "old again", "2027-03-01")
     assert (site.read("a.txt"), red(site)) == ("newest", [])
+
+
+def lose_ledger(site, toml):
+    site.close(), (site / ".lastgood/ledger.db").unlink()
+    return "a"
+
+
+def rename(site, toml):
+    site.configure(toml.replace("jobs.a", "jobs.c"))
+    return "c"
+
+
+MEMBERS = JOB.replace("a.txt", "{item}.txt") + 'for_each = ["a", "y"]'
+
+
+@pytest.mark.parametrize("toml", [JOB, MEMBERS])
+@pytest.mark.parametrize("forget", [lose_ledger, rename])
+def test_a_deleted_output_is_red_after_a_lost_ledger_or_a_rename_until_it_is_dismissed(site, toml, forget):
+    make(site.configure(toml), "text")
+    name = forget(site, toml)
+    assert not red(site)
+    (site / "a.txt").unlink()
+    assert red(site) == [name]
+    operations.dismiss(site.project, name)
+    assert not red(site)
+
+
+def test_members_are_red_once_their_output_has_moved(site):
+    make(site.configure(MEMBERS), "text")
+    assert red(site.configure(MEMBERS.replace("{item}", "new/{item}")))
+    make(site, "text")
+    assert not red(site)
+
+
+def test_a_member_is_restored_after_a_lost_ledger(site):
+    make(site.configure(MEMBERS), "right"), make(site, "wrong")
+    lose_ledger(site, MEMBERS)
+    operations.restore(site.project, "a:y")
+    assert site.read("y.txt") == "right"
+
+
+def test_a_members_gap_outlasts_two_renames(site):
+    site.configure(EACH).run("a")
+    for name in "cd":
+        assert red(site.configure(EACH.replace("jobs.a", f"jobs.{name}"))) == [name]
+
+
+def test_an_older_night_at_a_new_path_can_be_dismissed(site):
+    make(site.configure(JOB), "newest")
+    make(site.configure(JOB.replace("a.txt", "new.txt")), "old", "2027-02-01")
+    operations.dismiss(site.project, "a")
+    assert not red(site)
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y", "7,%Y/%m/%d"])
+def test_a_backfill_asks_before_it_doubles_a_date_that_someone_else_appended(site, spelling):
+    first, second = (f"{date(2027, 2, day):{spelling}},sold\n" for day in (1, 2))
+    site.configure(f"{JOB}append = true").write("a.txt", first)
+    assert make(site, first.replace("sold", "again"), "2027-02-01").status == "held"
+    assert make(site, second, "2027-02-02").status == "succeeded"
+    assert site.read("a.txt") == first + second
+
+
+DAILY = f"{JOB}append = true".replace("a.txt", "{date}.txt")
+
+
+def test_a_backfill_among_someone_elses_daily_files_loses_none_of_their_nights(site):
+    site.configure(DAILY).write("2027-02-27.txt", "27\n"), site.write("2027-03-01.txt", "27\n1\n")
+    make(site, "28\n", "2027-02-28"), make(site, "2\n")
+    assert sorted(site.read("2027-03-02.txt").split()) == ["1", "2", "27", "28"]
+
+
+def test_a_daily_file_that_was_carried_on_by_hand_doubles_no_night(site):
+    make(site.configure(DAILY), "two\n"), site.write("2027-03-03.txt", "two\nthree\n")
+    make(site.skip(days=2), "four\n"), make(site.skip(days=1), "five\n")
+    assert site.read("2027-03-05.txt") == "two\nthree\nfour\nfive\n"
+
+
+def test_late_nights_are_carried_on_though_their_own_versions_are_pruned(site):
+    make(site.configure(f"{DAILY}\nkeep = 1"), "two\n")
+    for day in (25, 26, 27, 28):
+        make(site, f"{day}\n", f"2027-02-{day}")
+    make(site.skip(days=1), "three\n")
+    assert site.read("2027-03-03.txt").split() == ["25", "26", "27", "28", "two", "three"]
+
+
+def test_a_late_night_is_fitted_to_the_columns_of_the_daily_file(site):
+    make(site.configure(DAILY.replace(".txt", ".csv")), "name,sum\nb,2\n")
+    make(site, "sum,name\n1,a\n", "2027-03-01"), make(site.skip(days=1), "name,sum\nc,3\n")
+    assert site.read("2027-03-03.csv") == "name,sum\na,1\nb,2\nc,3\n"
+
+
+def test_a_rerun_does_not_bring_back_an_edit_that_a_restore_undid(site):
+    first = make(site.configure(DAILY), "two\n")
+    site.write("2027-03-02.txt", "by hand\ntwo\n")
+    operations.restore(site.project, "a", first.version)
+    make(site, "again\n")
+    assert site.read("2027-03-02.txt") == "again\n"

@@ -67,6 +67,7 @@ class World:
     uncopied: set = field(default_factory=set)  # nights that `copy` lacks, as the job had no result
     deferred: dict = field(default_factory=dict)  # night: what `copy` is to have, once a rerun is decided
     edited: bool = False  # ever
+    dismissed: bool = False  # ever
     forgot: bool = False  # the job was renamed, or the ledger lost
     lost: bool = False  # the ledger was
     blind: bool = False  # and its newest night has not been made since
@@ -78,8 +79,6 @@ class World:
     def green(self):
         """By job. One that is left out may be either."""
         expected = {"job": not self.gaps and not self.holds}
-        if self.blind and not self.holds and all(gap.kind == "gone" for gap in self.gaps) and self.gaps:
-            return {}
         if self.setup.members and not expected["job"]:
             expected["whole"] = False
             if not self.holds and all(gap.night in self.missed for gap in self.gaps):
@@ -168,8 +167,10 @@ class World:
     def dismiss(self):
         emptied = {gap for gap in self.gaps if gap.kind == "gone" and self.files.get(gap.path) == ()}
         unwritten = {gap for gap in self.gaps if gap.kind == "gone" and gap.path not in self.newest}
-        self.gaps = self.either(set(), emptied | unwritten)
-        self.outdated, self.uncopied = set(), set()
+        older = {Gap(night, "gone", False, path) for path, night in self.newest.items()}
+        older = {gap for gap in older if self.files.get(gap.path) == ()}  # it may be the newest now
+        self.gaps = self.either(set(), emptied | unwritten, older)
+        self.outdated, self.uncopied, self.dismissed = set(), set(), True
 
     def propose_another_customer(self):
         """It is approved and runs, and neither replaces nor delivers."""
@@ -190,7 +191,8 @@ class World:
         if owed:
             back, lost = nights_in(lines), had - nights_in(lines)
         self.gaps = {gap for gap in self.gaps if gap.kind == "unmade" or gap.night not in back}
-        self.gaps = {gap for gap in self.gaps if (gap.kind, gap.path) != ("gone", path)}
+        mended = {gap for gap in self.gaps if (gap.kind, gap.path) == ("gone", path)}
+        self.gaps -= {gap for gap in mended if owed or gap.night <= self.newest[path]}
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
         self._touch(path)
@@ -231,7 +233,8 @@ class World:
         self.files[self.path(night)] = (f"by hand {self.take}",)
 
     def rename(self):
-        lacking = {gap for gap in self.gaps if gap.owed and gap.path == self.path(gap.night)}
+        lacking = {gap for gap in self.gaps if gap.path == self.path(gap.night)}
+        lacking = {gap for gap in lacking if gap.owed or gap.kind == "undone"}
         if self.setup.members:  # a missed night may be laid to the job as a whole
             lacking -= self.either(set(), {gap for gap in lacking if gap.night in self.missed})
         lacking |= {Gap(night, "unmade", True, hold.path) for night, hold in self.holds.items()}
@@ -254,7 +257,7 @@ class World:
             night = self.newest[old]
             self.gaps -= self.either(set(), {gap for gap in self.gaps if gap.kind == "gone"})
             moved = {Gap(night, "gone", False, self.path(night))}
-            is_plain = self.setup.path == "fixed" and not self.setup.members
+            is_plain = self.setup.path == "fixed"
             self.gaps |= moved if is_plain else self.either(set(), moved)
             if self.setup.mode == "append":
                 self.known[self.path(night)] = self.either((), self.known[old], self.files.get(old) or ())
@@ -380,7 +383,8 @@ class World:
     def _hand_on(self, night, lines):
         if not self.setup.chain:
             return
-        if self.files.get(copy_path(night)) == lines and not (self.forgot and self.either(False, True)):
+        is_same = sorted(self.files.get(copy_path(night), ())) == sorted(lines)
+        if is_same and not (self.forgot and self.either(False, True)):
             return
         if self.lost and copy_path(night) in self.files and self.either(False, True):
             return  # a new ledger does not know that `copy` has run
@@ -421,8 +425,12 @@ class World:
             self.files[copy_path(night)] = self.deferred.pop(night)
 
     def _forget(self):
-        """Files are safe, and so is what `once` has done. Gaps and questions may go."""
+        """Gaps and questions may go. Files are safe, a lost one stays in view, and `once` still holds."""
         self.gaps = self.either(set(), self.gaps)
+        path = self.latest_path()
+        if path and self.newest[path] == max(self.newest.values()) and not self.files.get(path):
+            gone = {Gap(self.newest[path], "gone", False, path)}
+            self.gaps |= self.either(gone, set()) if self.dismissed else gone
         self.holds, self.deferred = {}, {}
         self.forgot = self.blind = self.unsettled = True
 

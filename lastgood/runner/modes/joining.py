@@ -3,6 +3,9 @@
 import csv
 import io
 import shutil
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +17,9 @@ from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.suffixes import Format, meaning, packed, unpacked
 
 _BOM = b"\xef\xbb\xbf"
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y")
+_LINES_READ = 100  # of a part, to find its date
+_LONGEST_LINE = 1 << 16  # bytes; a longer one is read as several
 
 
 class Fitted(Struct, frozen=True):
@@ -45,6 +51,26 @@ def ended(file: Path, folder: Path) -> Path:
     with packed(folder / f"newline-{file.name}") as newline:
         newline.write(b"\n")
     return concatenate([file, folder / f"newline-{file.name}"], folder / f"ended-{file.name}")
+
+
+def shares_a_dated_line(base: Path, body: Path, day: date) -> bool:
+    """Whether a line of `base` starts as one of `body` does, up to and including this date."""
+    if not base.stat().st_size or not body.stat().st_size:
+        return False
+    spellings = [day.strftime(spelling).encode() for spelling in _DATES]
+    starts = set()
+    with unpacked(body) as source:
+        for line in islice(_lines(source), _LINES_READ):
+            starts |= {line.partition(spelt)[0] + spelt for spelt in spellings if spelt in line}
+    if not starts:
+        return False
+    wanted = tuple(starts)
+    with unpacked(base) as source:
+        return any(line.startswith(wanted) for line in _lines(source))
+
+
+def _lines(source: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(source.readline, _LONGEST_LINE), b"")
 
 
 def with_header_of(base: Path, body: Path, target: Path) -> Path:

@@ -199,7 +199,11 @@ class _Queueing:
             return
         by = wanted.chat_user if by_name else ""
         options = Options(
-            force=force, pausable=not by_name, by=by, tell=bool(by), deliver=self._delivers(series, slot)
+            force=force,
+            pausable=not by_name,
+            by=by,
+            tell=bool(by),
+            deliver=self._delivers(series, slot, only),
         )
         if self._project.config.jobs[series.job].for_each:
             if only:  # with --failed, these members are the gaps
@@ -213,23 +217,24 @@ class _Queueing:
             runs.add(self._db, new_run(self._project, series, slot, trigger, options, self._owner)).id
         )
 
-    def _delivers(self, series: Series, slot: datetime) -> bool | None:
+    def _delivers(self, series: Series, slot: datetime, only: tuple[str, ...]) -> bool | None:
         """Recipients are still waiting for a night that failed. A whole range is a backfill, though."""
         if self._wanted.no_deliver:
             return False
-        if not self._project.config.jobs[series.job].deliver or (
-            self._wanted.ranged and not self._wanted.failed_only
-        ):
+        is_backfill = self._wanted.ranged and not self._wanted.failed_only
+        if is_backfill or not self._project.config.jobs[series.job].deliver:
             return None
-        owed = [gap.job for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
-        owed += [run.job for run in runs.held(self._db) if run.slot == slot and run.trigger != "backfill"]
-        return series.job in owed or None
+        owed = [gap.series for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
+        owed += [run.series for run in runs.held(self._db) if run.slot == slot and run.trigger != "backfill"]
+        members = {other.member for other in owed if other.job == series.job}
+        if only:
+            members &= {"", *only}
+        return bool(members) or None
 
     def _spent(self, series: Series, slot: datetime) -> str | None:
         config = self._project.config
-        if (
-            not config.jobs[series.job].once or config.jobs[series.job].for_each
-        ):  # members are asked one by one
+        job = config.jobs[series.job]
+        if not job.once or job.for_each:  # members are asked one by one
             return None
         # With no schedule each request has a new slot, which must not let a bulk rerun past `once`.
         whole_day = not self._wanted.named and not config.schedule(series.job)

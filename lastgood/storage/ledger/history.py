@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import and_, bindparam, func, insert, or_, select
+from sqlalchemy import and_, bindparam, exists, insert, or_
 
 from lastgood.series import Series
 from lastgood.storage.ledger.connection import Reader, Transaction
@@ -20,7 +20,18 @@ _GOOD = (
 _MADE_FOR_SLOT = and_(versions.c.slot == _SLOT, versions.c.origin.in_(("run", "backfill")))
 # A restore or a hand edit carries the slot of what it replaced, and counts as coming after it.
 _REPLACED_SLOT = and_(history.c.slot == _SLOT, history.c.event.in_(("found", "restored")))
-_BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT), ~_MADE_FOR_SLOT).limit(3)
+_RESTORE, _BROUGHT_BACK = history.alias(), history.alias()
+# Whatever came between a version and its restore has been undone.
+_UNDONE = exists().where(
+    _RESTORE.c.job == history.c.job,
+    _RESTORE.c.slot == _SLOT,
+    _RESTORE.c.event == "restored",
+    _RESTORE.c.id > history.c.id,
+    _BROUGHT_BACK.c.job == history.c.job,
+    _BROUGHT_BACK.c.version == _RESTORE.c.version,
+    _BROUGHT_BACK.c.id < history.c.id,
+)
+_BEFORE = _GOOD.where(or_(history.c.slot < _SLOT, _REPLACED_SLOT & ~_UNDONE), ~_MADE_FOR_SLOT).limit(3)
 _PUBLISHED = _GOOD.where(history.c.slot < _SLOT, history.c.event.in_(("published", "restored"))).limit(1)
 _HANDED_ON = _GOOD.where(history.c.slot == _SLOT).limit(1)
 _AT = (
@@ -56,12 +67,14 @@ def handed_on(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
     return first(db, VersionRow, _HANDED_ON, series=series, slot=slot)
 
 
-def published_after(db: Reader, version: Version, before: datetime) -> list[VersionRow]:
-    """Versions of earlier slots than `before` that were published after this one was made, in that order."""
-    first_entry = select(func.min(history.c.id)).where(history.c.version == version.id).scalar_subquery()
-    query = _GOOD.where(history.c.id > first_entry.correlate(None), history.c.event == "published")
-    query = query.where(history.c.slot < before).order_by(None).order_by(history.c.id)
-    return every(db, VersionRow, query, series=version.series)
+def last_put(db: Reader, series: Series, before: datetime) -> list[VersionRow]:
+    """For each destination of an earlier slot, what was last published or restored there. In that order."""
+    put = _GOOD.where(history.c.event.in_(("published", "restored")), history.c.slot < before)
+    newest_first = every(db, VersionRow, put.order_by(None).order_by(history.c.id.desc()), series=series)
+    last: dict[str | None, VersionRow] = {}
+    for version in newest_first:
+        last.setdefault(version.output, version)
+    return list(last.values())[::-1]
 
 
 def of(db: Reader, series: Series) -> list[HistoryRow]:

@@ -28,6 +28,7 @@ _ONE = ALL.where(runs.c.id == bindparam("number"))
 _ADD = insert(runs).returning(*columns(RunRow, runs))
 _CHANGE = update(runs).where(runs.c.id == bindparam("run")).returning(*columns(RunRow, runs))
 _AT = ALL.where(_THE_SERIES, runs.c.slot == bindparam("slot"), OF_A_SLOT).order_by(runs.c.id)
+_NEWEST = ALL.where(_THE_SERIES, OF_A_SLOT).order_by(runs.c.slot.desc(), runs.c.id.desc()).limit(1)
 _RIVAL = select(runs.c.id).where(_RUNNING, or_(_THE_SERIES, runs.c.lock == bindparam("name")))
 _CLAIM = select(runs.c.claim).where(_RUNNING, _THE_SERIES)
 _ALONGSIDE = ALL.where(
@@ -171,11 +172,9 @@ def of_date(db: Reader, run: RunRow) -> list[RunRow]:
     return every(db, RunRow, query.order_by(runs.c.id))
 
 
-def item_of(db: Reader, member: Series) -> dict[str, Any] | None:
-    """A member's fields, as the list had them at its latest slot."""
-    query = ALL.where(runs.c.job == member, OF_A_SLOT).order_by(runs.c.slot.desc(), runs.c.id.desc())
-    run = first(db, RunRow, query.limit(1))
-    return run.options.params if run else None
+def newest(db: Reader, series: Series) -> RunRow | None:
+    """The last run of its latest slot."""
+    return first(db, RunRow, _NEWEST, series=series)
 
 
 def members_of(db: Reader, job: str) -> list[Series]:
