@@ -98,12 +98,7 @@ class Claim:
                 runs.change(db, self._run.id, not_before=until, error=error)
 
     def begin_attempt(self, db: Transaction) -> None:
-        run, now = self._run, self.project.now()
-        number = run.attempts + 1
-        self.change(db, attempts=number, started_at=run.started_at or now)
-        attempts.begin(db, run.id, number, log_path(run, number), now)
-        if number == 1:
-            outbox.post(self.project, db, "started", job=run.job, run=run.id)
+        self.change(db, **_next_attempt(self.project, db, self._run))
 
     @cached_property
     def log(self) -> AttemptLog:
@@ -127,6 +122,15 @@ class Claim:
     def __exit__(self, *_: object) -> None:
         if "log" in vars(self):
             self.log.close()
+
+
+def _next_attempt(project: Project, db: Transaction, run: RunRow) -> Changes:
+    """Record its start. Returns what that changes in the run."""
+    number, now = run.attempts + 1, project.now()
+    attempts.begin(db, run.id, number, log_path(run, number), now)
+    if number == 1:
+        outbox.post(project, db, "started", job=run.job, run=run.id)
+    return {"attempts": number, "started_at": run.started_at or now}
 
 
 def log_path(run: RunRow, attempt: int) -> str:
@@ -165,15 +169,14 @@ def claimed(
             moves.move(project, db, run, "skipped", note=spent)
             return None
         output = run.output
-        if (
-            not run.version and not run.series.member
-        ):  # the configuration may have changed since it was queued
+        # The configuration may have changed since the run was queued.
+        if not run.version and not run.series.member:
             output = project.config.destination(run.job, run.date)
-        run = moves.move(project, db, run, "running", claim=lease.token, lock=lock, output=output)
-        taken = Claim(project, lease, run, lifeline)
+        changes: Changes = {"claim": lease.token, "lock": lock, "output": output}
+        # The usual run begins its attempt at once, which saves a commit.
         if run.runs_the_job and not (job.wait_for or job.gated) and not needs_approval(job, run):
-            taken.begin_attempt(db)  # the usual run needs no commit of its own for that
-        return taken
+            changes |= _next_attempt(project, db, run)
+        return Claim(project, lease, moves.move(project, db, run, "running", **changes), lifeline)
 
     with project.lease() as lease:
         claim = project.ledger.transact(take)

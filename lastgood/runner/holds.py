@@ -60,7 +60,7 @@ def _release(
     if asked.kind == "proposal":
         _move_to_latest_slot(project, db, run)
     else:
-        _stir(project, db, run, owner)
+        _reserve_followers(project, db, run, owner)
     return taken
 
 
@@ -127,7 +127,7 @@ def _move_to_latest_slot(project: Project, db: Transaction, run: RunRow) -> None
     runs.change(db, run.id, slot=slot, date=config.date_of(run.job, slot))
 
 
-def _stir(project: Project, db: Transaction, run: RunRow, owner: str | None) -> None:
+def _reserve_followers(project: Project, db: Transaction, run: RunRow, owner: str | None) -> None:
     """What waits behind the run goes on with it: its dependants, and for a member its lead."""
     behind = [Series(job) for job in project.config.dependants[run.job]]
     if run.series.member:

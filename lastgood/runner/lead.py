@@ -1,13 +1,12 @@
 """The run of a `for_each` job itself. It reads the list, queues a run for each member, and sums them up."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from msgspec import structs
 
 from lastgood.jobs import items
 from lastgood.resilience.errors.verdict import Fatal, Transient
-from lastgood.runner import moves, outbox, roll, settle
+from lastgood.runner import moves, nights, outbox, roll, settle
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.attempt import Attempt, context
 from lastgood.runner.roll import Member
@@ -112,13 +111,11 @@ def _made_by_others(claim: Claim, members: Sequence[Member]) -> set[str]:
     made = {other.series.member for other in runs.all_at(project.ledger, _series(run, members), run.slot)}
     found = set()
     for member in members:
-        if member.output and member.key not in made and project.destination(member.output).size():
-            others = (
-                project.config.destination(run.job, run.date + timedelta(step), member.params)
-                for step in (-1, 1)
-            )
-            if member.output not in others:
-                found.add(member.key)
+        if member.key in made or member.fault:
+            continue
+        output = nights.own_path(project.config, run.job, run.date, member.params)
+        if output and project.destination(output).size():
+            found.add(member.key)
     return found
 
 

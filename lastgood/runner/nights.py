@@ -1,6 +1,8 @@
 """Which slots are the same night. A daily job's night is its date, so moving its hour makes no new night."""
 
-from datetime import date, datetime
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from lastgood.config.config import Config
 from lastgood.storage.ledger.rows import RunRow
@@ -19,3 +21,9 @@ def date_if_daily(config: Config, run: RunRow) -> date | None:
 def is_night_of(config: Config, run: RunRow, slot: datetime, day: date) -> bool:
     """Whether a slot, which has this date, is the run's own night."""
     return slot == run.slot or (day == run.date and is_daily(config, run.job, run.slot))
+
+
+def own_path(config: Config, job: str, day: date, item: Mapping[str, Any] | None = None) -> str | None:
+    """The job's output on that date, unless it shares that with the day before or after."""
+    before, own, after = (config.destination(job, day + timedelta(step), item) for step in (-1, 0, 1))
+    return None if own in (before, after) else own

@@ -88,9 +88,8 @@ def publish_or_hold(claim: Claim, mode: Mode, version: VersionRow) -> None:
                 return settle.hold_output(claim, why, lacks, for_data)
             case publishing.ArchiveOnly():
                 mode.undo()
-                return settle.shelve(
-                    claim, version, prune(claim, mode), mode.left_out(version, published=False)
-                )
+                note = mode.left_out(version, published=False)
+                return settle.shelve(claim, version, prune(claim, mode), note)
             case publishing.Publish() if mode.target.put(version):
                 note = mode.left_out(version, published=True)
                 return settle.publish(claim, version, mode.target.safe, prune(claim, mode), note)
@@ -104,8 +103,7 @@ def fail(claim: Claim, mode: Mode | None, error: Exception) -> None:
         return settle.fail(claim, error)
     archives.adopt(claim.project, run.series, claim.lease.token)
     version = archives.whole(claim.project, run.version)
+    # A run that got as far as the destination is not run again.
     if version and (mode.target.recognise(version) or run.dirty):
-        return publish_or_hold(
-            claim, mode, version
-        )  # it got as far as the destination, so it is not run again
+        return publish_or_hold(claim, mode, version)
     return settle.fail(claim, error, kept=mode.undo())

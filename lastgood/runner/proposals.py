@@ -22,7 +22,8 @@ def propose(
     project: Project, job: str, why: str, params: dict[str, Any], by: str, retries: int = 0
 ) -> DecisionRow:
     """A repeat of one that is waiting adds nothing."""
-    settings, series = project.config.job(job), Series(job.partition(":")[0])
+    settings = project.config.job(job)
+    series, member = Series(named(job).job), named(job).member
     shown = json.dumps(params, ensure_ascii=False, default=str)
     if not why.strip() or not isinstance(params, dict) or len(shown) > MAX_PARAMS:
         raise UsageError(
@@ -46,13 +47,8 @@ def propose(
         if len(others) >= MAX_PROPOSALS:
             raise Refused(f"{MAX_PROPOSALS} proposals for {job} are waiting already.")
         slot = slots.default_slot(project, db, series, project.now())
-        new = enqueue.new_run(
-            project,
-            series,
-            slot,
-            "proposal",
-            Options(params, retries, aside=aside, only=tuple(filter(None, [named(job).member]))),
-        )
+        options = Options(params, retries, aside=aside, only=(member,) if member else ())
+        new = enqueue.new_run(project, series, slot, "proposal", options)
         run = runs.add(db, structs.replace(new, status="held", note=text))
         return holds.ask(project, db, run, "proposal")
 

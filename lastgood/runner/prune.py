@@ -59,9 +59,8 @@ def surplus(
 def _wanted(members: Sequence[Kept], protected: Collection[int], keep: int | Tiers) -> list[Kept]:
     """Besides the protected ones, newest first."""
     if isinstance(keep, int):
-        return [version for version in members if version.id not in protected][
-            : max(0, keep - len(protected))
-        ]
+        others = [version for version in members if version.id not in protected]
+        return others[: max(0, keep - len(protected))]
     dated = sorted(members, key=lambda version: (version.slot, version.id), reverse=True)
     positions = retained([version.date for version in dated], keep)
     return [dated[position] for position in sorted(positions) if dated[position].id not in protected]
@@ -72,7 +71,7 @@ def _fits(version: Kept, sizes: dict[str, int], keep_size: float) -> bool:
 
 
 class Pruned(Struct, frozen=True):
-    """The files wait in the scratch folder and the rows go with the success. Without one, nothing goes."""
+    """What has been moved to the scratch folder. It is gone for good only once the run has succeeded."""
 
     series: Series
     versions: Sequence[int] = ()

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from lastgood.config import fields
 from lastgood.config.channels import Deliver
 from lastgood.config.config import Config
+from lastgood.runner import nights
 from lastgood.storage.ledger import runs, versions
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.rows import RunRow
@@ -67,8 +68,7 @@ def _everyone(entries: tuple[str, ...], params: dict[str, object], has_items: bo
 
 
 def _sent_before(config: Config, db: Reader, run: RunRow) -> dict[str, str]:
-    schedule = config.schedule(run.job)
-    by_date = schedule is None or schedule.alone(run.slot)
+    by_date = not config.schedule(run.job) or nights.is_daily(config, run.job, run.slot)
     had: dict[str, str] = {}
     for earlier in runs.of_date(db, run) if by_date else runs.at(db, run.series, run.slot):
         had |= earlier.options.sent

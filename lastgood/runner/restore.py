@@ -91,12 +91,10 @@ def _reserved(project: Project, series: Series, by: str, owner: str | None) -> I
     """A row among the runs, which goes if it is never claimed."""
     with project.lease() as own:
         with project.ledger.write() as db:
-            slot = slots.default_slot(
-                project, db, series, project.now()
-            )  # a file that it finds gets this one
-            run = runs.add(
-                db, enqueue.new_run(project, series, slot, "restore", Options(by=by), owner or own.token)
-            )
+            # A file that is found at the destination with no history is archived under this slot.
+            slot = slots.default_slot(project, db, series, project.now())
+            new = enqueue.new_run(project, series, slot, "restore", Options(by=by), owner or own.token)
+            run = runs.add(db, new)
         try:
             yield run.id
         finally:
@@ -184,9 +182,8 @@ def fail(claim: Claim, error: Exception) -> None:
     version = archives.whole(project, run.version)
     if version and run.output and (target := Target(claim, run.output)).recognise(version):
         return _put(claim, target, version)
-    settle.end_with(
-        claim, fault(settle.classify(claim, error), project.mask), wait=None, kept=None, note=None
-    )
+    cause = fault(settle.classify(claim, error), project.mask)
+    settle.end_with(claim, cause, wait=None, kept=None, note=None)
 
 
 def _output(claim: Claim, version: VersionRow | None) -> str:

@@ -1,6 +1,7 @@
 """Old logs, rejected files and runs go, by `keep_logs` and `keep_runs`."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 
@@ -40,17 +41,25 @@ def apply(project: Project) -> bool:
 def _forget_runs(project: Project) -> bool:
     """But never a job's latest, nor those of a `once` job: they are the proof that a slot has started."""
     config = project.config
-    horizon = project.now() - timedelta(
-        seconds=min(max(config.top.keep_runs, config.top.keep_logs), _CENTURY)
-    )
+    kept = max(config.top.keep_runs, config.top.keep_logs)
+    horizon = project.now() - timedelta(seconds=min(kept, _CENTURY))
     oldest = runs.oldest_creation(project.ledger)
     if oldest is None or oldest >= horizon:
         return True
     old: list[int] = []
-    for name, job in config.jobs.items():
-        if not job.once and len(old) < _BATCH:
-            for series in (Series(name), *(runs.members_of(project.ledger, name) if job.for_each else ())):
-                old += runs.over_before(project.ledger, series, horizon, _BATCH) if len(old) < _BATCH else []
+    for series in _forgettable(project):
+        old += runs.over_before(project.ledger, series, horizon, _BATCH)
+        if len(old) >= _BATCH:
+            break
     with project.ledger.write() as db:
         runs.forget(db, old)
     return len(old) < _BATCH
+
+
+def _forgettable(project: Project) -> Iterator[Series]:
+    for name, job in project.config.jobs.items():
+        if job.once:
+            continue
+        yield Series(name)
+        if job.for_each:
+            yield from runs.members_of(project.ledger, name)

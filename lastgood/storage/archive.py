@@ -68,12 +68,11 @@ class Archive(Struct, frozen=True):
     def add(self, source: Path, now: datetime, digests: Digests | None = None) -> Stored:
         """Move in a private file or folder from this file system. It is on the disk when this returns."""
         content.unshare(source)
-        sha256, size = (digests and digests.get(content.signature(source) or "")) or content.digest(source)
-        content.make_folder(self.folder)
+        known = digests.get(content.signature(source) or "") if digests else None
+        sha256, size = known or content.digest(source)
         names = self.names()
-        for folder in () if names else self.folder.parents[:3]:  # up to the entry for the state folder
-            with suppress(PermissionError):
-                content.sync(folder)
+        if not names:
+            self._make_folder()
         same = [name for name in names if parse_name(name)[1] == sha256[:12]]
         self._share(source, same[-1:] + (names[-3:] if source.is_dir() else []))
         if names:  # in order and distinct, whatever the clock does
@@ -85,6 +84,13 @@ class Archive(Struct, frozen=True):
         content.sync(self.folder)
         return Stored(name, sha256, size)
 
+    def _make_folder(self) -> None:
+        """Whoever made it or the state folder may have died before flushing, so that is always done."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for above in self.folder.parents[:3]:
+            with suppress(PermissionError):
+                content.sync(above)
+
     def _share(self, source: Path, versions: list[str]) -> None:
         """Swap each file that one of these versions has already for a hard link to it."""
         link = source.with_name(".link")
@@ -92,9 +98,8 @@ class Archive(Struct, frozen=True):
             for name in versions:
                 twin = self.folder / name / path.relative_to(source)
                 with suppress(OSError):  # no such file, or no hard links here: it takes its own space
-                    if twin.lstat().st_mode == path.lstat().st_mode and filecmp.cmp(
-                        twin, path, shallow=False
-                    ):
+                    same_mode = twin.lstat().st_mode == path.lstat().st_mode
+                    if same_mode and filecmp.cmp(twin, path, shallow=False):
                         link.hardlink_to(twin)
                         link.replace(path)
                         break
@@ -107,10 +112,9 @@ class Archive(Struct, frozen=True):
         """As intact(), but a large version is not read if its size and times show that nobody wrote to it."""
         path = self.folder / name
         if size > content.SMALL and path.exists():
-            facts, archived = [file.stat() for file in content.files(path)], parse_name(name)[0].timestamp()
-            if sum(one.st_size for one in facts) == size and all(
-                one.st_mtime <= archived + 0.01 for one in facts
-            ):
+            files, archived = [file.stat() for file in content.files(path)], parse_name(name)[0].timestamp()
+            is_untouched = all(file.st_mtime <= archived + 0.01 for file in files)
+            if is_untouched and sum(file.st_size for file in files) == size:
                 return True
         return self.intact(name, sha256)
 

@@ -34,8 +34,8 @@ FIXES = {
     ),
     "month-starts-empty": Fix(
         "runner/modes/carrying.py",
-        "return run.output not in neighbours",
-        "return True",
+        "return nights.own_path(config, run.job, run.date, run.options.params) is not None",
+        "return claim.job.dated",
         "mode=append path=monthly chain=False",
     ),
     "append-to-what-was-restored": Fix(
@@ -47,7 +47,7 @@ FIXES = {
     ),
     "their-file-is-no-gap": Fix(
         "runner/queue/enqueue.py",
-        "return bool(self._project.destination(output).size())",
+        "return bool(output and self._project.destination(output).size())",
         "return False",
         "mode=replace path=daily chain=False",
     ),

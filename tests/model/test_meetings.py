@@ -294,3 +294,9 @@ def test_a_rerun_does_not_bring_back_an_edit_that_a_restore_undid(site):
     operations.restore(site.project, "a", first.version)
     make(site, "again\n")
     assert site.read("2027-03-02.txt") == "again\n"
+
+
+def test_a_failed_night_is_delivered_when_it_is_filled_after_its_hour_has_moved(site):
+    mailed = f'{JOB}deliver.to = "a@example.org"\n[notify]\nurls = "mailto://127.0.0.1:1?from=b@example.org"'
+    site.configure(mailed).run("a", "2027-03-01")
+    assert make(site.configure(mailed.replace("0 2 *", "0 3 *")), "text", "2027-03-01").options.sent

@@ -69,6 +69,7 @@ class World:
     edited: bool = False  # ever
     dismissed: bool = False  # ever
     forgot: bool = False  # the job was renamed, or the ledger lost
+    renamed: bool = False
     lost: bool = False  # the ledger was
     blind: bool = False  # and its newest night has not been made since
     unsettled: bool = False  # the dependants' health is open
@@ -240,6 +241,7 @@ class World:
         lacking |= {Gap(night, "unmade", True, hold.path) for night, hold in self.holds.items()}
         self._forget()
         self.gaps |= lacking
+        self.renamed = True
         self.versions, self.before = [], {}
         for path in self.known:  # the archive goes by the old name
             if not self.files.get(path):
@@ -257,7 +259,8 @@ class World:
             night = self.newest[old]
             self.gaps -= self.either(set(), {gap for gap in self.gaps if gap.kind == "gone"})
             moved = {Gap(night, "gone", False, self.path(night))}
-            is_plain = self.setup.path == "fixed"
+            is_new_job = self.blind and self.renamed  # another name and another path
+            is_plain = self.setup.path == "fixed" and not is_new_job
             self.gaps |= moved if is_plain else self.either(set(), moved)
             if self.setup.mode == "append":
                 self.known[self.path(night)] = self.either((), self.known[old], self.files.get(old) or ())

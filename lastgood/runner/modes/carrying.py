@@ -21,12 +21,9 @@ _LOOK_BACK = 100  # slots
 def applies(claim: Claim) -> bool:
     """Not to a path that spans several nights, such as a month's. That starts empty."""
     config, run = claim.project.config, claim.run
-    if not claim.job.dated or (config.schedule(run.job) and not nights.is_daily(config, run.job, run.slot)):
+    if config.schedule(run.job) and not nights.is_daily(config, run.job, run.slot):
         return False
-    neighbours = [
-        config.destination(run.job, run.date + timedelta(step), run.options.params) for step in (-1, 1)
-    ]
-    return run.output not in neighbours
+    return nights.own_path(config, run.job, run.date, run.options.params) is not None
 
 
 def from_the_night_before(claim: Claim) -> Appended:

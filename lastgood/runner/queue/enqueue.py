@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Any
 
 from msgspec import Struct, structs
 
 from lastgood.errors import Refused, UsageError
+from lastgood.runner import nights
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once
 from lastgood.runner.queue.slots import default_slot, require_slot, slot_on
@@ -155,13 +156,8 @@ class _Queueing:
     def _was_made_by_others(self, series: Series, slot: datetime) -> bool:
         """A file that is already at a date's own path is that date's result, whoever put it there."""
         config = self._project.config
-        day = config.date_of(series.job, slot)
-        output = config.destination(series.job, day)
-        if output is None or output in (
-            config.destination(series.job, day + timedelta(step)) for step in (-1, 1)
-        ):
-            return False
-        return bool(self._project.destination(output).size())
+        output = nights.own_path(config, series.job, config.date_of(series.job, slot))
+        return bool(output and self._project.destination(output).size())
 
     def _put(
         self, series: Series, slot: datetime, trigger: Trigger, asked: bool, only: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from lastgood.runner import origins
+from lastgood.runner import nights, origins
 from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import runs
@@ -15,9 +15,8 @@ def refusal(
 ) -> str | None:
     """Why the slot may not run. With `whole_day`, any other slot of its day counts as the same."""
     config = project.config
-    day, schedule = config.date_of(series.job, slot), config.schedule(series.job)
-    if schedule and schedule.alone(slot):  # it is the same slot after its hour or its zone has changed
-        whole_day = True
+    day = config.date_of(series.job, slot)
+    whole_day = whole_day or nights.is_daily(config, series.job, slot)
     when = slot, day if whole_day else None
     if not runs.ever_started(db, series, *when) and not origins.ever_started(project, series, *when):
         return None

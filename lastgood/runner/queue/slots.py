@@ -18,7 +18,7 @@ def default_slot(project: Project, db: Reader, series: Series, now: datetime) ->
     series = Series(series.job)  # members have their job's slots
     if schedule := project.config.schedule(series.job):
         due = next(iter(schedule.newest(1, now)), now)
-        slot = _same_night(project, db, series, schedule, due, now)
+        slot = _slot_that_ran(project, db, series, schedule, due, now)
         return _published_slot(project, db, series, slot, now)
     if after := project.config.jobs[series.job].follows:
         return runs.latest_slot(db, Series(after[0]), now) or now
@@ -36,7 +36,7 @@ def slot_on(project: Project, db: Reader, series: Series, day: date, now: dateti
         raise UsageError(f"{day} is in the future: the latest date of {job} is {config.date_of(job, now)}.")
     if schedule := config.schedule(job):
         last = schedule.last_on(day_of_slot, now)
-        slot = _same_night(project, db, series, schedule, last or start, now)
+        slot = _slot_that_ran(project, db, series, schedule, last or start, now)
         return _published_slot(project, db, series, slot, min(now, end)), bool(last)
     # With no schedule, the day's slots are those that runs by hand made for its chain.
     chain = [series, *map(Series, config.upstreams[job]), *map(Series, config.dependants[job])]
@@ -60,10 +60,10 @@ def require_slot(project: Project, db: Reader, job: str, day: date) -> None:
     raise UsageError(f"{job} has no slot for {day}. The nearest are for {dates}.")
 
 
-def _same_night(
+def _slot_that_ran(
     project: Project, db: Reader, series: Series, schedule: Schedule, slot: datetime, now: datetime
 ) -> datetime:
-    """After a change of hour or zone, a day's only slot is the one that ran, so that it is no gap."""
+    """After a change of hour or zone, a day's only slot is the one that has a run, so a rerun takes that."""
     if not schedule.alone(slot):
         return slot
     start, end = day_span(slot.astimezone(schedule.zone).date(), schedule.zone)
@@ -71,11 +71,11 @@ def _same_night(
     made = [run for run in runs.between(db, chain, start, end) if run.slot < end]
     if any(run.slot == slot for run in made):
         return slot
-    succeeded = [run for run in made if run.status == "succeeded" and run.slot <= now]
     # A run by hand for the start of the day is --date's, from before the day's slot was due.
-    return max(
-        (run.slot for run in succeeded if run.slot != start or run.trigger == "schedule"), default=slot
-    )
+    made = [run for run in made if run.slot <= now and (run.slot != start or run.trigger == "schedule")]
+    succeeded = [run.slot for run in made if run.status == "succeeded"]
+    lacking = [run.slot for run in made if run.status in ("failed", "missed", "held", "rejected")]
+    return max(succeeded or lacking, default=slot)
 
 
 def _published_slot(project: Project, db: Reader, series: Series, slot: datetime, end: datetime) -> datetime:

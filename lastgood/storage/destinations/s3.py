@@ -114,9 +114,8 @@ class S3Object(Struct, frozen=True):
             self.bucket.put(trial.key, source)
             if trial.sha256() != content.digest(source)[0]:
                 raise OSError(f"s3://{self.bucket.name} gave back something other than what was written")
-            if not (
-                trial._refuses(source, IfNoneMatch="*") and trial._refuses(source, IfMatch=f'"{"0" * 32}"')
-            ):
+            conditions = [{"IfNoneMatch": "*"}, {"IfMatch": f'"{"0" * 32}"'}]
+            if not all(trial._refuses(source, **condition) for condition in conditions):
                 found.append(
                     "the store ignores conditions on writes, so an edit that lands between lastgood's last "
                     "look and its write, one request later, is lost"
