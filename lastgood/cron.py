@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
@@ -112,6 +113,7 @@ class Schedule:
         start, end = day_span(day, self.zone)
         return next(iter(self.newest(1, min(now, end - _TICK), start - _TICK)), None)
 
+    @lru_cache(maxsize=1024)  # noqa: B019 (a schedule is a small value, and many jobs share one)
     def alone(self, slot: datetime) -> bool:
         """Whether the schedule has no other slot on that day."""
         start, end = day_span(slot.astimezone(self.zone).date(), self.zone)

@@ -56,7 +56,7 @@ def _keep(project: Project, key: str, line: socket.socket) -> None:
         except FileNotFoundError:  # its mark has gone
             return
         except (LedgerDown, psycopg.Error, OSError):
-            project.ledger.engine.dispose()
+            project.ledger.close()
             time.sleep(min(1, members.pulse(project)))
 
 

@@ -108,9 +108,9 @@ def _put_ledger(project: "Project", bundle: Path, reader: "_Reader", load: Calla
         _note_recovered(db, reader.identity)
         # An empty writer makes the next pass start a new folder, as the first machine may still be running.
         copies.change(db, writer="", head=found.heads[0], head_sha256="", next_head="", fault=None)
-    ledger.engine.dispose()
+    ledger.close()
     if target := project.ledger.file:
-        project.ledger.engine.dispose()
+        project.ledger.close()
         beside = shutil.copyfile(file, target.with_name(f".{target.name}.recovered"))
         beside.chmod(0o600)
         content.sync(beside)

@@ -214,7 +214,7 @@ class _Survey:
             output, size = stands.output, self._size(stands.output)
         if size is None:
             return output, "gone" if output == stands.output else "moved"
-        if size == 0 and (stands.size or not stands.valid):
+        if size == 0 and not stands.may_be_empty:
             return output, "emptied"
         if output != stands.output:
             return output, "behind" if stock.is_behind(

@@ -108,10 +108,12 @@ def _made_by_others(claim: Claim, members: Sequence[Member]) -> set[str]:
     project, run = claim.project, claim.run
     if not run.options.spares_files:
         return set()
-    made = {other.series.member for other in runs.all_at(project.ledger, _series(run, members), run.slot)}
+    earlier = runs.all_at(project.ledger, _series(run, members), run.slot)
+    own = {other.series for other in earlier if other.status == "succeeded"}
+    own |= {gap.series for gap in gaps.of_slot(project.ledger, run.slot) if gap.kind == "undone"}
     found = set()
     for member in members:
-        if member.key in made or member.fault:
+        if Series(run.job, member.key) in own or member.fault:
             continue
         output = nights.own_path(project.config, run.job, run.date, member.params)
         if output and project.destination(output).size():

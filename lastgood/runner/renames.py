@@ -67,7 +67,7 @@ def _is_lost(project: Project, stands: Stands) -> bool:
         size = project.destination(stands.output).size()
     except (OSError, Failure, UsageError):
         return False
-    return size is None or (size == 0 and bool(stands.size))
+    return size is None or (size == 0 and not stands.may_be_empty)
 
 
 def _is_heir(project: Project, job: str, gap: Gap) -> bool:

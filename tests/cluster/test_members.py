@@ -118,4 +118,4 @@ def test_the_page_still_knows_the_other_hosts_after_an_edit(cluster):
     cluster.write("lastgood.toml", JOB)
     source.refresh()
     assert "needs a restart" in source.fault and source.project.config.cluster is not None
-    source.project.ledger.engine.dispose()
+    source.project.ledger.close()

@@ -300,3 +300,10 @@ def test_a_failed_night_is_delivered_when_it_is_filled_after_its_hour_has_moved(
     mailed = f'{JOB}deliver.to = "a@example.org"\n[notify]\nurls = "mailto://127.0.0.1:1?from=b@example.org"'
     site.configure(mailed).run("a", "2027-03-01")
     assert make(site.configure(mailed.replace("0 2 *", "0 3 *")), "text", "2027-03-01").options.sent
+
+
+def test_a_range_leaves_a_members_file_from_before_lastgood_also_after_a_failure(site):
+    site.configure(EACH).write("x-2027-03-01.txt", "that night's")
+    site.run("a:x", "2027-03-01"), site.write("made", "today's")
+    operations.run(site.project, Request(["a"], [date(2027, 3, 1)], ranged=True, gaps_only=True))
+    assert site.work().read("x-2027-03-01.txt") == "that night's"

@@ -99,6 +99,14 @@ def test_a_job_never_overlaps_itself_or_the_holder_of_its_lock(site):
         assert [advance(site.project, run) for run in (again, b, c)] == [False, False, True]
 
 
+def test_runs_that_share_a_lock_are_lined_up_in_one_plan(site):
+    site.configure('defaults = { command = "true", lock = "db" }\njobs = { a = {}, b = {}, c = {} }')
+    a, b, c = (enqueue.request(site.project, enqueue.Request([job])).runs[0] for job in "abc")
+    plan = survey(site.project, None)
+    assert [run.id for run in plan.ready] == [a]
+    assert {ahead: run.id for ahead, run in plan.next_in_line.items()} == {a: b, b: c}
+
+
 def test_a_once_slot_starts_again_only_by_name_and_with_force(site):
     site.configure('[jobs.a]\nschedule = "0 2 * * *"\ncommand = "echo x >> sent; exit 75"\nonce = true')
     failed = site.at("2027-03-01T02:00Z").run("a")

@@ -25,7 +25,7 @@ SLOT = datetime(2027, 3, 2, 2, tzinfo=UTC)
 def ledger(tmp_path, database):
     made = Ledger(tmp_path / "state", database)
     yield made
-    made.engine.dispose()
+    made.close()
 
 
 def add(ledger, **values):

@@ -29,4 +29,4 @@ def test_the_migrations_build_the_declared_schema(tmp_path, database):
         made.drop_all(db)
         migrate.upgrade(db)
         assert shape(db) == declared
-    ledger.engine.dispose()
+    ledger.close()

@@ -112,7 +112,7 @@ class Site:
             except subprocess.TimeoutExpired:
                 process.kill()
         if self.project:
-            self.project.ledger.engine.dispose()
+            self.project.ledger.close()
 
     # In this process, on the injected clock. Attempts are real processes all the same.
 

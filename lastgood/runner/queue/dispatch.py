@@ -52,6 +52,8 @@ class Dispatcher:
         """Until a worker is done, a run's wait ends, one of `others` is readable, or `limit` seconds pass."""
         results = self.pool.collect(min(limit, self._quiet()), *others)
         for run_id, result in results.items():
+            if result == DONE and run_id in self.plan.next_in_line:
+                self._ready.append(self.plan.next_in_line[run_id])
             if result != DONE:
                 self._not_until[run_id] = time.monotonic() + (2 if result == BROKEN else 0.1)
             self.breakdowns = self.breakdowns + 1 if result == BROKEN else 0

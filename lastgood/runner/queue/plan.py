@@ -1,6 +1,6 @@
 """Which open runs can start now. Values in, a frozen value out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -10,7 +10,6 @@ from lastgood.series import Series
 from lastgood.storage.ledger.rows import RunRow
 
 _RIGHT_OF_WAY = timedelta(minutes=10)
-_Resource = Series | str  # a series, or the name of a lock
 _Line = tuple[str, str | None]  # the runs of the schedule, or of one command's backfill
 
 
@@ -32,18 +31,18 @@ class Plan(Struct, frozen=True):
     ready: Sequence[RunRow] = ()
     skips: Sequence[Skip] = ()
     moving: Sequence[RunRow] = ()  # the owner's runs that will go on with nobody's help
-    later: int = 0  # how many more of them were not looked at
+    next_in_line: Mapping[int, RunRow] = {}  # for a run that takes a lock, the one that waits only for that
+    later: int = 0  # how many more of `moving` were not looked at
 
 
 def plan(config: Config, facts: Facts, owner: str | None, now: datetime) -> Plan:
     """`owner` is the foreground command that asks, or None for the daemon."""
     planner = _Planner(config, facts, owner, now)
     known = [run for run in facts.open_runs if run.job in config.jobs]
-    for run in sorted(
-        known, key=lambda run: (run.slot, config.order[run.job], not run.series.member, run.id)
-    ):
+    known.sort(key=lambda run: (run.slot, config.order[run.job], not run.series.member, run.id))
+    for run in known:
         planner.consider(run)
-    return Plan(planner.ready, planner.skips, planner.moving)
+    return Plan(planner.ready, planner.skips, planner.moving, planner.next_in_line)
 
 
 class _Planner:
@@ -54,10 +53,10 @@ class _Planner:
         self.ready: list[RunRow] = []
         self.skips: list[Skip] = []
         self.moving: list[RunRow] = []
-        self._in_use: set[_Resource] = set()
-        for run in facts.open_runs:
-            if run.status == "running":
-                self._in_use |= _resources(run.series, run.lock)
+        self.next_in_line: dict[int, RunRow] = {}
+        running = [run for run in facts.open_runs if run.status == "running"]
+        self._in_use = {run.series for run in running}
+        self._last_for_lock = {run.lock: run.id for run in running if run.lock}
         self._goes_on: dict[tuple[Series, datetime], bool] = {}  # for each slot that has an open run
         self._members: dict[tuple[str, datetime], set[str]] = {}  # of each job's slot: moving, held or idle
         self._earliest: dict[tuple[_Line, Series], datetime] = {}
@@ -135,11 +134,18 @@ class _Planner:
         if runner != self._owner:
             self._give_way(run)
             return
-        wanted = _resources(run.series, lock)
         due = run.status != "running" and (run.not_before is None or run.not_before <= self._now)
-        if due and self._in_use.isdisjoint(wanted):
+        if due and run.series not in self._in_use:
+            self._line_up(run, lock)
+
+    def _line_up(self, run: RunRow, lock: str | None) -> None:
+        self._in_use.add(run.series)
+        if lock and lock in self._last_for_lock:
+            self.next_in_line[self._last_for_lock[lock]] = run
+        else:
             self.ready.append(run)
-            self._in_use |= wanted
+        if lock:
+            self._last_for_lock[lock] = run.id
 
     def _give_way(self, run: RunRow) -> None:
         """The daemon lets a command that waits for this series go first. Not for ever: it may be frozen."""
@@ -159,7 +165,3 @@ def _line(run: RunRow) -> _Line | None:
     if run.trigger == "backfill":
         return "backfill", run.owner
     return None
-
-
-def _resources(series: Series, lock: str | None) -> set[_Resource]:
-    return {series, lock} if lock else {series}

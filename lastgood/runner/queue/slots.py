@@ -1,6 +1,7 @@
 """Which slot a request by hand means."""
 
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from lastgood.cron import Schedule, day_span, day_start
 from lastgood.errors import UsageError
@@ -17,12 +18,16 @@ def default_slot(project: Project, db: Reader, series: Series, now: datetime) ->
     """The latest due slot. With no schedule it is now, or for a dependant its upstream's latest."""
     series = Series(series.job)  # members have their job's slots
     if schedule := project.config.schedule(series.job):
-        due = next(iter(schedule.newest(1, now)), now)
-        slot = _slot_that_ran(project, db, series, schedule, due, now)
+        slot = _slot_that_ran(project, db, series, schedule, _latest_due(schedule, now), now)
         return _published_slot(project, db, series, slot, now)
     if after := project.config.jobs[series.job].follows:
         return runs.latest_slot(db, Series(after[0]), now) or now
     return now
+
+
+@lru_cache(maxsize=256)
+def _latest_due(schedule: Schedule, now: datetime) -> datetime:
+    return next(iter(schedule.newest(1, now)), now)
 
 
 def slot_on(project: Project, db: Reader, series: Series, day: date, now: datetime) -> tuple[datetime, bool]:

@@ -38,6 +38,14 @@ class Ledger:
         self._awaits_copy = False
         self._pid = os.getpid()
         self._prepared: object = None
+        # A file's connections stay checked out, since the pool's work would be half of a small query's time.
+        self._idle: list[Connection] = []
+
+    def close(self) -> None:
+        """The next use connects anew."""
+        while db := self._take_idle():
+            db.close()
+        self.engine.dispose()
 
     def be_patient(self, seconds: float = PATIENCE) -> None:
         """From now on, a query or a transaction waits this long for an outage to end."""
@@ -108,24 +116,44 @@ class Ledger:
     def connect(self) -> Iterator[Connection]:
         """Outside the writers' turn: each statement commits by itself."""
         if self._pid != os.getpid():
-            _inherited.append(self.engine.pool)
+            _inherited.extend([self.engine.pool, *self._idle])
+            self._idle = []
             self.engine.dispose(close=False)
             self._pid = os.getpid()
         try:
             if self._prepared != self._identity():
                 self._prepare()
-            with self.engine.connect() as db:
+            with self._connection() as db:
                 yield db
         except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
             raise
         except exc.DBAPIError as error:
-            self.engine.dispose()
+            self.close()
             self._prepared = None
             raise LedgerDown(self._explain(error)) from None
 
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        db, opened = self._take_idle() or self.engine.connect(), self._prepared
+        try:
+            yield db
+        except BaseException:
+            db.close()
+            raise
+        if self.file and opened == self._prepared:
+            self._idle.append(db)
+        else:
+            db.close()
+
+    def _take_idle(self) -> Connection | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
     def _prepare(self) -> None:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.engine.dispose()
+        self.close()
         try:
             with self.engine.connect() as db:
                 prepare(db, _turn, None if self._awaits_copy else self.state, self._other_schemas)

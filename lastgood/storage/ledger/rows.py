@@ -263,6 +263,11 @@ class Stands(StandingRow, frozen=True):
     size: int | None
     valid: bool | None
 
+    @property
+    def may_be_empty(self) -> bool:
+        """Whether the version is empty itself, and passed its checks so."""
+        return bool(self.valid) and not self.size
+
 
 class DecisionRow(OfSeries, frozen=True):
     id: int

@@ -32,7 +32,7 @@ def take(ledger: Ledger, folder: Path) -> Path:
             for run in db.scalars(select(runs.c.id).where(runs.c.status == "running")).all():
                 db.execute(update(runs).where(runs.c.id == run).values(claim=os.urandom(8).hex()))
     finally:
-        copy.engine.dispose()
+        copy.close()
     return copy.file
 
 
