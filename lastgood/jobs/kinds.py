@@ -40,7 +40,7 @@ class Kind(Struct, frozen=True):
     reads_previous: bool = True
     uses_database: bool = False
     # Loads its libraries in a worker, ahead of the forks.
-    preload: Callable[[Job], None] | None = None
+    preload: Callable[[Config, Job], None] | None = None
 
 
 def of(job: Job) -> Kind:

@@ -10,18 +10,26 @@ from importlib import import_module
 from io import BytesIO
 from types import SimpleNamespace
 
+from lastgood.config.config import Config
 from lastgood.config.report import output_format
 from lastgood.config.settings import Job
 
+# What the client of a [db.NAME] loads only as it connects, by the kind of database.
+_DRIVERS = {
+    "postgresql": ("sqlglot.dialects.postgres", "sqlalchemy.dialects.postgresql", "psycopg"),
+    "mysql": ("sqlglot.dialects.mysql", "sqlalchemy.dialects.mysql", "pymysql"),
+    "sqlite": ("sqlglot.dialects.sqlite", "sqlalchemy.dialects.sqlite"),
+}
 
-def prompt(job: Job) -> None:
+
+def prompt(config: Config, job: Job) -> None:
     _rehearse_prompt()
     _model()
 
 
-def report(job: Job) -> None:
+def report(config: Config, job: Job) -> None:
     _load("jobs.report.produce")
-    _database(job)
+    _database(config, job)
     asks = any(query.ask for query in job.report_queries)
     if asks:
         _load("sql.ask", "sql.header", "sql.loop", "sql.writer")
@@ -37,10 +45,10 @@ def report(job: Job) -> None:
         _rehearse_report(suffix)
 
 
-def judge(job: Job) -> None:
+def judge(config: Config, job: Job) -> None:
     _load("jobs.judge.produce")
     if job.judge and job.judge.sql:
-        _database(job)
+        _database(config, job)
     _model()
     import_module("structlog")
 
@@ -67,11 +75,13 @@ def _rehearse_report(suffix: str) -> None:
         render.write(render.Report("", "", date.min, [section]), suffix, None, BytesIO())
 
 
-def _database(job: Job) -> None:
-    """The clients load the embedded engine, or a driver, only as they connect."""
+def _database(config: Config, job: Job) -> None:
+    """The embedded engine is left to the attempt."""
     _requests()
     if job.db:
         _load("clients.databases.client")
+        for module in _DRIVERS[config.db(job.db).kind]:
+            import_module(module)
     else:
         _load("clients.clickhouse.client")
 

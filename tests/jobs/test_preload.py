@@ -17,7 +17,7 @@ from lastgood.jobs.context import Run
 
 config, now = load(Path("lastgood.toml")), datetime(2027, 3, 1, tzinfo=UTC)
 for name, job in config.jobs.items():
-    kinds.of(job).preload(job)
+    kinds.of(job).preload(config, job)
     before = set(sys.modules)
     kinds.of(job).produce(Run(1, 1, name, now, now.date(), Path(job.output), config))
     late = [module for module in set(sys.modules) - before if module.startswith("lastgood")]

@@ -43,7 +43,7 @@ def preload(claim: Claim) -> None:
     gc.disable()  # it would search the new modules again and again, and find nothing
     # The attempt will meet the same fault, and report it.
     with suppress(Exception), _environment(config.environment(job)), chdir(config.path(job.cwd)):
-        load(job)
+        load(config, job)
     if len(sys.modules) > known:  # not after each run, whose garbage would then stay
         gc.freeze()
     gc.enable()

@@ -60,7 +60,10 @@ def test_a_process_that_has_loaded_every_kind_can_still_fork(site):
         [clickhouse.default]
         [db.shop]
         url = "sqlite:///shop.db"
+        [db.server]
+        url = "postgresql://127.0.0.1:9/shop"
         [jobs]
+        rows = { sql = "SELECT 1", output = "a.csv", db = "server" }
         page = { sql = "SELECT 1", output = "a.html", summary = "Sum it up." }
         book = { sql = "SELECT 1", output = "a.xlsx", db = "shop" }
         note = { prompt = "Write.", output = "a.md" }
@@ -70,9 +73,10 @@ from pathlib import Path
 from lastgood.config.load import load
 from lastgood.jobs import kinds, preload
 from lastgood.runner.process import processes
-for job in load(Path("lastgood.toml")).jobs.values():
-    kinds.of(job).preload(job)
-preload.judge(job)
+config = load(Path("lastgood.toml"))
+for job in config.jobs.values():
+    kinds.of(job).preload(config, job)
+preload.judge(config, job)
 assert processes.can_fork()
 """
     subprocess.run([sys.executable, "-c", program], cwd=site.root, check=True)
