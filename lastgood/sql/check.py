@@ -35,7 +35,7 @@ _BEFORE_ROWS = ("", "FROM", "JOIN", "AS", "IN", "UNION", "ALL", "DISTINCT", "INT
 class Checker:
     clickhouse: "ClickHouse"
     parameters: Mapping[str, Any]
-    _types: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _types: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -64,19 +64,24 @@ class Checker:
                     raise
         return self.clickhouse.describe(sql, self.parameters)
 
-    def first_type(self, sql: str) -> str:
-        """The type of a query's first column, or nothing if the query is faulty."""
+    def column_types(self, sql: str) -> list[str]:
+        """The types of a query's columns, or none if the query is faulty."""
         if sql not in self._types:
-            self._types[sql] = self._first_type(sql)
+            self._types[sql] = self._column_types(sql)
         return self._types[sql]
 
-    def _first_type(self, sql: str) -> str:
-        if inspect(sql, self.catalog).fault:
-            return ""
+    def _column_types(self, sql: str) -> list[str]:
+        found = inspect(sql, self.catalog)
+        if found.fault:
+            return []
         try:
-            return self._describe(sql)[0].type
+            return [column.type for column in self._describe(found.body)]
         except QueryError:
-            return ""
+            return []
+
+    def first_type(self, sql: str) -> str:
+        """The type of a query's first column, or nothing if the query is faulty."""
+        return next(iter(self.column_types(sql)), "")
 
     def first_column(self, sql: str) -> list[Any]:
         """Run a small query that a rule has written, under the same guard."""

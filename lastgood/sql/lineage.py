@@ -8,7 +8,9 @@ from lastgood.sql.tree import Node, Source, Tree, arms, called
 from lastgood.sql.words import word_set
 
 # These give one of their arguments, or a number of the same kind.
-_PASSING = word_set("abs any coalesce greatest ifnull lag lead least max min nullif sum tonullable")
+_PASSING = word_set(
+    "abs accuratecast any coalesce greatest ifnull lag lead least max min nullif sum toint128 tonullable"
+)
 
 
 def function_name(node: Node) -> str:

@@ -114,6 +114,13 @@ def called(node: Node) -> str:
     return node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc | exp.ParameterizedAgg) else ""
 
 
+def with_clauses(call: Node) -> Node:
+    """A call with its FILTER and its OVER."""
+    while isinstance(call.parent, exp.Filter | exp.Window) and call.arg_key == "this":
+        call = call.parent
+    return call
+
+
 class Tree:
     """Has no selects if sqlglot cannot read the query."""
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from lastgood.clients.clickhouse.errors import QueryError
 from lastgood.sql.check import Checker
 from lastgood.sql.repair import Repair, repair_query
 from tests.sql.dialects.record import cell
@@ -100,3 +101,57 @@ def test_the_guard_reads_a_query_as_its_dialect_quotes_it(dialect, sql, checker)
 )
 def test_a_model_may_write_clickhouses_own_forms(sql, rows, checker):
     assert checker.clickhouse.query(as_a_models(sql, checker)).rows == rows
+
+
+BIG = 26_000_000_000_000_000_004  # the total of people.big
+
+
+@pytest.mark.parametrize("dialect", ["standard", "postgres", "mysql", "sqlite"])
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("SELECT sum(big) FROM people; -- all", BIG),
+        ("SELECT SUM(DISTINCT big) FROM people", 17_000_000_000_000_000_004),
+        ("SELECT sumIf(big, id < 4) FROM people", BIG - 4),
+        ("SELECT sum(big) FILTER (WHERE id < 4) FROM people", BIG - 4),
+        ("SELECT sum(sum(big)) OVER () FROM people GROUP BY city LIMIT 1", BIG),
+        ("SELECT sum(1 + (big * id)) FROM people", 51_000_000_000_000_000_020),
+        ("SELECT avg(big * id) FROM people", 1.275e19),
+        ("SELECT count(*) FROM (SELECT boss FROM people GROUP BY boss HAVING sum(big) > 0) t", 3),
+        ("SELECT sum(big) / 1e6 FROM people", 2.6e13),
+        ("SELECT 0.5 * sum(big) FROM people", 1.3e19),
+    ],
+)
+def test_a_total_is_right_past_64_bits(sql, value, dialect, checker):
+    if dialect == "standard":
+        sql = as_a_models(sql, checker)
+    else:
+        sql = repair_query(sql, checker, dialect=dialect).sql
+    assert checker.clickhouse.query(sql).rows == [(value,)], sql
+
+
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("SELECT pow(sum(big), 2) FROM people WHERE {}", 16),
+        ("SELECT CAST(sum(big) AS BIGINT) FROM people WHERE {}", 4),
+        ("SELECT total * 0.5 FROM (SELECT sum(big) AS total FROM people WHERE {})", 2),
+        ("SELECT pow(sum(big) OVER (), 2) FROM people WHERE {}", 16),
+    ],
+)
+def test_a_total_that_must_keep_its_type_fails_rather_than_wraps(sql, value, checker):
+    assert checker.clickhouse.query(as_a_models(sql.format("id = 4"), checker)).rows == [(value,)]
+    with pytest.raises(QueryError, match="cannot be safely converted"):
+        checker.clickhouse.query(as_a_models(sql.format("id > 0"), checker))
+
+
+def test_a_widened_sum_divides_as_its_dialect_does(checker):
+    sql = "SELECT sum(big) / 8 FROM people WHERE id = 4"
+    for dialect, quotient in [("postgres", 0.5), ("sqlite", 0)]:
+        assert checker.clickhouse.query(repair_query(sql, checker, dialect=dialect).sql).rows == [(quotient,)]
+
+
+def test_clickhouses_own_sum_stays_and_gets_a_remark(checker):
+    done = repair_query("SELECT sum(big) FROM people GROUP BY id", checker)
+    assert done.status == "valid"
+    assert "cannot wrap round" in done.differences[0]

@@ -8,7 +8,7 @@ from sqlglot import exp
 from lastgood.sql.lineage import holders
 from lastgood.sql.rules.draft import Draft, Edit, Fix
 from lastgood.sql.rules.numbers import casts
-from lastgood.sql.tree import Node, arms, called, span, within
+from lastgood.sql.tree import Node, arms, called, span, with_clauses, within
 
 # Not count, nor sumIf, which people write for its zero.
 _NULL_FOR_NO_ROWS = re.compile(
@@ -23,7 +23,7 @@ def aggregate_of_no_rows(draft: Draft) -> Iterator[Fix]:
         name = called(call)
         if not _NULL_FOR_NO_ROWS.fullmatch(name) or not _may_have_no_rows(call):
             continue
-        whole = _with_clauses(call)
+        whole = with_clauses(call)
         if can_be_nullable(draft.type_of(whole) or "unknown"):
             start = span(whole)[0]
             spelt = name.lower() if name.isupper() else name
@@ -34,18 +34,11 @@ def aggregate_of_no_rows(draft: Draft) -> Iterator[Fix]:
 def _may_have_no_rows(call: Node) -> bool:
     if called(call).endswith("If") or isinstance(call.parent, exp.Filter):
         return True
-    whole = _with_clauses(call)
+    whole = with_clauses(call)
     if isinstance(whole, exp.Window):
         frame = whole.args.get("spec")
         return bool(whole.alias or (frame and "CURRENT ROW" not in frame.sql()))
     return not (call.parent_select and call.parent_select.args.get("group"))
-
-
-def _with_clauses(call: Node) -> Node:
-    """A call with its FILTER and its OVER."""
-    while isinstance(call.parent, exp.Filter | exp.Window) and call.arg_key == "this":
-        call = call.parent
-    return call
 
 
 def can_be_nullable(kind: str) -> bool:
@@ -72,7 +65,7 @@ def correlated_count(draft: Draft) -> Iterator[Fix]:
 
 def spread_of_one_row(draft: Draft) -> Iterator[Fix]:
     for call in draft.tree.find(exp.Func):
-        whole = _with_clauses(call)
+        whole = with_clauses(call)
         if _NEEDS_TWO_ROWS.fullmatch(called(call)) and called(whole.parent or whole) != "ifNotFinite":
             yield draft.keep(whole, f"ifNotFinite({draft.tree.text(whole)}, NULL)", "to give NULL, not nan")
 

@@ -1,4 +1,4 @@
-"""Arithmetic that ClickHouse does otherwise: division, rounding, averages and casts."""
+"""Arithmetic that ClickHouse does otherwise: division, rounding and casts."""
 
 import operator
 import re
@@ -115,18 +115,6 @@ def _constant(node: Node) -> Decimal | None:
         if left is not None and right is not None:
             return _OPERATIONS[type(node)](left, right)
     return None
-
-
-def overflowing_average(draft: Draft) -> Iterator[Fix]:
-    """Here the average adds 64-bit numbers up in 64 bits, and wraps round."""
-    for call in draft.tree.calls("avg", "avgif"):
-        value = call.expressions[0]
-        if isinstance(value, exp.Distinct):
-            value = value.expressions[0]
-        if draft.plain_type_of(value) in ("Int64", "UInt64"):
-            yield draft.keep(
-                value, f"toInt128({draft.tree.text(value)})", "so that its average cannot overflow"
-            )
 
 
 def half_rounds_up(draft: Draft) -> Iterator[Fix]:

@@ -32,6 +32,7 @@ from lastgood.sql.rules import (
     names,
     nulls,
     numbers,
+    overflow,
     syntax,
     text,
     times,
@@ -190,7 +191,7 @@ MEANING = AFTER + _rules(
     numbers.decimal_division,
     numbers.decimal_remainder,
     numbers.division_by_zero,
-    numbers.overflowing_average,
+    overflow.wide_average,
     numbers.half_rounds_up,
     nulls.aggregate_of_no_rows,
     nulls.correlated_count,
@@ -201,6 +202,7 @@ MEANING = AFTER + _rules(
     nulls.first_value_may_be_null,
     nulls.null_in_a_list,
     nulls.nulls_first,
+    overflow.wide_sum,
 )
 # Last, and not named without --dialect, as they would name nearly every comparison.
 COLLATION = _rules(syntax.regexp_ignores_case, text.comparison_ignores_case, text.order_ignores_case)
