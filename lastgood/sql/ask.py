@@ -43,7 +43,7 @@ def answer(run: "Run", query: Query, execute: Callable[[str], T]) -> Answer[T]:
         outcome = _run_pin(pin, checker, execute)
         if isinstance(outcome, Answer):
             run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=None, fixes=[])
-            _keep(run, key, pin.header, pin.sql, checker, unless=pin)
+            _pin(run, key, pin.header, pin.sql, checker, unless=pin)
             return outcome
         run.log.info("sql_attempt", by="pin", goal=query.ask, sql=pin.sql, error=outcome.message, fixes=[])
         if pin.schema == checker.catalog.fingerprint(pin.tables):
@@ -91,7 +91,7 @@ def _generate(run: "Run", query: Query, checker: Checker, execute: Callable[[str
         )
     sql = inspect(final.sql, checker.catalog).body
     comment = header(goal, writer, loop.attempts, datetime.now(run.slot.tzinfo))
-    _keep(run, key, comment, sql, checker)
+    _pin(run, key, comment, sql, checker)
     notes = []
     if final.assumptions:
         notes.append(f"A repair made an assumption: it {'; '.join(final.assumptions)}.")
@@ -101,8 +101,8 @@ def _generate(run: "Run", query: Query, checker: Checker, execute: Callable[[str
     return Answer(comment + sql, loop.result, notes)
 
 
-def _keep(run: "Run", key: str, header: str, sql: str, checker: Checker, unless: Pin | None = None) -> None:
-    """A pin follows each change of schema that it survives, so that only the change that breaks it counts."""
+def _pin(run: "Run", key: str, header: str, sql: str, checker: Checker, unless: Pin | None = None) -> None:
+    """Pin the query with today's schema, so that a later failure is not blamed on a change it survived."""
     tables = sorted({use.name for use in inspect(sql, checker.catalog).tables})
     pin = Pin(header, sql, tables, checker.catalog.fingerprint(tables))
     if pin != unless:

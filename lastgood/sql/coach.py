@@ -51,15 +51,17 @@ def _unknown_name(name: str, catalog: Catalog, sql: str) -> str:
 
 def coaching(goal: str | None, candidate: Candidate, catalog: Catalog) -> str:
     assert candidate.fault
-    values = ", ".join(f"'{value}'" for value in filter_values(candidate.sql))
-    lines = [
-        f"Question: {goal}" if goal else "Repair this query so that it does what its writer meant.",
-        *([f"It was written for {candidate.stated}."] if candidate.stated else []),
+    lines = [f"Question: {goal}" if goal else "Repair this query so that it does what its writer meant."]
+    if candidate.stated:
+        lines.append(f"It was written for {candidate.stated}.")
+    filters = "the filters"
+    if values := ", ".join(f"'{value}'" for value in filter_values(candidate.sql)):
+        filters += f" ({values})"
+    lines += [
         f"This query failed:\n```sql\n{candidate.sql[:20_000]}\n```",
         f"Error: {candidate.fault.message[:2000]}",
         f"Hint: {hint(candidate.fault, catalog, candidate.sql)}",
-        f"Keep: the filters{f' ({values})' if values else ''}, the columns of the result and their order, "
-        "the units, the sorting and the limit.",
+        f"Keep: {filters}, the columns of the result and their order, the units, the sorting and the limit.",
         "Reply with the corrected query.",
     ]
     return "\n".join(lines)

@@ -45,7 +45,7 @@ class Inspection:
 
     @property
     def fault(self) -> Fault | None:
-        """The gravest."""
+        """The gravest fault: what is forbidden, then any other refusal, then the first."""
         return min(self.faults, key=lambda one: (one.code != FORBIDDEN, not one.refusal), default=None)
 
 
@@ -120,14 +120,14 @@ class _Reader:
                 self._name(index)
         last = len(tokens.items) - 1
         if tokens.is_keyword(last - 1, "FORMAT") and tokens[last].key not in ("ASC", "DESC", "END"):
-            self._object(SYNTAX, "A FORMAT clause is not allowed.")
+            self._fault(SYNTAX, "A FORMAT clause is not allowed.")
         return Inspection(self.faults, self.tables, tokens.text(tokens.all))
 
-    def _object(self, code: int, message: str, name: str | None = None) -> None:
+    def _fault(self, code: int, message: str, name: str | None = None) -> None:
         self.faults.append(Fault("guard", code, message, name))
 
     def _forbid(self, reason: str) -> None:
-        self._object(FORBIDDEN, reason)
+        self._fault(FORBIDDEN, reason)
 
     # Tables.
 
@@ -138,7 +138,7 @@ class _Reader:
             self._forbid(f"{token.text[:60]} is not a table of this database.")
             return
         if token.key in ("LATERAL", "UNNEST") and token.value not in self.catalog.tables:
-            self._object(SYNTAX, f"ClickHouse has no {token.key} here. Use ARRAY JOIN or a join.")
+            self._fault(SYNTAX, f"ClickHouse has no {token.key} here. Use ARRAY JOIN or a join.")
             return
         span = tokens.dotted(index)
         *prefixes, name = (tokens[i].value for i in span[::2])
@@ -160,7 +160,7 @@ class _Reader:
         if is_system:
             self._forbid(f"The tables of {name} may not be read.")
         else:
-            self._object(UNKNOWN_DATABASE, f"{name} is not this database, {self.catalog.database}.")
+            self._fault(UNKNOWN_DATABASE, f"{name} is not this database, {self.catalog.database}.")
 
     def _own_table(self, use: TableUse) -> None:
         name, known = use.name, self.catalog.tables
@@ -171,7 +171,7 @@ class _Reader:
         if re.search(r"[^\w ]", name) and not quoted_with_prefix:  # it may be a file's path
             self._forbid(message)
         else:
-            self._object(UNKNOWN_TABLE, message)
+            self._fault(UNKNOWN_TABLE, message)
 
     def _set_after_in(self, start: int, ctes: frozenset[str]) -> None:
         """`x IN name` and `x IN (name)` read a table, unless the name is an array's."""
@@ -189,7 +189,7 @@ class _Reader:
         # A column that is out of scope would be sought as a file, but the engine's folder has none.
         elif name not in catalog.column_names | self.constants and token.key not in _CONSTANTS:
             message = f"`{name}` after IN is no table or column. For an array, use has()."
-            self._object(UNKNOWN_NAME, message, name)
+            self._fault(UNKNOWN_NAME, message, name)
 
     def _lone_name(self, start: int) -> range | None:
         """The tokens of a name that stands at `start`, bare or with brackets to itself."""
@@ -249,7 +249,7 @@ class _Reader:
         if function or _FILE_READERS_ELSEWHERE.fullmatch(token.value):
             self._forbid(f"The function {token.value} is not allowed.")
         elif token.key not in words.TYPE_CALLS and token.value not in self.aliases:
-            self._object(UNKNOWN_FUNCTION, f"Function with name `{token.value}` does not exist.")
+            self._fault(UNKNOWN_FUNCTION, f"Function with name `{token.value}` does not exist.")
 
     def _in_as_function(self, index: int) -> bool:
         """`in(x, t)` reads the table t."""

@@ -4,18 +4,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.tree import Node, Source, Tree, arms, called
+from lastgood.sql.tree import Node, Source, Tree, arms, function_name
 from lastgood.sql.words import word_set
 
 # These give one of their arguments, or a number of the same kind.
 _PASSING = word_set(
     "abs accuratecast any coalesce greatest ifnull lag lead least max min nullif sum toint128 tonullable"
 )
-
-
-def function_name(node: Node) -> str:
-    """In lower case, and without the -OrNull that a rule may have added."""
-    return called(node).lower().removesuffix("ornull")
 
 
 def holders(tree: Tree, column: exp.Column) -> list[Source]:

@@ -82,11 +82,14 @@ class Loop(Generic[T]):
         return drafts
 
     def _evaluate(self, by: str, sql: str) -> Candidate:
-        dialect = self.dialect or ("standard" if by == "model" else None)
-        dialects = frozenset([dialect] if dialect else [])
-        draft = Candidate(
-            sql, self.checker.check(sql), dialects=dialects, by_model=by == "model", stated=self.dialect
-        )
+        """Check a new query, apply the rules that guess at nothing, and run it."""
+        dialects: frozenset[Dialect] = frozenset()
+        if self.dialect:
+            dialects = frozenset({self.dialect})
+        elif by == "model":
+            dialects = frozenset({"standard"})
+        fault = self.checker.check(sql)
+        draft = Candidate(sql, fault, dialects=dialects, by_model=by == "model", stated=self.dialect)
         if dialects and not draft.fault:
             return self._record(by, self._run(mend(draft, self.checker, assume=False)))
         draft = replace(draft, fault=draft.fault or misreading(sql, self.checker))

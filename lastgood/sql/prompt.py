@@ -29,7 +29,10 @@ Tables:
 
 def instructions(catalog: Catalog, subject: str, lessons: Sequence[str], date_offset: int) -> str:
     def day(shift: int) -> str:
-        return "{date:Date}" + (f" {'+' if shift > 0 else '-'} {abs(shift)}" if shift else "")
+        if shift == 0:
+            return "{date:Date}"
+        sign = "+" if shift > 0 else "-"
+        return f"{{date:Date}} {sign} {abs(shift)}"
 
     text = _TASK.format(
         today=day(-date_offset),

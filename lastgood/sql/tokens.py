@@ -154,7 +154,7 @@ class Tokens:
         return next((index for index in self.level(part) if self.follows(index, *keys)), None)
 
     def split(self, part: range) -> tuple[range, ...]:
-        """At its own commas."""
+        """Cut a range at the commas that are not in brackets."""
         cuts = [part.start - 1, *(i for i in self.level(part) if self[i].key == ","), part.stop]
         return tuple(range(a + 1, b) for a, b in pairwise(cuts)) if part else ()
 

@@ -28,6 +28,8 @@ _STAND_INS = {"SIGNED": "Int64", "UNSIGNED": "Int64", "~": "=", "~*": "=", "!~":
 
 
 def _placed(parse: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap one of the parser's methods, so that the node that it returns knows its place in the text."""
+
     def method(self: ClickHouseParser, *args: Any, **options: Any) -> Any:
         first = self._curr
         node = parse(self, *args, **options)
@@ -114,6 +116,11 @@ def called(node: Node) -> str:
     return node.name if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc | exp.ParameterizedAgg) else ""
 
 
+def function_name(node: Node) -> str:
+    """The called function's name in lower case, without the -OrNull that a rule may have added."""
+    return called(node).lower().removesuffix("ornull")
+
+
 def with_clauses(call: Node) -> Node:
     """A call with its FILTER and its OVER."""
     while isinstance(call.parent, exp.Filter | exp.Window) and call.arg_key == "this":
@@ -122,7 +129,7 @@ def with_clauses(call: Node) -> Node:
 
 
 class Tree:
-    """Has no selects if sqlglot cannot read the query."""
+    """One query's SELECTs, and what their names refer to. It has none if sqlglot cannot read the query."""
 
     def __init__(self, tokens: Tokens, catalog: Catalog) -> None:
         self.sql, self.catalog = tokens.sql, catalog
@@ -137,9 +144,8 @@ class Tree:
         except (SqlglotError, RecursionError):
             self._scopes = {}
         found = (scope.expression for scope in self._scopes.values())
-        self.selects = [
-            one for one in found if isinstance(one, exp.Select) and one.expressions
-        ]  # inner first
+        # Inner ones come first.
+        self.selects = [one for one in found if isinstance(one, exp.Select) and one.expressions]
         self._sources: dict[int, list[Source]] = {}
         self._aliases: dict[int, dict[str, Node]] = {}
 
@@ -147,14 +153,14 @@ class Tree:
         return self.sql[slice(*span(node))]
 
     def find(self, kind: type[N]) -> Iterator[N]:
-        """In every SELECT, inner ones first."""
+        """The nodes of one kind in every SELECT, inner ones first."""
         for select in self.selects:
             yield from within(select, kind)
 
     def calls(self, *names: str) -> Iterator[Node]:
-        """Those with arguments, by their names in lower case, with or without -OrNull."""
+        """The calls of these functions that have arguments. Names are in lower case, and without -OrNull."""
         for call in self.find(exp.Func):
-            if called(call).lower().removesuffix("ornull") in names and call.expressions:
+            if function_name(call) in names and call.expressions:
                 yield call
 
     def sources(self, select: exp.Select) -> list[Source]:
@@ -226,9 +232,8 @@ class Tree:
         """A call that folds a group's rows, and not a window's."""
         function = self.catalog.function(called(node)) if called(node) else None
         whole = node.parent if isinstance(node.parent, exp.Filter) else node
-        return bool(function and function.aggregate) and not (
-            isinstance(whole.parent, exp.Window) and whole.arg_key == "this"
-        )
+        has_window = isinstance(whole.parent, exp.Window) and whole.arg_key == "this"
+        return bool(function and function.aggregate) and not has_window
 
     def through_aliases(self, node: Node, stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
         """Every node of an expression, each alias read as what it stands for, and none below `stop`."""

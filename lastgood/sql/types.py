@@ -22,7 +22,7 @@ def plain_type(kind: str) -> str:
 
 
 class Types:
-    """A type is empty if the engine cannot give it."""
+    """The types of one query's expressions. A type is empty if the engine cannot give it."""
 
     def __init__(self, tokens: Tokens, tree: Tree, checker: Checker) -> None:
         self._tokens, self._tree, self._checker = tokens, tree, checker
@@ -49,7 +49,7 @@ class Types:
         return self._checker.first_type(f"SELECT {' '.join(pieces)}")
 
     def _common(self, kinds: list[str]) -> str:
-        """Of the arms of a union."""
+        """The type of a union's column, from its type in each arm."""
         kinds = [kind for kind in dict.fromkeys(kinds) if kind]
         if len(kinds) < 2:
             return "".join(kinds)
@@ -82,6 +82,6 @@ class Types:
 
 
 def _value(kind: str) -> str:
-    """Not a constant, or the engine would compute with it, and divide by zero."""
+    """SQL for some value of this type. Were it a constant, the engine could divide by zero with it."""
     quoted = kind.replace("\\", "\\\\").replace("'", "\\'")
     return f"materialize(defaultValueOfTypeName('{quoted}'))"

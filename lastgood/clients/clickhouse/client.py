@@ -4,9 +4,8 @@ import math
 import operator
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -17,13 +16,21 @@ from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.binding import format_str
 
 from lastgood.clients.clickhouse import server, values
+from lastgood.clients.clickhouse.binding import Parameters, bind
 from lastgood.clients.clickhouse.embedded import Engine
 from lastgood.clients.clickhouse.errors import READONLY, TOO_MANY_ROWS, QueryError, as_fatal
 from lastgood.clients.clickhouse.limits import restrict, suit_server
-from lastgood.clients.clickhouse.statements import bare, cell, reshaped, split_settings, without_format
+from lastgood.clients.clickhouse.statements import (
+    bare,
+    cell,
+    only_reads,
+    reshaped,
+    split_settings,
+    without_format,
+)
 from lastgood.clients.clickhouse.stopping import kill, stopped_if_abandoned
 from lastgood.clients.clickhouse.transfer import copy, drop_totals
-from lastgood.clients.clickhouse.typenames import shown
+from lastgood.clients.clickhouse.typenames import on_one_line, shown
 from lastgood.clients.clickhouse.zones import Zones
 from lastgood.config.config import Config
 from lastgood.resilience.errors.verdict import Fatal
@@ -33,7 +40,6 @@ if TYPE_CHECKING:
     from lastgood.jobs.context import Run
 
 T = TypeVar("T")
-Parameters = Mapping[str, Any] | None
 
 _ZONES = "SELECT serverTimezone(), timezone(), currentDatabase()"
 _SCHEMA = """
@@ -74,19 +80,6 @@ class Table:
     comment: str = ""
 
 
-def _bound(sql: str, parameters: Parameters) -> dict[str, Any]:
-    """Only what the SQL names: given others, the client would treat each % in it as a placeholder."""
-    named = set(re.findall(r"\{(\w+):", bare(sql)))
-    return {name: _instant(value) for name, value in (parameters or {}).items() if name in named}
-
-
-def _instant(value: Any) -> Any:
-    """Unix time means the same whatever zone the server or the column is in."""
-    if isinstance(value, datetime) and value.tzinfo:
-        return f"{value.timestamp():.6f}".removesuffix(".000000")
-    return value
-
-
 class ClickHouse:
     """Connects on first use. A fault in the SQL raises QueryError; other faults are retried by `retrier`."""
 
@@ -104,9 +97,9 @@ class ClickHouse:
         self.zone = zone
         self._engine: Engine | None = None
         self._scratch = scratch  # for tidied copies of CSV files
-        self._clients: dict[int, Client] = {}
-        self._statements: dict[str, str] = {}
-        self._moved: dict[tuple[str, str], str] = {}
+        self._clients: dict[int, Client] = {}  # by their readonly setting
+        self._statements: dict[str, str] = {}  # what check_syntax has given
+        self._zoned: dict[tuple[str, str], str] = {}  # what _in_job_zone has given, by SQL and parameters
 
     @classmethod
     def for_run(cls, run: "Run") -> Self:
@@ -130,11 +123,11 @@ class ClickHouse:
         cells, readers = zip(*readings, strict=True)
         if any(map(values.is_printed, types)):
             sql = self.check_syntax(reshaped(sql, cells))
-        sql = self._placed(sql, parameters)
+        sql = self._in_job_zone(sql, parameters)
 
         def fetch(client: Client) -> list[Sequence[Any]]:
             rows: list[Sequence[Any]] = []
-            bound = _bound(sql, parameters)
+            bound = bind(sql, parameters)
             with client.query_row_block_stream(sql, bound, query_formats=values.FORMATS) as blocks:
                 for block in blocks:
                     rows += block
@@ -153,16 +146,16 @@ class ClickHouse:
 
     def stream(self, sql: str, parameters: Parameters, into: Path) -> None:
         """Add any number of rows to a file, as CSV with no header. A retry writes over the last try."""
-        sql, start = self._placed(self.check_syntax(sql), parameters), into.stat().st_size
+        sql, start = self._in_job_zone(self.check_syntax(sql), parameters), into.stat().st_size
 
         def fetch(client: Client) -> None:
             os.truncate(into, start)
             if self._engine:  # It writes twice as fast as it hands rows over.
                 target = f"INTO OUTFILE {format_str(str(into.absolute()))} APPEND COMPRESSION 'none'"
                 query, settings = split_settings(sql)
-                client.raw_query(f"({query})\n{target}{settings}", _bound(sql, parameters), fmt="CSV")
+                client.raw_query(f"({query})\n{target}{settings}", bind(sql, parameters), fmt="CSV")
                 return
-            source: Any = client.raw_stream(sql, _bound(sql, parameters), fmt="CSV")
+            source: Any = client.raw_stream(sql, bind(sql, parameters), fmt="CSV")
             with source, into.open("ab") as file:
                 copy(source, file)
 
@@ -172,19 +165,17 @@ class ClickHouse:
     def describe(self, sql: str, parameters: Parameters = None) -> list[Column]:
         """The columns that a SELECT would give. This checks its names and types without a scan."""
         sql = self.check_syntax(sql)
-        asked, bound = f"DESCRIBE (\n{sql}\n)", _bound(sql, parameters)
+        asked, bound = f"DESCRIBE (\n{sql}\n)", bind(sql, parameters)
         rows = self._request(lambda client: client.query(asked, bound).result_rows, sql, parameters)
-        self._placed(sql, parameters)  # so that a check refuses what a run would
-        return [Column(row[0], re.sub(r"\n *", " ", row[1]).replace("( ", "(")) for row in rows]
+        self._in_job_zone(sql, parameters)  # so that a check refuses what a run would
+        return [Column(row[0], on_one_line(row[1])) for row in rows]
 
     def check_syntax(self, sql: str) -> str:
         """Have the engine parse one SELECT, running nothing. Returns it as the engine writes it."""
         if sql not in self._statements:
             parsed: str = self._rows("SELECT formatQuery({sql:String})", {"sql": sql})[0][0]
             parsed = without_format(parsed)  # The caller picks it.
-            words = bare(parsed)
-            writes = re.search(r"\b(INSERT INTO|INTO OUTFILE) ", words)
-            if writes or not re.match(r"[\s(]*(SELECT|WITH)\b", words):
+            if not only_reads(parsed):
                 raise QueryError("Queries are read-only: give one SELECT, with no INTO OUTFILE.", READONLY)
             self._statements[sql] = self._statements[parsed] = parsed
         return self._statements[sql]
@@ -233,25 +224,23 @@ class ClickHouse:
         stored, session, database = self._rows(_ZONES)[0]
         return Zones(self.zone.key, stored, session, database, self._rows)
 
-    def _placed(self, sql: str, parameters: Parameters) -> str:
+    def _in_job_zone(self, sql: str, parameters: Parameters) -> str:
+        """The query as it must be sent, for a server in another zone to count days in the job's."""
         if self.settings.url is None:
             return sql
-        key = (sql, repr(_bound(sql, parameters)))
-        if key not in self._moved:
-            self._moved[key] = self._zones.placed(sql, parameters or {})
-        return self._moved[key]
+        key = (sql, repr(bind(sql, parameters)))
+        if key not in self._zoned:
+            self._zoned[key] = self._zones.in_job_zone(sql, parameters or {})
+        return self._zoned[key]
 
     def _rows(self, sql: str, parameters: Parameters = None) -> Sequence[Sequence[Any]]:
         return self._request(
-            lambda client: client.query(sql, _bound(sql, parameters)).result_rows, sql, parameters
+            lambda client: client.query(sql, bind(sql, parameters)).result_rows, sql, parameters
         )
 
     def _request(self, send: Callable[[Client], T], sql: str, parameters: Parameters) -> T:
-        # readonly=1 forbids SETTINGS and most table functions, also in a view. The embedded engine has it
-        # where it can, as no account keeps that engine from the user's files.
-        readonly = 1
-        if self.settings.url or re.search(r"\sSETTINGS \w+ = |\b(url|remote|remoteSecure)\(", bare(sql)):
-            readonly = 2
+        """Send one request, with retries. `sql` and `parameters` are those that `send` uses."""
+        readonly = self._readonly_for(sql)
 
         def once() -> T | Fatal:
             client = self._client(readonly)
@@ -270,7 +259,7 @@ class ClickHouse:
         if self.settings.url is None:
             self._client(readonly)  # A missing extra or file is no request to retry.
         if self._engine:
-            outcome = self._engine.answer(sql, _bound(sql, parameters), lambda: self._retrier.call(once))
+            outcome = self._engine.answer(sql, bind(sql, parameters), lambda: self._retrier.call(once))
         else:
             outcome = self._retrier.call(once)
         if isinstance(outcome, QueryError) and self._engine:
@@ -278,6 +267,15 @@ class ClickHouse:
         if isinstance(outcome, Fatal):
             raise outcome
         return outcome
+
+    def _readonly_for(self, sql: str) -> int:
+        """readonly=1 is stricter than 2: it forbids SETTINGS and most table functions, also in a view.
+
+        No account keeps the embedded engine from the user's files, so it gets 1 unless the query needs 2.
+        """
+        if self.settings.url or re.search(r"\sSETTINGS \w+ = |\b(url|remote|remoteSecure)\(", bare(sql)):
+            return 2
+        return 1
 
     def _client(self, readonly: int) -> Client:
         if self.settings.url is None and (self._engine is None or self._engine is not Engine.running):

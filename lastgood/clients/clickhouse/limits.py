@@ -55,19 +55,23 @@ def suit_server(client: Client, zone: str, timeout: float) -> None:
     if math.isfinite(timeout) and setting(client, "max_execution_time") == "0":
         least, most = client.query(_TIME_BOUNDS).result_rows[0]
         seconds = max(math.ceil(timeout) + 1, float(least or 0))
-        prefer(client, "max_execution_time", f"{min(seconds, float(most or 0) or seconds):.10g}")
+        if longest := float(most or 0):
+            seconds = min(seconds, longest)
+        prefer(client, "max_execution_time", f"{seconds:.10g}")
 
 
 def restrict(client: Client, readonly: int) -> None:
+    """Make the client read-only, and have each limit raise. Fatal if a limit would cut results silently."""
     for mode, limits in _MODES.items():
         now = setting(client, mode, "throw")
-        if now != "throw" and not prefer(client, mode, "throw"):
-            for limit in limits:
-                if setting(client, limit) != "0":
-                    raise Fatal(
-                        f"This ClickHouse account cuts results short without an error ({limit} = "
-                        f"{setting(client, limit)}, {mode} = {now}). Set its {mode} to 'throw'.",
-                        reason="config",
-                    )
+        if now == "throw" or prefer(client, mode, "throw"):
+            continue
+        for limit in limits:
+            if setting(client, limit) != "0":
+                raise Fatal(
+                    f"This ClickHouse account cuts results short without an error ({limit} = "
+                    f"{setting(client, limit)}, {mode} = {now}). Set its {mode} to 'throw'.",
+                    reason="config",
+                )
     if setting(client, "readonly") == "0":
         prefer(client, "readonly", readonly)  # last: nothing can be set after it

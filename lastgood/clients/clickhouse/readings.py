@@ -49,13 +49,16 @@ class Readings:
         return found
 
     def rename(self, names: Mapping[Place, str]) -> None:
-        """For good."""
+        """Rename columns for all later queries, where `answer` does so for one."""
         tables = {table for table, _ in names}
         self._define({view: sql for view, sql in self._rows(_DEFINITIONS) if view in tables}, names, [])
         self._columns = [(table, names.get((table, name), name)) for table, name in self._columns]
 
     def answer(self, query: Callable[[], T], blanks: Sequence[Place], counted: Sequence[Place]) -> T:
-        """What `query`, which returns its QueryError, gives. Those of `blanks` in `counted` are NULL."""
+        """Run `query`, which returns a QueryError rather than raising it, under the reading that suits it.
+
+        `blanks` are its columns with no value. Those in `counted` are NULL from the start.
+        """
         names: dict[Place, str] = {}
         views: dict[str, str] = {}
 
@@ -98,6 +101,7 @@ class Readings:
 def _with_fewest_nulls(
     attempt: Callable[[Sequence[Place]], T], blanks: Sequence[Place], kept: Sequence[Place]
 ) -> T:
+    """Make all the blank columns NULL, then turn each back into text if the query still runs."""
     outcome = attempt(blanks)
     if isinstance(outcome, QueryError) or len(blanks) == len(kept) + 1:
         return outcome

@@ -4,17 +4,26 @@ import re
 from collections.abc import Sequence
 
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`""", re.DOTALL)
+_FORMAT = re.compile(r"\nFORMAT \w+(?=$|\nSETTINGS [^\n]*$)")
+_FORMAT_BETWEEN_SETTINGS = re.compile(r"(\nSETTINGS [^\n]*)\nFORMAT \w+\nSETTINGS ([^\n]*)$")
+_STARTS_A_SELECT = re.compile(r"[\s(]*(SELECT|WITH)\b")
+_WRITES = re.compile(r"\b(INSERT INTO|INTO OUTFILE) ")
 
 
 def bare(sql: str) -> str:
-    """Without its strings and quoted names."""
+    """The SQL without its strings and quoted names."""
     return QUOTED.sub("", sql)
 
 
+def only_reads(sql: str) -> bool:
+    words = bare(sql)
+    return bool(_STARTS_A_SELECT.match(words)) and not _WRITES.search(words)
+
+
 def without_format(sql: str) -> str:
-    """The SETTINGS on both sides of a FORMAT clause become one clause."""
-    sql = re.sub(r"(\nSETTINGS [^\n]*)\nFORMAT \w+\nSETTINGS ([^\n]*)$", r"\1, \2", sql)
-    return re.sub(r"\nFORMAT \w+(?=$|\nSETTINGS [^\n]*$)", "", sql)
+    """The query without its FORMAT clause. The SETTINGS on both sides of it become one clause."""
+    sql = _FORMAT_BETWEEN_SETTINGS.sub(r"\1, \2", sql)
+    return _FORMAT.sub("", sql)
 
 
 def split_settings(sql: str) -> tuple[str, str]:

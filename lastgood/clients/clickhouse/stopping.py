@@ -28,9 +28,8 @@ def stopped_if_abandoned(client: Client) -> Iterator[None]:
         signal.raise_signal(number)
 
     in_main = threading.current_thread() is threading.main_thread()
-    watching = (
-        in_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )  # A job may have its own handler.
+    # A job may have a handler of its own, which must stay.
+    watching = in_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if watching:
         signal.signal(signal.SIGTERM, terminated)
     try:

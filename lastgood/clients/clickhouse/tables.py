@@ -29,9 +29,9 @@ WHERE c.logical_type LIKE 'Timestamp%' GROUP BY 1 HAVING uniq(c.logical_type LIK
 
 
 def attach(client: Client, name: str, root: Path, pattern: str, scratch: Path) -> dict[str, str]:
-    """Make a table of one file, or of all that match a pattern. Returns what attach_csv does.
+    """Make a table of one file, or of all that match a pattern. `scratch` is an empty folder for it alone.
 
-    `scratch` is an empty folder for this table alone.
+    Returns the columns that had to stay text, each with the cell that is the cause, or "" if it is blank.
     """
     path = root / Path(pattern).expanduser()
     matches = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
@@ -61,7 +61,8 @@ def _attach_typed(
         (scratch / f"{n:06}{suffix}").symlink_to(file.absolute())
     source = format_str(f"{scratch}/*")
     described = client.query(f"DESCRIBE file({source}, {kind}) SETTINGS {_WHOLE_FILE}").result_rows
-    stored, shown = {row[0]: row[1] for row in described}, {row[0]: quoted(row[0]) for row in described}
+    stored = {row[0]: row[1] for row in described}  # each column's type in the files
+    shown = {column: quoted(column) for column in stored}  # SQL for its value in the view
     if kind == "Parquet":
         if mixed := client.query(_HALF_ZONED, {"source": f"{scratch}/*"}).result_rows:
             raise ValueError(f"the times in {mixed[0][0]!r} have a zone in some files and none in others")
@@ -72,10 +73,18 @@ def _attach_typed(
     client.command(f"CREATE TABLE {table} ({columns}) ENGINE = File({kind}, {source})")
     values = ", ".join(f"{value} AS {quoted(column)}" for column, value in shown.items())
     client.command(f"CREATE VIEW {quoted(name)} AS SELECT {values} FROM {table}")
-    texts = [column for column, type_ in stored.items() if kind != "Parquet" and type_ == "Nullable(String)"]
-    counts = ", ".join(f"count({quoted(column)})" for column in texts)
-    filled = client.query(f"SELECT {counts} FROM {table}").result_rows[0] if texts else ()
-    return {column: "" for column, count in zip(texts, filled, strict=True) if not count}
+    if kind == "Parquet":  # The file states its types, so a column with no value has one too.
+        return {}
+    texts = [column for column, type_ in stored.items() if type_ == "Nullable(String)"]
+    return dict.fromkeys(_without_values(client, table, texts), "")
+
+
+def _without_values(client: Client, table: str, columns: list[str]) -> list[str]:
+    if not columns:
+        return []
+    counts = ", ".join(f"count({quoted(column)})" for column in columns)
+    filled = client.query(f"SELECT {counts} FROM {table}").result_rows[0]
+    return [column for column, count in zip(columns, filled, strict=True) if not count]
 
 
 def _in_the_jobs_zone(column: str, type_: str) -> tuple[str, str]:

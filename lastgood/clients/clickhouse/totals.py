@@ -12,11 +12,15 @@ _WORDS = r"(?i)\b((sub)?tota(l|ls|le|al|ux)|sum|suma|summe|somme|all|overall|ges
 _FIGURE = re.compile(r"[-+(\u2212]?\d[\d.,'\u2019\s]*[-)]?")
 _ROUNDING = 1e-3  # A spreadsheet adds up more digits than it saves.
 _BY_CHANCE = 5  # Two or more columns may add up by chance, with no more terms than this in all.
+_TERMS_OF_A_LONE_SUM = 4  # Beside figures that are no sums, a sum of fewer terms may be chance.
 _DWARFED = 2000  # A figure is no total once the sizes above it come to this many times its own.
 
 
 def refuse_total(last: list[str], first_rows: list[list[str]], rows: Iterable[list[str]]) -> None:
-    """`rows` is the whole file, and is read only for as long as the last row may be its sum."""
+    """Raise Malformed if a file's last row looks like the totals of the others.
+
+    `rows` is the whole file, and is read only for as long as the last row may be its sum.
+    """
     cells = [cell.strip() for cell in last]
     others = [row for row in first_rows if row != last]
     if not (others and last):
@@ -37,7 +41,10 @@ def refuse_total(last: list[str], first_rows: list[list[str]], rows: Iterable[li
 
 
 def _says_total(cells: list[str], at: int, others: list[list[str]], summed: dict[int, int]) -> bool:
-    """Total is also a name, so that label needs a sum, subtotals above it, or a gap where no row has one."""
+    """Whether the row's label says that it holds totals.
+
+    A bare "Total" could be a company's name, so it also takes a sum, subtotals above, or an unusual gap.
+    """
     if any(cells[:at]):
         return False
     if cells[at].lower() != "total":
@@ -51,7 +58,7 @@ def _says_total(cells: list[str], at: int, others: list[list[str]], summed: dict
 def _adds_up(cells: list[str], at: int, figures: set[int], summed: dict[int, int]) -> bool:
     """Whether a row with no label, or a word for totals in it, has each figure the sum of those above it.
 
-    One sum of too many for chance will do, which allows for averages beside the sums.
+    Averages may stand beside the sums, so one sum will do if it has too many terms to be chance.
     """
     if re.search(_WORDS, cells[at]):
         least = 1
@@ -59,7 +66,9 @@ def _adds_up(cells: list[str], at: int, figures: set[int], summed: dict[int, int
         least = 2
     else:
         return False
-    return max(summed.values(), default=0) >= (least if summed.keys() == figures else 4)
+    if summed.keys() != figures:
+        least = _TERMS_OF_A_LONE_SUM
+    return max(summed.values(), default=0) >= least
 
 
 def _sums(last: list[str], rows: Iterable[list[str]], needed: int) -> tuple[set[int], dict[int, int]]:

@@ -9,6 +9,7 @@ import urllib3
 from clickhouse_connect.driver.exceptions import StreamFailureError
 
 _CHUNK = 1 << 20
+_CLOSING_ROWS = 5  # a blank line and the totals, then a blank line and two extremes
 _TAIL = 1 << 15  # The server caps its closing message at half of this.
 # Once it has sent "200 OK", a server can only append its error: framed, or bare before version 25.11.
 # A value that quotes such an error never ends a result like this, as text is followed by a quote mark.
@@ -32,16 +33,26 @@ def copy(source: urllib3.HTTPResponse, into: BinaryIO) -> None:
 
 
 def drop_totals(csv: Path, start: int) -> None:
-    """The engine adds totals and extremes after a blank line, also those of a view that the query reads."""
-    if (end := csv.stat().st_size) == start:
+    """Cut off the totals and extremes that the engine adds after a blank line, also for a view's query."""
+    if csv.stat().st_size == start:
         return
     with csv.open("r+b") as file:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            at, quotes, rows = end, 0, 0
-            while at > start and rows < 5:  # a blank line and the totals, a blank line and two extremes
-                line = max(start, data.rfind(b"\n", start, at - 1) + 1)
-                quotes += data[line:at].count(b'"')
-                if quotes % 2 == 0:  # not inside a cell
-                    rows, end = rows + 1, line if data[line:at] in (b"\n", b"\r\n") else end
-                at = line
+            end = _end_of_rows(data, start)
         file.truncate(end)
+
+
+def _end_of_rows(data: mmap.mmap, start: int) -> int:
+    """Where the first blank line among the last few rows starts, or else the end. It reads backwards."""
+    end = line_end = len(data)
+    quotes = rows = 0
+    while line_end > start and rows < _CLOSING_ROWS:
+        line_start = max(start, data.rfind(b"\n", start, line_end - 1) + 1)
+        line = data[line_start:line_end]
+        quotes += line.count(b'"')
+        if quotes % 2 == 0:  # not inside a cell
+            rows += 1
+            if line in (b"\n", b"\r\n"):
+                end = line_start
+        line_end = line_start
+    return end

@@ -8,11 +8,19 @@ from lastgood.clients.clickhouse.statements import QUOTED, bare
 
 _NO_ZONE = re.compile(rf"{QUOTED.pattern}|\b(?:(DateTime)(?:32)?|DateTime64(?:\((\d)\))?)(?=[,)]|$)")
 _OWN_ZONE = re.compile(rf"{QUOTED.pattern}|\b(?:DateTime|DateTime64\((?P<digits>\d), )\(?(?P<zone>'[^']*')\)")
+_FILTER = re.compile(r"(?m)^\s*(PREWHERE|WHERE|HAVING) .*")
+_LINE_BREAK = re.compile(r"\n *")
+_PART = re.compile(r"\w+(?=[(),]|$)")
+
+
+def on_one_line(kind: str) -> str:
+    """DESCRIBE gives each field of a named tuple a line of its own."""
+    return _LINE_BREAK.sub(" ", kind).replace("( ", "(")
 
 
 def shown(kind: str, sql: str) -> str:
     """A result's type with only the zones that its query, as the engine writes it, asks for."""
-    asked = re.sub(r"(?m)^\s*(PREWHERE|WHERE|HAVING) .*", "", sql)  # a filter says nothing of what to show
+    asked = _FILTER.sub("", sql)  # a filter says nothing of what to show
 
     def unnamed(found: re.Match[str]) -> str:
         if not found["zone"] or found["zone"] in asked:
@@ -50,4 +58,9 @@ def in_zone(value: str, kind: str, zone: str) -> str:
 
 def holds(kind: str, names: str) -> bool:
     """Whether the type is, or has a part that is, one of those that the pattern `names` matches."""
-    return bool(re.search(rf"\b(?:{names})(?=[(),]|$)", bare(kind)))
+    return any(re.fullmatch(names, part) for part in parts(kind))
+
+
+def parts(kind: str) -> set[str]:
+    """The names in a type: Array(Nullable(Date)) has Array, Nullable and Date."""
+    return set(_PART.findall(bare(kind)))

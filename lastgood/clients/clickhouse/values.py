@@ -14,12 +14,14 @@ from clickhouse_connect.datatypes.special import SimpleAggregateFunction
 from clickhouse_connect.datatypes.string import FixedString
 from clickhouse_connect.datatypes.temporal import DateTime64
 
-from lastgood.clients.clickhouse.typenames import holds, in_zone
+from lastgood.clients.clickhouse.typenames import in_zone, parts
 
 # Left to itself, the client gives a whole text as hex if one byte of it is not UTF-8, and drops nanoseconds.
 FORMATS = {"String": "bytes", "DateTime64": "int"}
 # Python prints these otherwise, or the client loses part of them.
-_PRINTED = r"IPv6|Time|Time64|JSON|Dynamic|Variant|Geometry|AggregateFunction"
+_PRINTED = {"IPv6", "Time", "Time64", "JSON", "Dynamic", "Variant", "Geometry", "AggregateFunction"}
+_CONTAINERS = {"Array", "Tuple", "Map", "Nested"}
+_COMPOUND_KEYS = re.compile(r"\bMap\((Array|Tuple|Map)\(")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -50,14 +52,15 @@ class Nanotime(datetime):
 
 def is_printed(kind: str) -> bool:
     """Whether the engine must write a column's values as JSON, for Python to hold them unchanged."""
-    nested_bytes = holds(kind, "FixedString") and holds(kind, "Array|Tuple|Map|Nested")
-    return nested_bytes or holds(kind, _PRINTED) or _has_compound_keys(kind)
+    names = parts(kind)
+    nested_bytes = "FixedString" in names and names & _CONTAINERS
+    return bool(nested_bytes or names & _PRINTED or _COMPOUND_KEYS.search(kind))
 
 
 def printed(value: str, kind: str, zone: str) -> str:
     """SQL for the JSON that `parsed` reads."""
     value = in_zone(value, kind, zone)
-    if _has_compound_keys(kind):  # JSON has no such keys.
+    if _COMPOUND_KEYS.search(kind):  # JSON has no such keys.
         value = f"toString({value})"
     return f"toJSONString({value})"
 
@@ -94,10 +97,6 @@ def _tidy_parts(value: Any, kind: Any, zone: tzinfo) -> Any:
     if isinstance(value, dict):
         return dict(zip(value, map(tidy, value.values(), kinds, repeat(zone)), strict=True))
     return tuple(map(tidy, value, kinds, repeat(zone)))
-
-
-def _has_compound_keys(kind: str) -> bool:
-    return bool(re.search(r"\bMap\((Array|Tuple|Map)\(", kind))
 
 
 def _number(text: str) -> float | Decimal:

@@ -37,7 +37,7 @@ class Zones:
     database: str
     rows: Rows
 
-    def placed(self, sql: str, parameters: Mapping[str, Any]) -> str:
+    def in_job_zone(self, sql: str, parameters: Mapping[str, Any]) -> str:
         """The query as it must run to mean the job's zone. Raises QueryError if there is no such query."""
         if _same(self.job, self.server) and self._session_is_right:
             return sql
@@ -71,9 +71,8 @@ class Zones:
 
     def _tree(self, sql: str, parameters: Mapping[str, Any]) -> Tree:
         query, settings = split_settings(sql)
-        settings = re.sub(
-            r"\b(max_result_(rows|bytes)) = [^,]+", r"\1 = 0", settings
-        )  # They would cut the tree.
+        # A limit on the query's result would cut the tree short too.
+        settings = re.sub(r"\b(max_result_(rows|bytes)) = [^,]+", r"\1 = 0", settings)
         lines = self.rows(f"EXPLAIN QUERY TREE passes = 1\n{query}{settings}", parameters)
         return Tree([line for (line,) in lines])
 
@@ -83,7 +82,9 @@ class Zones:
     def _tables(self, tree: Tree) -> Iterator[tuple[str, str, str, set[str]]]:
         """Each table's database, its name, its query if it is a view, and the columns in use."""
         used = tree.tables()
-        for database, table, query in self.rows(_TABLES, {"names": list(used)}) if used else ():
+        if not used:
+            return
+        for database, table, query in self.rows(_TABLES, {"names": list(used)}):
             if (name := f"{database}.{table}") in used:
                 yield database, table, query, used[name]
             elif query and database == self.database:  # A view with parameters is called like a function.
@@ -97,7 +98,7 @@ class Zones:
                 continue
             query = _PARAMETER.sub(_any_value, query)
             try:
-                moved = self.placed(query, {})
+                moved = self.in_job_zone(query, {})
             except QueryError:
                 raise self._refusal(f"the view {database}.{table}") from None
             except Failure as error:
@@ -112,26 +113,26 @@ class Zones:
         """For each table that needs one, the query to read in its place."""
         sources = dict(views)
         for database, table, _, used in self._tables(tree):
-            if (database, table) in views:
-                continue
-            cells, needed = [], False
-            for name, kind, default, expression in self.rows(
-                _COLUMNS, {"database": database, "table": table}
-            ):
-                value = quoted(name)
-                if any(one == name or one.startswith(f"{name}.") for one in used):
-                    if default == "ALIAS":
-                        value = f"CAST({expression}, {format_str(kind)})"
-                    value = in_zone(value, kind, self.job)
-                    needed |= lacks_zone(kind)
-                elif default not in ("", "DEFAULT"):  # `*` leaves these out.
-                    continue
-                cells.append(f"{value} AS {quoted(name)}")
-            if needed:
-                sources[database, table] = (
-                    f"SELECT {', '.join(cells)} FROM {quoted(database)}.{quoted(table)}"
-                )
+            if (database, table) not in views and (query := self._zoned_table(database, table, used)):
+                sources[database, table] = query
         return sources
+
+    def _zoned_table(self, database: str, table: str, used: set[str]) -> str | None:
+        """A query that reads the table with its times in the job's zone. None if no such time is used."""
+        cells, needed = [], False
+        for name, kind, default, expression in self.rows(_COLUMNS, {"database": database, "table": table}):
+            value = quoted(name)
+            if any(one == name or one.startswith(f"{name}.") for one in used):
+                if default == "ALIAS":
+                    value = f"CAST({expression}, {format_str(kind)})"
+                value = in_zone(value, kind, self.job)
+                needed |= lacks_zone(kind)
+            elif default not in ("", "DEFAULT"):  # `*` leaves these out.
+                continue
+            cells.append(f"{value} AS {quoted(name)}")
+        if not needed:
+            return None
+        return f"SELECT {', '.join(cells)} FROM {quoted(database)}.{quoted(table)}"
 
     def _refusal(self, doubt: str) -> QueryError:
         zone = format_str(self.job)
@@ -174,10 +175,8 @@ def _with_sources(
     for scope in scopes:
         for table in scope.tables:
             key = (table.db or database, table.name)
-            is_table = isinstance(table.this, exp.Identifier) and (
-                table.db or table.name not in scope.cte_sources
-            )
-            if not (is_table and key in sources):
+            is_cte = not table.db and table.name in scope.cte_sources
+            if is_cte or not isinstance(table.this, exp.Identifier) or key not in sources:
                 continue
             missed.discard(key)
             name = table.args["alias"].this if table.alias else table.this

@@ -65,7 +65,7 @@ class Driver(ABC):
         """Whether the database now reads instants in `zone`. It always can in UTC."""
 
     def knows_zone(self, db: Connection, name: str) -> bool:
-        """False only where the database would not say so itself."""
+        """Whether the database knows a zone. One that raises an error for an unknown zone need not check."""
         return True
 
     @abstractmethod

@@ -72,7 +72,7 @@ class MySQL(Driver):
         return self.own_clock(db) == clock(zone)
 
     def knows_zone(self, db: Connection, name: str) -> bool:
-        """CONVERT_TZ() gives NULL for any other."""
+        """CONVERT_TZ() gives NULL, and no error, for a zone that the server does not know."""
         converted = db.exec_driver_sql("SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", (name,))
         return converted.scalar() is not None
 
@@ -90,7 +90,8 @@ class MySQL(Driver):
             return None
         if reason := _REASONS.get(str(code)):
             return reason
-        return None if code < 1000 or 2000 <= code < 3000 else "sql"
+        from_the_client = code < 1000 or 2000 <= code < 3000
+        return None if from_the_client else "sql"
 
     def message(self, error: BaseException) -> str:
         return f"{error.args[-1]} (error {error.args[0]})"

@@ -79,7 +79,7 @@ class PostgreSQL(Driver):
         return "sql" if state.startswith(_FAULTS_OF_THE_QUERY) else None
 
     def message(self, error: BaseException) -> str:
-        """Without the line that it quotes, which is of the cursor's declaration."""
+        """The error without the line of SQL that it quotes, which shows the cursor's declaration."""
         return re.sub(r"(?m)^LINE \d+: .*\n *\^$", "", str(error))
 
 

@@ -18,6 +18,7 @@ from lastgood.resilience.errors.verdict import Fatal
 E = TypeVar("E", bound=exp.Expr)
 
 _PARAMETER = re.compile(r"\{\s*(\w+)\s*:\s*([A-Za-z][^{}]*?)\s*\}")
+_BOOLS = {"false": False, "0": False, "true": True, "1": True}
 _STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.L_PAREN)
 
 
@@ -111,7 +112,7 @@ def _value(name: str, kind: str, given: Mapping[str, Any], zone: ZoneInfo) -> An
         raise Fatal(f"There is no parameter {name!r}.{suggest(name, given)}", reason="sql")
     try:
         return _converted(given[name], kind, zone)
-    except (ValueError, TypeError, ArithmeticError):
+    except (ValueError, TypeError, KeyError, ArithmeticError):
         raise Fatal(f"The parameter {name} is {given[name]!r}, which is no {kind}.", reason="sql") from None
 
 
@@ -135,7 +136,7 @@ def _converted(value: Any, kind: str, zone: ZoneInfo) -> Any:
         case "Decimal":
             return Decimal(str(value))
         case "Bool":
-            return bool(["false", "true", "0", "1"].index(str(value).lower()) % 2)
+            return _BOOLS[str(value).lower()]
         case "Date":
             return _moment(value, zone).date()
         case "DateTime":

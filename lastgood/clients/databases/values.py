@@ -25,7 +25,8 @@ def tidy(value: Any, zoneless: ZoneInfo, shown: ZoneInfo) -> Any:
         return f"\\x{value.hex()}"
     if isinstance(value, timedelta):  # also MySQL's TIME
         hours, rest = divmod(abs(value), timedelta(hours=1))
-        return f"{'-' * (value < timedelta(0))}{hours:02}{str(rest)[1:]}"
+        sign = "-" if value < timedelta(0) else ""
+        return f"{sign}{hours:02}{str(rest).removeprefix('0')}"  # rest is as 0:05:00
     return str(value)
 
 
@@ -52,8 +53,11 @@ def typed(values: Sequence[Any]) -> tuple[str, Sequence[Any]]:
         return "Float64", [_widened(value) for value in values]
     if kinds == {Decimal, float}:  # with a NaN
         return "Decimal", values
-    return _TYPES.get(kinds.pop(), "String") if len(kinds) == 1 else "String", values
+    if len(kinds) > 1:
+        return "String", values
+    return _TYPES.get(kinds.pop(), "String"), values
 
 
 def _widened(value: Any) -> Any:
+    """A number as a float, unless that would lose digits."""
     return float(value) if value is not None and float(value) == value else value

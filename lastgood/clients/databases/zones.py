@@ -23,7 +23,7 @@ _ANY_ZONE_NAMES = {"julianday", "unixepoch", "unix_timestamp", "age"}
 
 @dataclass(frozen=True)
 class Zones:
-    """Of one [db.NAME] and one job."""
+    """The zones of one [db.NAME] and one job."""
 
     driver: Driver
     table: str  # "db.NAME"
@@ -64,6 +64,7 @@ class Zones:
                     )
 
     def _columns(self, db: Connection, statement: Statement) -> dict[str, Holds]:
+        """What each column that the query may read holds, by its name in lower case."""
         everything = any(select.is_star for select in statement.nodes(exp.Select))
         named: dict[str, Holds] = {}
         for name, holds in self.driver.columns(db, statement.words):
@@ -73,6 +74,7 @@ class Zones:
         return named
 
     def _zone_of(self, db: Connection, statement: Statement, column: str) -> ZoneInfo:
+        """The zone that a zoneless column's times are in. Fatal if that matters and nothing says."""
         if self.stored:
             return self.stored
         dated = any(isinstance(parameter.value, date) for parameter in statement.parameters)
@@ -164,6 +166,7 @@ def _compared_with(statement: Statement, node: exp.Expr) -> list[object]:
 
 
 def _is_cut(node: exp.Expr) -> bool:
+    """Whether a time goes into a function that takes its day or hour, and so depends on the zone."""
     function = node.parent
     if not isinstance(function, exp.Func) or isinstance(function, _ANY_ZONE) or _converts(function):
         return False

@@ -135,9 +135,8 @@ class LLM:
         try:
             self._sample({})
         except Failure as failure:
-            if (
-                failure.verdict.rule != "deadline"
-            ):  # a refusal comes at once, while a model may think for long
+            # A refusal comes at once. A model that is still thinking has taken the request.
+            if failure.verdict.rule != "deadline":
                 raise
         return time.monotonic() - started
 
@@ -247,11 +246,9 @@ class LLM:
     def _exchange(self, body: Json, question: _Question, draft: Draft) -> Reply:
         budget = self._shared.budget
         budget.allow(self.name, self.settings)
-        timeout = (
-            Duration.parse(question.options["timeout"])
-            if "timeout" in question.options
-            else self.settings.timeout
-        )
+        timeout = self.settings.timeout
+        if "timeout" in question.options:
+            timeout = Duration.parse(question.options["timeout"])
         started = time.monotonic()
         try:
             self._endpoint.send(body, draft, timeout)

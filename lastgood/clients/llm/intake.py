@@ -8,9 +8,8 @@ from lastgood.clients.llm.reply import Json
 
 _CJK = r"\u3040-\u9fff\uac00-\ud7af"
 _SIGN = r"[!-/:-@\[-`{-~]"
-_LETTER = (
-    rf"[^\s\x00-@\[-`{{-\x7f{_CJK}]"  # unlike \w, it takes in the vowel marks of scripts such as Hindi's
-)
+# Unlike \w, this takes in the vowel marks of scripts such as Hindi's.
+_LETTER = rf"[^\s\x00-@\[-`{{-\x7f{_CJK}]"
 # Tokenizers split text into such pieces first, and then make one token or more of each.
 _PIECE = re.compile(rf"[{_CJK}]{{1,3}}|(?:{_SIGN}| )?{_LETTER}{{1,12}}|[0-9]{{1,3}}| ?{_SIGN}+")
 # Ollama keeps half of its window, so it counts under half of a prompt that did not fit.
@@ -26,9 +25,8 @@ def cut_to(messages: list[Json], usage: Json) -> int | None:
         return None
     most = int(counted / _LEAST_SHARE)
     pieces = (piece for text in _texts(messages) for piece in _PIECE.finditer(text))
-    if next(islice(pieces, most, None), None) is None:
-        return None
-    return counted
+    has_more = any(islice(pieces, most, None))
+    return counted if has_more else None
 
 
 def characters(messages: list[Json]) -> int:

@@ -15,19 +15,19 @@ Json = dict[str, Any]
 EMPTY_REPLY, CUT_REPLY = "empty reply", "finish_reason length"  # verdicts' rules
 
 # Finish reasons that mean that the text is not whole, in any provider's spelling. The first match decides.
-_BAD_ENDINGS = (
-    ("malformed|unexpected_tool|invalid|too_many_tool|repetit", "malformed_reply"),
-    ("length|max_(output_)?tokens|token_limit|context", "context_length"),
-    (
-        "filter|safety|prohibit|block|spii|refus|recitation|sensitive|guardrail|moderat|toxic",
-        "content_filter",
+_BAD_ENDINGS = {
+    "malformed_reply": re.compile("malformed|unexpected_tool|invalid|too_many_tool|repetit"),
+    "context_length": re.compile("length|max_(output_)?tokens|token_limit|context"),
+    "content_filter": re.compile(
+        "filter|safety|prohibit|block|spii|refus|recitation|sensitive|guardrail|moderat|toxic"
     ),
-    ("resource|overload|capacity", "overloaded"),
-    ("time_?out", "timeout"),
-    ("network", "network"),
-    ("error|abort|cancel|fail|interrupt|incomplete|^other$", "server"),
-)
-_LEAKED_CALL = r"\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<.tool.calls.begin.>)"
+    "overloaded": re.compile("resource|overload|capacity"),
+    "timeout": re.compile("time_?out"),
+    "network": re.compile("network"),
+    "server": re.compile("error|abort|cancel|fail|interrupt|incomplete|^other$"),
+}
+_LEAKED_CALL = re.compile(r"\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<.tool.calls.begin.>)")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -168,13 +168,13 @@ class Draft:
         text = without_thinking("".join(self._parts["content"]))
         calls = [self._checked_call(call, tools) for call in self._calls]
         if not calls:
-            if {"tool_calls", "tool_use"} & set(self.endings) or re.match(_LEAKED_CALL, text):
+            if {"tool_calls", "tool_use"} & set(self.endings) or _LEAKED_CALL.match(text):
                 raise self.fault(
                     "malformed_reply", "a tool call was begun but not delivered", "lost tool call"
                 )
             if not text.strip():
                 raise self.fault("malformed_reply", "the model wrote nothing", EMPTY_REPLY)
-        if re.search("[\ud800-\udfff]", text):
+        if _HALF_A_CHARACTER.search(text):
             try:  # an emoji can be split across two events
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
             except UnicodeError:
@@ -184,9 +184,9 @@ class Draft:
     def _check_ending(self) -> None:
         if refusal := "".join(self._parts["refusal"]).strip():
             raise self.fault("content_filter", f"the model said: {refusal}", "refusal")
-        for pattern, reason in _BAD_ENDINGS:
+        for reason, pattern in _BAD_ENDINGS.items():
             for ending in self.endings:
-                if not re.search(pattern, ending.lower()):
+                if not pattern.search(ending.lower()):
                     continue
                 stopped = f"the reply stopped on {ending!r}"
                 if reason == "context_length":
@@ -202,17 +202,11 @@ class Draft:
             arguments = json.loads(written) if written or not self.endings else {}
         except (ValueError, RecursionError):
             arguments = None
-        offered = {tool["function"]["name"]: tool["function"] for tool in tools if "function" in tool}
-        if not isinstance(arguments, dict):
-            problem = "has arguments that are not a JSON object"
-        elif not (name and isinstance(name, str)) or (offered and name not in offered):
-            problem = "names no tool that was offered"
-        elif missing := set((offered.get(name, {}).get("parameters") or {}).get("required", ())) - set(
-            arguments
-        ):
-            problem = f"lacks the argument {min(missing)}"
-        else:
-            return ToolCall(call["id"], name, arguments)
+        problem: str | None = "has arguments that are not a JSON object"
+        if isinstance(arguments, dict):
+            problem = _problem_with_call(name, arguments, tools)
+            if problem is None:
+                return ToolCall(call["id"], name, arguments)
         raise self.fault("malformed_reply", f"the call to {name!r} {problem}", "bad tool call")
 
     def _message(self, text: str, calls: list[ToolCall]) -> Json:
@@ -232,6 +226,16 @@ class Draft:
         return message
 
 
+def _problem_with_call(name: object, arguments: Json, tools: Sequence[Json]) -> str | None:
+    offered = {tool["function"]["name"]: tool["function"] for tool in tools if "function" in tool}
+    if not (name and isinstance(name, str)) or (offered and name not in offered):
+        return "names no tool that was offered"
+    parameters = offered.get(name, {}).get("parameters") or {}
+    if missing := set(parameters.get("required", ())) - set(arguments):
+        return f"lacks the argument {min(missing)}"
+    return None
+
+
 def _reports_error(data: Json) -> bool:
     error = data.get("error")
     filled = any(error.values()) if isinstance(error, dict) else error
@@ -244,6 +248,6 @@ def _not_json(payload: str | bytes) -> str:
     start = payload.strip()[:1]
     if not start:
         return "the body is blank"
-    return (
-        "it is a web page, not JSON; is base_url right?" if start in ("<", b"<") else "it is not whole JSON"
-    )
+    if start in ("<", b"<"):
+        return "it is a web page, not JSON; is base_url right?"
+    return "it is not whole JSON"

@@ -1,6 +1,7 @@
 """Replies that must be JSON of a given shape."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -48,35 +49,42 @@ class Shape:
 
     def parse(self, text: str) -> Any:
         """The value in a reply. The ValueError says what is wrong, in words meant for the model."""
-        text = unfenced(text)
         if self.model is not None:
-            from pydantic import ValidationError
+            return _as_model(unfenced(text), self.model)
+        return _as_json(unfenced(text), self.schema)
 
-            try:
-                return self.model.model_validate_json(text)
-            except ValidationError as error:
-                faults = [(list(fault["loc"]), fault["msg"]) for fault in error.errors()]
-        else:
-            from jsonschema import Draft202012Validator, validators
-            from referencing import Registry
 
-            try:
-                value = json.loads(text, parse_constant=_refuse)
-            except (ValueError, RecursionError) as error:
-                raise ValueError(f"Invalid JSON: {error}") from None
-            # The empty registry keeps a $ref from being fetched.
-            validator = validators.validator_for(self.schema, Draft202012Validator)(
-                self.schema, registry=Registry()
-            )
-            faults = [
-                (list(fault.absolute_path), fault.message[-200:]) for fault in validator.iter_errors(value)
-            ]
-            if not faults:
-                return value
-        listed = (
-            f"{'.'.join(map(str, at))}: {what}".removeprefix(": ") for at, what in faults[:_MAX_COMPLAINTS]
-        )
-        raise ValueError("; ".join(listed))
+def _as_model(text: str, model: "type[BaseModel]") -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate_json(text)
+    except ValidationError as error:
+        raise _misfit([(fault["loc"], fault["msg"]) for fault in error.errors()]) from None
+
+
+def _as_json(text: str, schema: Json) -> Any:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    try:
+        value = json.loads(text, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"Invalid JSON: {error}") from None
+    # The empty registry keeps a $ref from being fetched.
+    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    if faults := [(fault.absolute_path, fault.message[-200:]) for fault in validator.iter_errors(value)]:
+        raise _misfit(faults)
+    return value
+
+
+def _misfit(faults: Sequence[tuple[Iterable[object], str]]) -> ValueError:
+    """Each fault is a path into the value, and what is wrong there."""
+    complaints = []
+    for path, what in faults[:_MAX_COMPLAINTS]:
+        place = ".".join(map(str, path))
+        complaints.append(f"{place}: {what}" if place else what)
+    return ValueError("; ".join(complaints))
 
 
 def _refuse(constant: str) -> None:

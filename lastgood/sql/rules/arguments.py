@@ -16,8 +16,13 @@ def parameters_as_arguments(draft: Draft) -> Iterator[Fix]:
         arguments = draft.arguments(call)
         levels = [one for one in arguments if re.fullmatch(r"\d*\.?\d+", one)]
         values = [one for one in arguments if one not in levels]
-        if levels and len(values) == 1 + call.name.endswith("If") + ("Weighted" in call.name):
-            yield draft.rewrite(call, f"{call.name}({', '.join(levels)})({', '.join(values)})", None)
+        expected = 1
+        if call.name.endswith("If"):
+            expected += 1  # the condition
+        if "Weighted" in call.name:
+            expected += 1  # the weight
+        if levels and len(values) == expected:
+            yield draft.rewrite(call, f"{call.name}({', '.join(levels)})({', '.join(values)})")
 
 
 def parameters_swapped(draft: Draft) -> Iterator[Fix]:

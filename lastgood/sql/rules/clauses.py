@@ -49,21 +49,14 @@ def _windows(draft: Draft, node: Node) -> bool:
 
 
 def _move(draft: Draft, select: exp.Select, parts: list[Node], source: str, target: str) -> Fix:
+    """Move some conditions from the clause `source` to the clause `target`."""
     tree = draft.tree
-
-    def clause(name: str, conditions: list[Node]) -> str:
-        bracket = len(conditions) > 1
-        texts = [
-            f"({tree.text(c)})" if bracket and isinstance(c, exp.Or) else tree.text(c) for c in conditions
-        ]
-        return f"{name.upper()} {' AND '.join(texts)}"
-
     start, end = span(select.args[source])
     before = tree.clause_end(select, *_ORDER[: _ORDER.index(source)])
     gap = "\n" if "\n" in draft.sql[before:start] else " "
     rest = [one for one in _conditions(select, source) if not any(one is part for part in parts)]
-    edits = [Edit(start, end, clause(source, rest)) if rest else Edit(before, end, "")]
-    text = clause(target, parts + _conditions(select, target))
+    edits = [Edit(start, end, _clause(draft, source, rest)) if rest else Edit(before, end, "")]
+    text = _clause(draft, target, parts + _conditions(select, target))
     if select.args.get(target):
         edits.append(draft.put(select.args[target], text))
     else:
@@ -71,6 +64,16 @@ def _move(draft: Draft, select: exp.Select, parts: list[Node], source: str, targ
         edits.append(Edit(at, at, gap + text))
     moved = " AND ".join(map(tree.text, parts))
     return Fix(f"moved {moved} from {source.upper()} to {target.upper()}", edits)
+
+
+def _clause(draft: Draft, name: str, conditions: list[Node]) -> str:
+    texts = []
+    for condition in conditions:
+        text = draft.tree.text(condition)
+        if isinstance(condition, exp.Or) and len(conditions) > 1:
+            text = f"({text})"
+        texts.append(text)
+    return f"{name.upper()} {' AND '.join(texts)}"
 
 
 def _hidden(draft: Draft, node: Node) -> Iterator[exp.Column]:
@@ -102,7 +105,9 @@ def alias_in_where(draft: Draft) -> Iterator[Fix]:
 
 def column_before_alias(draft: Draft) -> Iterator[Fix]:
     """In every dialect, a name in WHERE, ON or GROUP BY is a column before it is an alias."""
-    for select in draft.tree.selects if draft.stated else ():
+    if not draft.stated:
+        return
+    for select in draft.tree.selects:
         places = [select.args.get("where"), select.args.get("group"), *(select.args.get("joins") or ())]
         for place in filter(None, places):
             yield from _qualify(draft, list(_hidden(draft, place)))
@@ -110,9 +115,8 @@ def column_before_alias(draft: Draft) -> Iterator[Fix]:
 
 def _beyond_any_row(draft: Draft, test: Node) -> bool:
     """A threshold that no row of a sample reaches was most likely meant for the totals."""
-    if not isinstance(test, exp.GT | exp.GTE | exp.Between) or not all(
-        one.is_number for one in test.find_all(exp.Literal)
-    ):
+    is_threshold = isinstance(test, exp.GT | exp.GTE | exp.Between)
+    if not is_threshold or not all(one.is_number for one in test.find_all(exp.Literal)):
         return False
     sample = f"{draft.tree.probe(test)} LIMIT {SAMPLE}"
     return draft.checker.first_column(f"SELECT countIf(_0) FROM ({sample})") == [0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.rules.draft import Draft, Fix, literal
+from lastgood.sql.rules.draft import Dialect, Draft, Fix, literal
 from lastgood.sql.rules.formats import moment, sqlite_moment
 from lastgood.sql.tree import within
 
@@ -14,7 +14,7 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 60480
 
 
 def days_between(draft: Draft) -> Iterator[Fix]:
-    """Taken as one, since each Julian day alone is too large a number to keep the seconds exact."""
+    """JULIANDAY(a) - JULIANDAY(b) in one step: a Julian day is too large a float to keep its seconds."""
     tokens = draft.tokens
     for call in tokens.calls("JULIANDAY"):
         other = tokens.call(call.last + 2) if tokens.follows(call.last + 1, "-", "JULIANDAY") else None
@@ -31,13 +31,16 @@ def seconds_between(draft: Draft) -> Iterator[Fix]:
     """TIME_TO_SEC(TIMEDIFF(a, b)) and EXTRACT(EPOCH FROM AGE(a, b))."""
     tokens = draft.tokens
     for call in tokens.calls("TIME_TO_SEC", "EXTRACT"):
-        mysql = tokens.follows(call.first, "TIME_TO_SEC", "(", "TIMEDIFF")
-        postgres = tokens.follows(call.first + 2, "EPOCH", "FROM", "AGE")
-        inner = tokens.call(call.first + (2 if mysql else 4)) if mysql or postgres else None
+        dialect: Dialect
+        if tokens.follows(call.first, "TIME_TO_SEC", "(", "TIMEDIFF"):
+            dialect, inner = "mysql", tokens.call(call.first + 2)
+        elif tokens.follows(call.first + 2, "EPOCH", "FROM", "AGE"):
+            dialect, inner = "postgres", tokens.call(call.first + 4)
+        else:
+            continue
         if inner and inner.last + 1 == call.last and len(inner.arguments) == 2:
             later, earlier = map(moment, draft.arguments(inner))
-            text = f"(dateDiff('millisecond', {earlier}, {later}) / 1000.0)"
-            yield draft.rewrite(call, text, "mysql" if mysql else "postgres")
+            yield draft.rewrite(call, f"(dateDiff('millisecond', {earlier}, {later}) / 1000.0)", dialect)
 
 
 def spans_against_intervals(draft: Draft) -> Iterator[exp.Interval]:
@@ -70,10 +73,10 @@ def date_difference(draft: Draft) -> Iterator[Fix]:
         elif len(arguments) == 3 and re.fullmatch(_UNITS, literal(arguments[0]) or ""):
             start, end = map(moment, arguments[1:])
             if [start, end] != arguments[1:]:
-                yield draft.rewrite(call, f"dateDiff({arguments[0]}, {start}, {end})", None)
+                yield draft.rewrite(call, f"dateDiff({arguments[0]}, {start}, {end})")
         elif len(arguments) == 3 and call.name == "DATE_DIFF" and re.fullmatch(_UNITS, arguments[2].lower()):
             later, earlier = map(moment, arguments[:2])  # BigQuery's order
-            yield draft.rewrite(call, f"dateDiff('{arguments[2].lower()}', {earlier}, {later})", None)
+            yield draft.rewrite(call, f"dateDiff('{arguments[2].lower()}', {earlier}, {later})")
 
 
 def unit_last(draft: Draft) -> Iterator[Fix]:
@@ -84,17 +87,15 @@ def unit_last(draft: Draft) -> Iterator[Fix]:
         is_difference = call.name == "dateDiff" and len(rest) == 2
         is_truncation = "TRUNC" in call.name.upper() and len(rest) == 1
         if (is_difference or is_truncation) and re.fullmatch(_UNITS, unit) and not literal(rest[0]):
-            yield draft.rewrite(call, f"{call.name}('{unit}', {', '.join(rest)})", None)
+            yield draft.rewrite(call, f"{call.name}('{unit}', {', '.join(rest)})")
 
 
 def trimmed_name(draft: Draft) -> Iterator[Fix]:
     """TRIM(TO_CHAR(time, 'Day')) shows that the padding is not wanted."""
     tokens = draft.tokens
     for call in tokens.calls("TO_CHAR"):
-        if tokens[call.first - 2].key in ("TRIM", "RTRIM") and tokens[call.last - 1].text in (
-            "'Day'",
-            "'Month'",
-        ):
+        is_trimmed = tokens[call.first - 2].key in ("TRIM", "RTRIM")
+        if is_trimmed and tokens[call.last - 1].text in ("'Day'", "'Month'"):
             pattern = f"'FM{tokens[call.last - 1].value}'"
             yield Fix(f"read the trimmed format as {pattern}", [draft.put(call.arguments[-1], pattern)])
 

@@ -54,21 +54,27 @@ def json_arrow(draft: Draft) -> Iterator[Fix]:
             continue
         document, stop, steps = operand_before(tokens, index), index, []
         while tokens[stop].key in _ARROWS and tokens[stop + 1].kind in ("string", "number"):
-            key = tokens[stop + 1].text
-            if tokens[stop].key.startswith("#"):  # '{a,b}'
-                steps += [
-                    _step(one if one.isdigit() else f"'{one}'") for one in re.findall(r"[^{}', ]+", key)
-                ]
-            else:
-                steps += _path(key) or [_step(key)]
+            steps += _arrow_steps(tokens[stop].key, tokens[stop + 1].text)
             stop += 2
         postgres = not tokens[index + 1].value.startswith("$")
         if document and not any(one.startswith("'$") for one in steps):
             yield from _lookup(draft, range(document.start, stop), document, steps, postgres)
 
 
+def _arrow_steps(arrow: str, key: str) -> list[str]:
+    """What follows one arrow, as ClickHouse's arguments."""
+    if arrow.startswith("#"):  # '{a,0}'
+        return [_step(one) for one in re.findall(r"[^{}', ]+", key)]
+    if key.isdigit():
+        return [_step(key)]
+    return _path(key) or [key]
+
+
 def _step(key: str) -> str:
-    return str(int(key) + 1) if key.isdigit() else key
+    """A key in quotes, or a position, which ClickHouse counts from one."""
+    if key.isdigit():
+        return str(int(key) + 1)
+    return f"'{key}'"
 
 
 def _path(text: str) -> list[str] | None:
@@ -80,13 +86,12 @@ def _path(text: str) -> list[str] | None:
 
 
 def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postgres: bool) -> Iterator[Fix]:
+    """Write `whole` as a look-up of `steps` in `document`. PostgreSQL's gives text, whatever it finds."""
     tokens = draft.tokens
     dialect: Dialect | None = "postgres" if postgres else None
     if tokens.follows(whole.start - 2, "JSON_UNQUOTE", "(") and tokens[whole.stop].key == ")":
         whole, dialect = range(whole.start - 2, whole.stop + 1), "mysql"
-    source = tokens.text(document)
-    source = re.sub(r"(?i)\s*::\s*jsonb?\b|(?<=\()(.*) AS jsonb?(?=\)$)", r"\1", source)
-    source = re.sub(r"(?i)^(?:CAST)?\(([\w.]+)\)$", r"\1", source)
+    source = _without_cast(tokens.text(document))
     column = source.rpartition(".")[2].strip('`"')
     known = draft.catalog.column_names  # A slip in the name is another rule's to mend, once this parses.
     if column not in known:
@@ -95,12 +100,17 @@ def _lookup(draft: Draft, whole: range, document: range, steps: list[str], postg
     if not home:
         return
     if plain_type(home.type).startswith("Map") and len(steps) == 1:
-        text = f"{source}[{steps[0]}]"
-    elif kind := "String" if postgres else _kind(draft, home.table, column, steps):
-        text = f"JSONExtract({source}, {', '.join(steps)}, 'Nullable({kind})')"
-    else:
+        yield draft.rewrite(whole, f"{source}[{steps[0]}]", dialect)
         return
-    yield draft.rewrite(whole, text, dialect)
+    kind = "String" if postgres else _kind(draft, home.table, column, steps)
+    if kind:
+        yield draft.rewrite(whole, f"JSONExtract({source}, {', '.join(steps)}, 'Nullable({kind})')", dialect)
+
+
+def _without_cast(document: str) -> str:
+    """`body::jsonb` and `CAST(body AS json)` as plain `body`, since ClickHouse reads JSON from text."""
+    document = re.sub(r"(?i)\s*::\s*jsonb?\b|(?<=\()(.*) AS jsonb?(?=\)$)", r"\1", document)
+    return re.sub(r"(?i)^(?:CAST)?\(([\w.]+)\)$", r"\1", document)
 
 
 def _kind(draft: Draft, table: str, column: str, steps: list[str]) -> str | None:
@@ -111,4 +121,6 @@ def _kind(draft: Draft, table: str, column: str, steps: list[str]) -> str | None
     if found == {"String"}:
         return "String"
     # Float64 even for whole numbers, as a later row may hold a fraction.
-    return "Float64" if found and found <= {"Int64", "UInt64", "Double"} else None
+    if found and found <= {"Int64", "UInt64", "Double"}:
+        return "Float64"
+    return None

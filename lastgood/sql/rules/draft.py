@@ -45,6 +45,8 @@ class Fix:
 
 @dataclass
 class Draft:
+    """A query as the rules see it. Its tokens, tree and types are worked out when a rule first asks."""
+
     sql: str
     fault: Fault | None
     checker: Checker
@@ -54,6 +56,11 @@ class Draft:
     @property
     def catalog(self) -> Catalog:
         return self.checker.catalog
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it was written for another database. A model's query was not."""
+        return bool(self.dialects - {"standard"})
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -78,6 +85,7 @@ class Draft:
         return Edit(*span(place), text)
 
     def rewrite(self, place: Call | range | int, text: str, dialect: Dialect | None = None) -> Fix:
+        """A change that mends an error. `dialect` is the one that the old text gives away."""
         edit = self.put(place, text)
         return Fix(f"wrote {self.sql[edit.start : edit.end]} as {text}", [edit], dialect)
 
@@ -90,7 +98,7 @@ class Draft:
         return [self.tokens.text(part) for part in call.arguments]
 
     def type_of(self, node: Node) -> str:
-        """As the engine gives it, or nothing if it cannot."""
+        """The expression's type as the engine gives it, or nothing if it cannot."""
         return self.types.of(node)
 
     def plain_type_of(self, node: Node) -> str:
@@ -105,7 +113,7 @@ class Draft:
         return Home(found[0], self.catalog.tables[found[0]].columns[name].type)
 
     def types_in(self, part: range) -> list[str]:
-        """Of the columns among some tokens."""
+        """The types of the columns that these tokens name."""
         homes = (self.home(self.tokens[index].value) for index in part if self.tokens[index].is_name)
         return [home.type for home in homes if home]
 

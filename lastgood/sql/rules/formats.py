@@ -13,9 +13,9 @@ _POSTGRES = {
 }  # fmt: skip
 _POSTGRES |= {key.lower(): value for key, value in _POSTGRES.items() if key.isupper() and value != "%p"}
 _PATTERN = re.compile("|".join([*sorted(_POSTGRES, key=len, reverse=True), r'"[^"%]*"', r"[-/:., _]"]))
-MAX_MODIFIERS = 5  # each may repeat the expression so far
-# Each letter's pattern here, or an expression where ClickHouse has none.
+MAX_MODIFIERS = 5  # A month's shift repeats the whole expression so far, so the text grows fast.
 _WEEK = "leftPad(toString(toWeek({{0}}, {})), 2, '0')"
+# For each % letter: ClickHouse's pattern, or an expression where it has none.
 SQLITE = {letter: f"%{letter}" for letter in "YmdHSjwuFTRIpGV%"} | {"M": "%i", "W": _WEEK.format(5)}
 MYSQL = {letter: f"%{letter}" for letter in "abdfHhIijMmpSsTWwYy%"} | {
     "c": "toString(toMonth({0}))",

@@ -40,7 +40,9 @@ def _sqlite(template: str) -> Translate:
 
 
 def _date(value: str, *modifiers: str) -> str | None:
-    return _sqlite("toDate({})")(value, *modifiers) if modifiers or value == "'now'" else None
+    if not modifiers and value != "'now'":  # ClickHouse's own date(x) will do
+        return None
+    return _sqlite("toDate({})")(value, *modifiers)
 
 
 def _convert_tz(value: str, source: str, target: str) -> str | None:
@@ -109,11 +111,13 @@ def foreign_function(draft: Draft) -> Iterator[Fix]:
     tokens = draft.tokens
     for call in tokens.calls():
         key, arguments = call.name.upper(), draft.arguments(call)
-        dialect, how = _FUNCTIONS.get((key, len(arguments))) or _FUNCTIONS.get((key, None)) or (None, None)
+        row = _FUNCTIONS.get((key, len(arguments))) or _FUNCTIONS.get((key, None))
         is_type = tokens[call.first - 1].key in ("AS", "::") or call.name == "DateTime"
-        if how is None or is_type or (not arguments and key in ("STRFTIME", "DATE", "FIELD", "ELT")):
+        if row is None or is_type or (not arguments and key in ("STRFTIME", "DATE", "FIELD", "ELT")):
             continue
-        if text := how.format(*arguments) if isinstance(how, str) else how(*arguments):
+        dialect, translation = row
+        translate = translation.format if isinstance(translation, str) else translation
+        if text := translate(*arguments):
             yield draft.rewrite(call, text, dialect)
 
 
@@ -142,7 +146,9 @@ def mysql_format(draft: Draft) -> Iterator[Fix]:
 
 def padded_name(draft: Draft) -> Iterator[Fix]:
     """PostgreSQL pads Month and Day to nine characters. Few intend that, so it takes a stated dialect."""
-    for call in draft.tokens.calls("TO_CHAR") if draft.stated == "postgres" else ():
+    if draft.stated != "postgres":
+        return
+    for call in draft.tokens.calls("TO_CHAR"):
         *values, pattern = draft.arguments(call) or [""]
         texts = []
         for piece in filter(None, re.split(r"(?<!FM)(Month|Day)", literal(pattern) or "")):

@@ -36,9 +36,14 @@ def aggregate_as_key(draft: Draft) -> Iterator[Fix]:
 
 
 def bare_column(draft: Draft) -> Iterator[Fix]:
-    """PostgreSQL allows one that the keys fix. MySQL takes any row's, and SQLite a lone min's or max's."""
+    """A selected column that is not grouped by, as the stated dialect reads it.
+
+    PostgreSQL allows one that the keys fix. MySQL takes any row's, and SQLite that of a lone min or max.
+    """
     tree = draft.tree
-    for select in tree.selects if draft.stated else ():
+    if not draft.stated:
+        return
+    for select in tree.selects:
         if not _takes_keys(draft, select):
             continue
         places = [*select.expressions, *filter(None, map(select.args.get, ("having", "order")))]
@@ -156,6 +161,7 @@ def _label_splits_groups(draft: Draft, select: exp.Select, item: Node) -> bool:
 
 
 def _another_reading(draft: Draft, select: exp.Select, item: Node) -> bool:
+    """Whether the query hints that the writer meant something else than to group by this item."""
     tree, node = draft.tree, item.unalias()
     keys, shown = tree.keys(select), [one.unalias() for one in select.expressions]
     if not all(tree.among(key, shown) for key in keys):
@@ -177,7 +183,7 @@ def _sorting(draft: Draft, select: exp.Select) -> list[Node]:
 
 
 def _constant_in_groups(draft: Draft, select: exp.Select, node: Node) -> bool:
-    """In a sample, as with a city's country."""
+    """Whether the expression has one value in each group of a sample, as a city has one country."""
     keys = draft.tree.keys(select)
     if not keys:
         return False
@@ -224,6 +230,6 @@ def _fixed_by_keys(draft: Draft, select: exp.Select, column: exp.Column) -> bool
 
 
 def _identifies(name: str, source: Source) -> bool:
-    """By convention only: ClickHouse has no unique keys."""
+    """Whether a column is its table's id. Only its name can tell, as ClickHouse has no unique keys."""
     table = re.sub(r"ies$", "y", "".join(parts(source.table)))
     return bool(table) and "".join(parts(name)) in ("id", f"{table.removesuffix('s')}id")

@@ -19,7 +19,7 @@ _NULL_AWARE = re.compile(r"(?i)count(If|Distinct)?|uniq\w*|avg|min|max|coalesce|
 
 
 def unmatched_rows(draft: Draft) -> Iterator[Fix]:
-    """Otherwise count() counts an unmatched row, and IS NULL never finds one."""
+    """Give an outer join's unmatched rows NULLs. Otherwise count() counts them, and IS NULL finds none."""
     for select in draft.tree.selects:
         for source in _optional(draft, select):
             names = _wanting_null(draft, select, source)
@@ -40,7 +40,7 @@ def _wanting_null(draft: Draft, select: exp.Select, source: Source) -> set[str]:
 
 
 def total_rows(draft: Draft) -> Iterator[Fix]:
-    """Otherwise the total's row looks like that of the group 0."""
+    """Give the keys of a ROLLUP's total NULLs. Otherwise its row looks like that of the group 0."""
     tree = draft.tree
     for select in tree.selects:
         for key in _rolled_up(draft, select):
@@ -104,7 +104,7 @@ def _optional(draft: Draft, select: exp.Select) -> Iterator[Source]:
 
 
 def _expects_null(column: Node) -> bool:
-    """It is tested or counted, and not just shown or added up."""
+    """Whether the column is tested or counted, and not just shown or added up."""
     user = column.parent
     while user is not None and not isinstance(user, exp.Query):
         if isinstance(user, exp.Predicate) or _NULL_AWARE.fullmatch(called(user)):
@@ -116,7 +116,7 @@ def _expects_null(column: Node) -> bool:
 def _tests_default(draft: Draft, column: Node) -> bool:
     """`WHERE o.id = 0`, on the join's own key, shows a writer who knows what ClickHouse fills in."""
     user, select = column.parent, column.parent_select
-    if draft.dialects - {"standard"} or user is None or select is None or column.find_ancestor(exp.Join):
+    if draft.is_foreign or user is None or select is None or column.find_ancestor(exp.Join):
         return False
     is_zero = isinstance(user, exp.EQ | exp.NEQ) and user.expression.sql() in ("0", "''")
     keys = {one.name for join in select.args.get("joins") or () for one in join.find_all(exp.Identifier)}
@@ -148,7 +148,7 @@ def qualified_output(draft: Draft) -> Iterator[Fix]:
 
 
 def unnamed_subquery(draft: Draft) -> Iterator[Fix]:
-    """ClickHouse joins only those that have a name."""
+    """ClickHouse joins a subquery only if it has a name."""
     for select in draft.tree.selects:
         for source in draft.tree.sources(select):
             if not source.name and select.args.get("joins"):

@@ -20,7 +20,7 @@ def _queries(tokens: Tokens) -> Iterator[range]:
 
 
 def _set_operators(tokens: Tokens, part: range) -> list[int]:
-    """Not the EXCEPT of `* EXCEPT (a)`."""
+    """Where a query's UNION, INTERSECT and EXCEPT stand. The EXCEPT of `* EXCEPT (a)` is not one."""
     marks = (i for i in tokens.level(part) if tokens[i].key in words.SET_OPERATORS)
     return [i for i in marks if "SELECT" in (tokens[i + 1].key, tokens[i + 2].key, tokens[i + 3].key)]
 
@@ -30,11 +30,7 @@ def clause_order(draft: Draft) -> Iterator[Fix]:
     for part in _queries(tokens):
         starts = [i for i in tokens.level(part) if tokens[i].key in _CLAUSES and tokens[i - 1].key != "AS"]
         clauses = [range(a, b) for a, b in pairwise([*starts, part.stop])]
-        names = [tokens[one.start].key for one in clauses]
-        names = [
-            "LIMIT BY" if name == "LIMIT" and tokens.find(one, "BY") else name
-            for name, one in zip(names, clauses, strict=True)
-        ]
+        names = [_clause_name(tokens, clause) for clause in clauses]
         order = sorted(names, key=_CLAUSES.index)
         if order != names and len(set(names)) == len(names) and not _set_operators(tokens, part):
             text = " ".join(tokens.text(clauses[names.index(name)]) for name in order)
@@ -44,8 +40,15 @@ def clause_order(draft: Draft) -> Iterator[Fix]:
             )
 
 
+def _clause_name(tokens: Tokens, clause: range) -> str:
+    name = tokens[clause.start].key
+    if name == "LIMIT" and tokens.find(clause, "BY"):
+        return "LIMIT BY"
+    return name
+
+
 def needless_final(draft: Draft) -> Iterator[Fix]:
-    """Only when there is one, as another table may need its own."""
+    """Drop FINAL from a table that cannot take it. With several, the error does not say which."""
     places = [index for index in draft.tokens.all if draft.tokens[index].key == "FINAL"]
     if len(places) == 1:
         edit = Edit(draft.tokens[places[0] - 1].end, draft.tokens[places[0]].end, "")

@@ -60,6 +60,7 @@ UNUSUAL = "The query is too unusual to check for a change of meaning. Write it i
 
 
 def false_friend(draft: Draft) -> Iterator[Fix]:
+    """A function that ClickHouse has under the same name, with another meaning."""
     for call in draft.tokens.calls():
         key, arguments = _signature(draft, call)
         dialects, template = _FALSE_FRIENDS.get((key, len(arguments)), ((), ""))
@@ -75,12 +76,14 @@ def false_friend(draft: Draft) -> Iterator[Fix]:
 
 
 def sample_variance(draft: Draft) -> Iterator[Fix]:
-    for call in draft.tokens.calls("VARIANCE") if draft.stated == "postgres" else ():
+    if draft.stated != "postgres":
+        return
+    for call in draft.tokens.calls("VARIANCE"):
         yield draft.rewrite(call.first, "varSamp")
 
 
 def _signature(draft: Draft, call: Call) -> tuple[str, list[str]]:
-    """Also of SUBSTRING(a FROM b FOR c) and POSITION(a IN b)."""
+    """A call's name and arguments, also for SUBSTRING(a FROM b FOR c) and POSITION(a IN b)."""
     tokens, key = draft.tokens, call.name.upper()
     if key not in ("SUBSTRING", "POSITION") or len(call.arguments) != 1:
         return key, draft.arguments(call)
@@ -130,7 +133,9 @@ def _whole_division(draft: Draft) -> str | None:
 
 
 def _mysql_format(draft: Draft) -> str | None:
-    for call in draft.tokens.calls("DATE_FORMAT") if "mysql" in draft.dialects else ():
+    if "mysql" not in draft.dialects:
+        return None
+    for call in draft.tokens.calls("DATE_FORMAT"):
         pattern = literal(draft.arguments(call)[-1])
         if pattern is None or {*re.findall(r"%(.)", pattern)} - MYSQL.keys():
             return "DATE_FORMAT reads some letters otherwise in ClickHouse. Write the format out, in MySQL's."

@@ -28,7 +28,7 @@ class Candidate:
 
 
 def mend(candidate: Candidate, checker: Checker, *, assume: bool) -> Candidate:
-    """As far as the rules get. The result still has a fault if that was not far enough."""
+    """Apply rules until none has a fix. The result still has a fault if they were not enough."""
     seen = {candidate.sql}
     for _ in range(MAX_FIXES):
         draft = Draft(candidate.sql, candidate.fault, checker, candidate.dialects, candidate.stated)
@@ -75,7 +75,7 @@ def _changes(draft: Draft) -> Iterator[str]:
 
 
 def misreading(sql: str, checker: Checker) -> Fault | None:
-    """For a query that the engine accepts."""
+    """The fault of a query that the engine accepts, but would read as nobody can have meant it."""
     found = _first_fix(Draft(sql, None, checker), MISREADINGS, {sql})
     return found and Fault("meaning", MISREAD, f"ClickHouse would misread it. The rules {found[1].what}.")
 
@@ -93,10 +93,10 @@ def _first_fix(draft: Draft, rules: Iterable[Rule], seen: set[str]) -> tuple[Rul
             for fix in rule.mend(draft):
                 if (sql := fix.apply(draft.sql)) not in seen:
                     return rule, fix, sql
-        except Unreadable:  # and only the first rule works without tokens
+        except Unreadable:  # the later rules need tokens too
             return None
         except (Unplaced, RecursionError):  # the query is beyond this rule
-            if draft.dialects and not draft.fault:  # and no error would show it
+            if draft.dialects and not draft.fault:  # skipping the rule could give wrong rows, with no error
                 raise
     return None
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from lastgood.sql.lineage import holders
 from lastgood.sql.rules.draft import Draft, Edit, Fix
-from lastgood.sql.rules.numbers import casts
+from lastgood.sql.rules.syntax import casts
 from lastgood.sql.tree import Node, arms, called, span, with_clauses, within
 
 # Not count, nor sumIf, which people write for its zero.
@@ -42,13 +42,13 @@ def _may_have_no_rows(call: Node) -> bool:
 
 
 def can_be_nullable(kind: str) -> bool:
-    """And is not yet."""
+    """Whether the type is not Nullable, and could be made so."""
     nested = kind.startswith(("Array", "Map", "Tuple", "Variant", "Dynamic", "JSON", "AggregateFunction"))
     return bool(kind) and "Nullable" not in kind and not nested
 
 
 def correlated_count(draft: Draft) -> Iterator[Fix]:
-    """The reverse: with no rows, a correlated subquery is NULL here, even if it counts them."""
+    """With no rows, a correlated subquery is NULL in ClickHouse, even one that counts them."""
     tree = draft.tree
     for select in tree.selects:
         subquery, item = select.parent, select.expressions[0].unalias()
@@ -71,7 +71,7 @@ def spread_of_one_row(draft: Draft) -> Iterator[Fix]:
 
 
 def row_outside_the_window(draft: Draft) -> Iterator[Fix]:
-    """Here the row before the first is zero."""
+    """In ClickHouse, LAG gives zero for the row before the first, and not NULL."""
     for call in draft.tokens.calls("LAG", "LEAD", "NTH_VALUE"):
         arguments = draft.arguments(call)
         if 0 < len(arguments) < 3 and not arguments[0].startswith("toNullable("):
@@ -80,7 +80,7 @@ def row_outside_the_window(draft: Draft) -> Iterator[Fix]:
 
 
 def first_value_may_be_null(draft: Draft) -> Iterator[Fix]:
-    """Here it is the first that is not."""
+    """ClickHouse's FIRST_VALUE and LAST_VALUE skip the rows that have NULL."""
     tokens = draft.tokens
     for call in tokens.calls("FIRST_VALUE", "LAST_VALUE"):
         if tokens[call.last + 1].key == "OVER" and "Nullable" in draft.types.of_tokens(call.inside):
@@ -116,27 +116,36 @@ def _tests_of_every_row(draft: Draft) -> Iterator[tuple[Node, Node]]:
 
 
 def cast_of_null(draft: Draft) -> Iterator[Fix]:
-    """Here it fails, on the first night that has one."""
+    """In ClickHouse a cast of NULL fails, so the query would work until the first night with a NULL."""
     for whole, value, kind in casts(draft.tokens):
         if "Nullable" in draft.types.of_tokens(value) and can_be_nullable(draft.types.of_tokens(whole)):
             text = f"CAST({draft.tokens.text(value)} AS Nullable({draft.tokens.text(kind)}))"
             yield draft.keep(whole, text, "to let NULL through")
 
 
-def concat_skips_null(draft: Draft) -> Iterator[Fix]:
-    for call in draft.tokens.calls("CONCAT_WS") if draft.dialects - {"standard"} else ():
+def concat_ws_skips_null(draft: Draft) -> Iterator[Fix]:
+    """In ClickHouse, one NULL makes the whole of CONCAT_WS NULL. Other databases skip it."""
+    if not draft.is_foreign:
+        return
+    for call in draft.tokens.calls("CONCAT_WS"):
         separator, *texts = draft.arguments(call)
         if "Nullable" in draft.types.of_tokens(range(call.first, call.last + 1)):
             items = ", ".join(f"toString({text})" for text in texts)
             yield draft.keep(call, f"arrayStringConcat([{items}], {separator})", "as it skips a NULL")
-    for call in draft.tokens.calls("CONCAT") if "postgres" in draft.dialects else ():
+
+
+def concat_skips_null(draft: Draft) -> Iterator[Fix]:
+    """In ClickHouse, one NULL makes the whole of CONCAT NULL. PostgreSQL skips it."""
+    if "postgres" not in draft.dialects:
+        return
+    for call in draft.tokens.calls("CONCAT"):
         for part, text in zip(call.arguments, draft.arguments(call), strict=True):
             if "Nullable" in draft.types.of_tokens(part):
                 yield draft.keep(part, f"ifNull(toString({text}), '')", "as CONCAT skips a NULL")
 
 
 def greatest_of_null(draft: Draft) -> Iterator[Fix]:
-    """ClickHouse skips a NULL, as PostgreSQL does."""
+    """In MySQL and SQLite, one NULL makes GREATEST and LEAST NULL. ClickHouse and PostgreSQL skip it."""
     if not draft.dialects & {"mysql", "sqlite"}:
         return
     tree = draft.tree
@@ -148,15 +157,19 @@ def greatest_of_null(draft: Draft) -> Iterator[Fix]:
 
 
 def nulls_first(draft: Draft) -> Iterator[Fix]:
-    """Only for a stated dialect: "slowest first" in PostgreSQL's words lists the rows that have no time."""
-    for key in _nulls_first_elsewhere(draft) if draft.stated else ():
+    """Sort NULLs first where the dialect does. It must be stated, as few writers intend that order."""
+    if not draft.stated:
+        return
+    for key in _nulls_first_elsewhere(draft):
         if "Nullable" in (draft.type_of(draft.tree.expand(key.this)) or "Nullable"):
             yield draft.keep(key, f"{draft.tree.text(key)} NULLS FIRST", "to keep the order")
 
 
 def null_order(draft: Draft) -> str | None:
-    """For a dialect that the query only gave away."""
-    for key in () if draft.stated else _nulls_first_elsewhere(draft):
+    """Why the order is in doubt, if a query that only hints at its dialect sorts by a key with NULLs."""
+    if draft.stated:  # nulls_first has mended it
+        return None
+    for key in _nulls_first_elsewhere(draft):
         if _holds_null(draft, key.this):
             return (
                 f"The sort key {draft.tree.text(key.this)} has NULLs. They come first in this query's "
@@ -175,7 +188,7 @@ def _nulls_first_elsewhere(draft: Draft) -> Iterator[exp.Ordered]:
 
 
 def _holds_null(draft: Draft, key: Node) -> bool:
-    """The type is not enough, as a filter has usually removed them."""
+    """Whether a sort key is NULL in some row. Its type cannot tell: a filter often removes the NULLs."""
     rows = f"SELECT _0 FROM ({draft.tree.beside(key)})"
     if "Nullable" not in draft.checker.first_type(rows):
         return False

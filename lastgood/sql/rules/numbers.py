@@ -7,11 +7,10 @@ from decimal import Decimal
 
 from sqlglot import exp
 
-from lastgood.sql.lineage import flowing_into, function_name
+from lastgood.sql.lineage import flowing_into
 from lastgood.sql.rules.draft import Draft, Fix
-from lastgood.sql.rules.syntax import operand_before
-from lastgood.sql.tokens import Tokens
-from lastgood.sql.tree import Node, called
+from lastgood.sql.rules.syntax import casts
+from lastgood.sql.tree import Node, called, function_name
 from lastgood.sql.types import plain_type
 from lastgood.sql.words import word_set
 
@@ -22,11 +21,12 @@ _OPERATIONS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     exp.Sub: operator.sub,
     exp.Mul: operator.mul,
 }
-_NUDGE = " * (1 + 1e-15)"  # past a float's error, and within its fifteen sure digits
+# Moves a float that stands for a half just past it, and changes none of its fifteen sure digits.
+_NUDGE = " * (1 + 1e-15)"
 
 
 def whole_divisions(draft: Draft) -> Iterator[exp.Div]:
-    """Those that drop their remainder in the query's dialect."""
+    """The divisions that drop their remainder in the query's dialect."""
     if draft.dialects & {"postgres", "sqlite"}:
         for division in draft.tree.find(exp.Div):
             if _is_whole(draft, division.this) and _is_whole(draft, division.expression):
@@ -34,8 +34,10 @@ def whole_divisions(draft: Draft) -> Iterator[exp.Div]:
 
 
 def whole_division(draft: Draft) -> Iterator[Fix]:
-    """Only for a stated dialect: many who write 7 / 2 in passing expect 3.5."""
-    for division in whole_divisions(draft) if draft.stated else ():
+    """Make 7 / 2 give 3. The dialect must be stated, as many who write that expect 3.5."""
+    if not draft.stated:
+        return
+    for division in whole_divisions(draft):
         sides = map(draft.tree.text, (division.this, division.expression))
         yield draft.keep(division, f"intDiv({', '.join(sides)})", "to drop the remainder")
 
@@ -63,7 +65,7 @@ def _is_numeric_in_postgres(draft: Draft, node: Node) -> bool:
 
 
 def decimal_division(draft: Draft) -> Iterator[Fix]:
-    """Here 29.00 / 1000 is cut to 0.02."""
+    """ClickHouse cuts 29.00 / 1000 to 0.02."""
     for division in draft.tree.find(exp.Div):
         divisor = draft.tree.text(division.expression)
         kind = draft.plain_type_of(division)
@@ -73,7 +75,7 @@ def decimal_division(draft: Draft) -> Iterator[Fix]:
 
 
 def decimal_remainder(draft: Draft) -> Iterator[Fix]:
-    """Here 29.00 % 3 is taken in cents, and gives 0.02."""
+    """ClickHouse takes 29.00 % 3 in cents, and gives 0.02."""
     for node in draft.tree.find(exp.Mod):
         sides = (node.this, node.expression)
         kinds = {draft.plain_type_of(side) for side in sides}
@@ -83,7 +85,7 @@ def decimal_remainder(draft: Draft) -> Iterator[Fix]:
 
 
 def division_by_zero(draft: Draft) -> Iterator[Fix]:
-    """Here it gives inf, which passes every threshold and heads every ranking."""
+    """In ClickHouse x / 0 is inf, which passes every threshold and heads every ranking."""
     tree = draft.tree
     divisors = [one.expression for one in tree.find(exp.Div)]
     if draft.stated:  # otherwise these fail, as standard SQL has it
@@ -98,7 +100,7 @@ def division_by_zero(draft: Draft) -> Iterator[Fix]:
 
 
 def exact_constants(draft: Draft) -> Iterator[Fix]:
-    """Here, as in SQLite, 0.06 + 0.01 is less than 0.07."""
+    """In ClickHouse, as in SQLite, 0.06 + 0.01 is less than 0.07."""
     if "sqlite" in draft.dialects:
         return
     for node in draft.tree.find(exp.Binary):
@@ -118,7 +120,7 @@ def _constant(node: Node) -> Decimal | None:
 
 
 def half_rounds_up(draft: Draft) -> Iterator[Fix]:
-    """Here a float's half goes to the even digit, and every quotient and average is a float."""
+    """ClickHouse rounds a float's half to the even digit, and its quotients and averages are floats."""
     for call in draft.tree.calls("round"):
         value = call.expressions[0]
         text = draft.tree.text(value)
@@ -158,13 +160,12 @@ def text_as_number(draft: Draft) -> Iterator[Fix]:
 
 
 def narrow_cast(draft: Draft) -> Iterator[Fix]:
-    """Here NUMERIC has no decimals, a cast cuts where others round, and REAL has seven digits."""
+    """In ClickHouse NUMERIC has no decimals, a cast cuts where others round, and REAL has seven digits."""
     tokens = draft.tokens
-    foreign = draft.dialects - {"standard"}
     for whole, value, kind in casts(tokens):
         name, sized = tokens[kind.start].key, tokens.call(kind.start)
         text = None
-        if name in _INTEGERS and foreign and tokens[kind.start].text != "Int8":
+        if name in _INTEGERS and draft.is_foreign and tokens[kind.start].text != "Int8":
             text = _whole_number(draft, value)
         elif name in ("NUMERIC", "DECIMAL") and (draft.dialects or not sized):
             text = _exact_number(draft, value, draft.arguments(sized) if sized else [])
@@ -175,7 +176,7 @@ def narrow_cast(draft: Draft) -> Iterator[Fix]:
 
 
 def _exact_number(draft: Draft, value: range, sizes: list[str]) -> str | None:
-    """Nothing if the cast loses no digit as it is."""
+    """What to write for a cast to NUMERIC, or None if the cast loses no digit as it is."""
     text, kind = draft.tokens.text(value), plain_type(draft.types.of_tokens(value))
     if "sqlite" in draft.dialects and "Int" in kind:  # there it stays a whole number
         return f"toInt64({text})"
@@ -197,17 +198,3 @@ def _whole_number(draft: Draft, value: range) -> str:
     if "sqlite" in draft.dialects or re.search("Int|Bool|String", kind):
         return f"toInt64({text})"
     return f"toInt64(round({text}))"
-
-
-def casts(tokens: Tokens) -> Iterator[tuple[range, range, range]]:
-    """Each `value::type` and `CAST(value AS type)`: the whole, the value and the type."""
-    for index in tokens.all:
-        if tokens[index].key == "::" and tokens[index + 1].is_name:
-            call = tokens.call(index + 1)
-            stop = call.last + 1 if call else index + 2 + (tokens[index + 2].key == "PRECISION")
-            value = operand_before(tokens, index)
-            yield range(value.start, stop), value, range(index + 1, stop)
-        elif tokens.follows(index, "CAST", "("):
-            last = tokens.mate[index + 1]
-            if word := tokens.find(range(index + 2, last), "AS"):
-                yield range(index, last + 1), range(index + 2, word), range(word + 1, last)

@@ -18,9 +18,8 @@ def respelt(name: str, known: Iterable[str]) -> str | None:
     """The one name that differs only in letter case or word separators."""
     known = set(known)
     same = [one for one in known if one.lower() == name.lower()]
-    same = same or [
-        one for one in known if _squashed(one) == _squashed(name) and _digits(one) == _digits(name)
-    ]
+    if not same:
+        same = [one for one in known if _squashed(one) == _squashed(name) and _digits(one) == _digits(name)]
     return same[0] if len(same) == 1 else None
 
 
@@ -55,13 +54,13 @@ def _keeps_meaning(name: str, meant: str) -> bool:
     if len(ours) != len(theirs):
         return False
     return all(
-        _singular(a) == _singular(b) or (len(b) > 3 and len(a) > 2 and _no_unit(a, b))
+        _singular(a) == _singular(b) or (len(b) > 3 and len(a) > 2 and _may_be_a_slip(a, b))
         for a, b in zip(ours, theirs, strict=True)
     )
 
 
-def _no_unit(one: str, other: str) -> bool:
-    """Nor a prefix, as in kbytes or unshipped."""
+def _may_be_a_slip(one: str, other: str) -> bool:
+    """Whether two words differ otherwise than by their unit, or by a prefix as in kbytes or unshipped."""
     prefixed = one[1:].endswith(other) or other[1:].endswith(one)
     return not prefixed and not (one in _UNITS and other in _UNITS)
 

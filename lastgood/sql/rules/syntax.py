@@ -24,16 +24,30 @@ def operand_before(tokens: Tokens, operator: int) -> range:
     first = operator - 1
     while True:
         bracket = tokens[first].key in (")", "]")
-        first = tokens.mate[first] if bracket else first
+        if bracket:
+            first = tokens.mate[first]
         before = tokens[first - 1]
-        if bracket and (
-            before.key in (")", "]") or (before.is_name and before.key not in words.BEFORE_OPERAND)
-        ):
+        is_function = before.is_name and before.key not in words.BEFORE_OPERAND
+        if bracket and (is_function or before.key in (")", "]")):
             first -= 1
         elif before.key in (".", "::"):
             first -= 2
         else:
             return range(max(first, 0), operator)
+
+
+def casts(tokens: Tokens) -> Iterator[tuple[range, range, range]]:
+    """Each `value::type` and `CAST(value AS type)`: the whole, the value and the type."""
+    for index in tokens.all:
+        if tokens[index].key == "::" and tokens[index + 1].is_name:
+            call = tokens.call(index + 1)
+            stop = call.last + 1 if call else index + 2 + (tokens[index + 2].key == "PRECISION")
+            value = operand_before(tokens, index)
+            yield range(value.start, stop), value, range(index + 1, stop)
+        elif tokens.follows(index, "CAST", "("):
+            last = tokens.mate[index + 1]
+            if word := tokens.find(range(index + 2, last), "AS"):
+                yield range(index, last + 1), range(index + 2, word), range(word + 1, last)
 
 
 def pattern_operator(draft: Draft) -> Iterator[Fix]:
@@ -67,7 +81,8 @@ def _regex(operator: str, pattern: str) -> str | None:
 
 
 def regexp_ignores_case(draft: Draft) -> Iterator[Fix]:
-    return pattern_operator(draft) if draft.stated == "mysql" else iter(())
+    if draft.stated == "mysql":
+        yield from pattern_operator(draft)
 
 
 def equals_any(draft: Draft) -> Iterator[Fix]:
@@ -111,11 +126,17 @@ def unnest_join(draft: Draft) -> Iterator[Fix]:
     """`FROM t, UNNEST(tags) AS tag`."""
     tokens = draft.tokens
     for call in tokens.calls("UNNEST"):
-        lead = call.first - 1 - (tokens[call.first - 1].key == "LATERAL")
-        lead -= tokens.follows(lead - 1, "CROSS", "JOIN")
-        alias = call.last + 1 + (tokens[call.last + 1].key == "AS")
-        renamed = tokens.call(alias)  # AS t(tag)
-        name, last = (renamed.last - 1, renamed.last) if renamed else (alias, alias)
+        lead = call.first - 1  # where the comma or the CROSS JOIN starts
+        if tokens[lead].key == "LATERAL":
+            lead -= 1
+        if tokens.follows(lead - 1, "CROSS", "JOIN"):
+            lead -= 1
+        name = call.last + 1
+        if tokens[name].key == "AS":
+            name += 1
+        last = name
+        if renamed := tokens.call(name):  # AS t(tag)
+            name, last = renamed.last - 1, renamed.last
         clause = next((tokens[i].key for i in range(lead, 0, -1) if tokens[i].key in ("FROM", "SELECT")), "")
         named = tokens[name].is_name and tokens[name].key not in words.AFTER_OPERAND | words.AFTER_FROM
         if clause == "FROM" and tokens[lead].key in (",", "CROSS") and named and len(call.arguments) == 1:
@@ -154,7 +175,7 @@ def array_operator(draft: Draft) -> Iterator[Fix]:
 
 
 def power(draft: Draft) -> Iterator[Fix]:
-    """In MySQL it would be exclusive or."""
+    """PostgreSQL's `x ^ 2`. In MySQL that would be exclusive or."""
     tokens = draft.tokens
     for index in tokens.all:
         if tokens[index].key == "^" and tokens[index + 1].kind == "number" and "mysql" not in draft.dialects:

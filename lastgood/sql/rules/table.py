@@ -64,8 +64,8 @@ _FOREIGN = {
 @dataclass(frozen=True)
 class Rule:
     mend: Mend
-    codes: Collection[int]
-    assumes: bool = False  # about what the writer meant
+    codes: Collection[int]  # of the errors that set it off
+    assumes: bool = False  # it guesses at what the writer meant
     sure_in: Dialect | None = None  # stating this dialect leaves nothing to assume
 
     def guesses(self, stated: Dialect | None) -> bool:
@@ -175,7 +175,7 @@ AFTER = MISREADINGS + _rules(
     nulls.row_outside_the_window,
     joins.unmatched_rows,
 )
-# Also for a model's query, and for one of a known dialect. Those that change a type precede those that ask.
+# For a model's query, and for one of a known dialect. A rule that changes a type precedes those that read it.
 MEANING = AFTER + _rules(
     clauses.column_before_alias,
     clauses.alias_of_a_conversion,
@@ -198,11 +198,12 @@ MEANING = AFTER + _rules(
     nulls.spread_of_one_row,
     nulls.greatest_of_null,
     nulls.cast_of_null,
+    nulls.concat_ws_skips_null,
     nulls.concat_skips_null,
     nulls.first_value_may_be_null,
     nulls.null_in_a_list,
     nulls.nulls_first,
     overflow.wide_sum,
 )
-# Last, and not named without --dialect, as they would name nearly every comparison.
+# These run last. Without --dialect they give no remarks, as nearly every comparison would get one.
 COLLATION = _rules(syntax.regexp_ignores_case, text.comparison_ignores_case, text.order_ignores_case)

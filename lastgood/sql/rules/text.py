@@ -63,7 +63,7 @@ def _is_caseless(text: str, after: str = "") -> bool:
 
 
 def comparison_ignores_case(draft: Draft) -> Iterator[Fix]:
-    """As under MySQL's default collation."""
+    """Compare text without regard to letter case, as MySQL does by default."""
     if draft.stated != "mysql":
         return
     tree = draft.tree
@@ -121,7 +121,7 @@ def _folded(draft: Draft, node: Node) -> str:
 
 
 def split_groups(draft: Draft) -> str | None:
-    """MySQL shows one of the spellings of such a group, and nothing says which."""
+    """Why the groups are in doubt, if keys differ only in case. MySQL shows either spelling for both."""
     if draft.stated != "mysql":
         return None
     tree = draft.tree

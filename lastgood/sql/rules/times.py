@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from lastgood.sql.lineage import flowing_into, function_name
+from lastgood.sql.lineage import flowing_into
 from lastgood.sql.rules.draft import Draft, Fix
-from lastgood.sql.tree import Node, called
+from lastgood.sql.tree import Node, called, function_name
 
 _TAKES_A_TIME = re.compile(
     r"(?i)formatDateTime|date_format|date_?(diff|trunc|add|sub|part)|age|dateName|toStartOf\w+|toDayOf\w+"
@@ -20,6 +20,7 @@ _SPAN_PARTS = {
     "minute": "intDiv({}, 60) % 60",
 }
 _AGE_PARTS = {"year": "age('year', {1}, {0})", "month": "age('month', {1}, {0}) % 12"}
+_BEFORE_1970 = {"Date": "toDate32({})", "DateTime": "toDateTime64({}, 0)"}
 _YEAR_ZERO = re.compile(
     r"(?is)DATE_ADD\(('0000-01-01[ 0:]*'), "
     r"INTERVAL \(?TIMESTAMPDIFF\((YEAR|QUARTER|MONTH|DAY), \1, (.*)\)\) \2\)"
@@ -49,22 +50,28 @@ def _differences(draft: Draft) -> Iterator[exp.Sub]:
 
 def text_as_time(draft: Draft) -> Iterator[Fix]:
     """Other databases take text wherever they take a date."""
+    if not draft.is_foreign:
+        return
+    for value in _used_as_times(draft):
+        if re.fullmatch(r"String|Time(64.*)?", draft.plain_type_of(value)):
+            yield draft.keep(value, f"toDateTime64({draft.tree.text(value)}, 3)", "to read it as a time")
+
+
+def _used_as_times(draft: Draft) -> Iterator[Node]:
+    """The values that go into a date function, or are compared with a date."""
     tree = draft.tree
-    values = [one.expression for one in tree.find(exp.Extract)]
+    for extract in tree.find(exp.Extract):
+        yield extract.expression
     for call in tree.find(exp.Func):
         if _TAKES_A_TIME.fullmatch(called(call)):
-            values += [one for one in call.expressions if not one.is_string or re.match(r"\d{4}-", one.name)]
+            # Any other string is a unit, a format or a zone.
+            yield from (one for one in call.expressions if not one.is_string or re.match(r"\d{4}-", one.name))
     for test in tree.find(exp.Predicate):
+        if test.args.get("query") or isinstance(test, exp.Exists):
+            continue
         sides = [one for one in test.iter_expressions() if not one.is_string]
-        if (
-            not test.args.get("query")
-            and not isinstance(test, exp.Exists)
-            and any(_kind(draft, one) for one in sides)
-        ):
-            values += sides
-    for value in values if draft.dialects - {"standard"} else ():
-        if re.fullmatch(r"String|Time(64.*)?", draft.plain_type_of(value)):
-            yield draft.keep(value, f"toDateTime64({tree.text(value)}, 3)", "to read it as a time")
+        if any(_kind(draft, side) for side in sides):
+            yield from sides
 
 
 def unlike_times(draft: Draft) -> Iterator[Fix]:
@@ -88,7 +95,9 @@ def unlike_times(draft: Draft) -> Iterator[Fix]:
 
 def dates_as_numbers(draft: Draft) -> Iterator[Fix]:
     """Neither MySQL nor SQLite counts days when it subtracts dates."""
-    for node in _differences(draft) if draft.stated in ("mysql", "sqlite") else ():
+    if draft.stated not in ("mysql", "sqlite"):
+        return
+    for node in _differences(draft):
         sides = [
             f"{_AS_NUMBER[draft.stated, _kind(draft, side)]}({draft.tree.text(side)})"
             for side in (node.this, node.expression)
@@ -128,6 +137,7 @@ def _is_span(draft: Draft, node: Node) -> bool:
 
 
 def shown_span(draft: Draft) -> str | None:
+    """Why the result is in doubt, if one of its columns is a difference of two times."""
     if draft.stated != "postgres" or not draft.tree.selects:
         return None
     for item in draft.tree.selects[-1].expressions:
@@ -140,7 +150,9 @@ def shown_span(draft: Draft) -> str | None:
 
 
 def mysql_week(draft: Draft) -> Iterator[Fix]:
-    for node, unit, value in _fields(draft) if "mysql" in draft.dialects else ():
+    if "mysql" not in draft.dialects:
+        return
+    for node, unit, value in _fields(draft):
         if unit == "week":
             yield draft.keep(node, f"toWeek({draft.tree.text(value)})", "as its weeks start on Sunday")
 
@@ -153,7 +165,7 @@ def units_since_year_zero(draft: Draft) -> Iterator[Fix]:
 
 
 def before_1970(draft: Draft) -> Iterator[Fix]:
-    """Date and DateTime begin there, and anything earlier becomes that day."""
+    """ClickHouse's Date and DateTime begin on 1970-01-01, and anything earlier becomes that day."""
     tree = draft.tree
     for node in (*tree.find(exp.Cast), *tree.calls("date", "todate")):
         value = node.this if isinstance(node, exp.Cast) else node.expressions[0]
@@ -163,14 +175,11 @@ def before_1970(draft: Draft) -> Iterator[Fix]:
             yield draft.keep(node, f"toDate32({text})", "to reach before 1970")
     for shift in tree.find(exp.Sub):
         step = shift.expression
-        if isinstance(step, exp.Interval) and re.fullmatch(
-            r"\d\d+ YEARS?", f"{step.name} {step.text('unit')}"
-        ):
-            wider = {"Date": "toDate32({})", "DateTime": "toDateTime64({}, 0)"}.get(
-                draft.plain_type_of(shift.this)
-            )
-            if wider:
-                yield draft.keep(shift.this, wider.format(tree.text(shift.this)), "to reach before 1970")
+        if not isinstance(step, exp.Interval):
+            continue
+        is_decades = re.fullmatch(r"\d\d+ YEARS?", f"{step.name} {step.text('unit')}")
+        if is_decades and (wider := _BEFORE_1970.get(draft.plain_type_of(shift.this))):
+            yield draft.keep(shift.this, wider.format(tree.text(shift.this)), "to reach before 1970")
 
 
 def series_of_times(draft: Draft) -> Iterator[Fix]:
