@@ -71,7 +71,8 @@ CARD = (
     "FROM otel.traces WHERE service_name IN ('frontend','backend') "
     "GROUP BY service_name ORDER BY total_duration_ms DESC"
 )
-CARD_GOLD = CARD.replace("count() * (duration_ns/1000000)", "sum(duration_ns) / 1e6").replace("otel.", "")
+CARD_SUMMED = CARD.replace("count() * (duration_ns/1000000)", "sum(duration_ns) / 1e6").replace("otel.", "")
+CARD_GOLD = CARD_SUMMED.replace("sum(duration_ns)", "sum(toInt128(duration_ns))")
 
 
 def try_question(case, checker, server):

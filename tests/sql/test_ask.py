@@ -14,7 +14,7 @@ from lastgood.sql.catalog import read_catalog
 from lastgood.sql.guard import inspect
 from lastgood.sql.loop import COACHING_ROUNDS
 from lastgood.sql.pins import PINS, forget_pins, lessons, pin_key
-from tests.sql.scoring import CARD, CARD_GOLD
+from tests.sql.scoring import CARD, CARD_GOLD, CARD_SUMMED
 from tests.support import clickhouse_front
 from tests.support.clickhouse_server import ClickHouseServer
 from tests.support.model_server import ModelServer, error
@@ -76,7 +76,7 @@ def nights(tmp_path):
 
 
 def test_coaching_mends_what_safe_rules_cannot(nights):
-    found = nights.run(CARD, f"Sum the durations.\n```sql\n{CARD_GOLD}\n```")
+    found = nights.run(CARD, f"Sum the durations.\n```sql\n{CARD_SUMMED}\n```")
     assert (found.result, found.notes, nights.told("hold")) == (ROWS, [], [])
     first, second = nights.model.prompts
     assert "duration_ns UInt64 -- Wall time" in first
@@ -90,7 +90,7 @@ def test_coaching_mends_what_safe_rules_cannot(nights):
         "Reasoning: Sum the durations.",
     ):
         assert f"-- {line}\n" in found.sql
-    for part in ("-- Generated: 20", "s in 2 requests", "(rules): dropped the prefix", "3 (model): passed"):
+    for part in ("-- Generated: 20", "s in 2 requests", "(rules): dropped the prefix", "3 (model): added up"):
         assert part in found.sql
     events = [event for event in nights.told("log") if event["event"] == "sql_attempt"]
     assert [(event["by"], event["stage"]) for event in events] == [
