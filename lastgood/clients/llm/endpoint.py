@@ -5,6 +5,7 @@ import functools
 import json
 import math
 import os
+import platform
 import ssl
 import threading
 from contextlib import suppress
@@ -41,8 +42,9 @@ class Rejected(Exception):
 
 
 def preload() -> None:
-    """Do ahead of a fork what a process's first request would. It opens nothing, and starts no thread."""
+    """Do ahead of a fork what a process's first request would. It leaves no connection and no thread."""
     _trust()
+    platform.platform()  # The SDK asks for it, and the first call runs `uname`.
     import_module("anyio._backends._asyncio")
     import_module("concurrent.futures.thread")
 
