@@ -1,7 +1,8 @@
-"""Time each page over HTTP, with 200 jobs and a million runs: python -m benchmarks.web_pages [FOLDER]
+"""Time each page over HTTP: python -m benchmarks.web_pages [FOLDER]
 
-The ledgers are built in FOLDER [a temporary one], and used again if they are there. Exits with 1 if
-the median of a page is over 100 ms.
+First with 200 jobs and a million runs. Then the pages that grow with one job's rows, nights or members:
+at a tenth of the usual size, and at ten times. The projects are built in FOLDER [a temporary one], and used
+again if they are there. Exits with 1 if the median of a page is over 100 ms, or over 1 s at ten times.
 """
 
 import json
@@ -41,6 +42,32 @@ command = '(echo id,amount; seq -f "%g,5" 20000; echo "0,$LASTGOOD_RUN_ID") > $L
 output = "table.csv"
 approval = "publish"
 """
+USUAL_ROWS, USUAL_NIGHTS, USUAL_MEMBERS = 20_000, 30, 100
+SCALES = {"a tenth": (0.1, TARGET), "ten times": (10, 10 * TARGET)}  # the factor, and the target
+# Each night, one order in a hundred has another amount, and the oldest gives way to a new one.
+GROWING = """
+timezone = "UTC"
+
+[jobs.orders]
+command = '''awk -v run=$LASTGOOD_RUN_ID 'BEGIN {{
+  print "id,shop,day,items,amount"
+  for (id = run; id < run + {rows}; id++)
+    print id ",shop " id % 40 ",2027-03-01," id % 7 "," (id % 100 ? id % 500 : run) ".50"
+}}' > $LASTGOOD_OUTPUT'''
+output = "orders.csv"
+approval = "publish"
+
+[jobs.nightly]
+schedule = "0 0 * * *"
+command = '(echo id,amount; seq -f "%g,5" 200) > $LASTGOOD_OUTPUT'
+output = "nightly/{{date}}.csv"
+validate.unusual = "allow"
+
+[jobs.customers]
+for_each = {members}
+command = 'date > $LASTGOOD_OUTPUT'
+output = "customers/{{item}}.txt"
+"""
 
 
 def lastgood(project: Project, *arguments: str) -> list[str]:
@@ -72,6 +99,21 @@ def prepare(root: Path, shape: str) -> Project:
         for line in ("run chatty table", "approve 1", "run table"):
             subprocess.run(lastgood(project, *line.split()), capture_output=True, check=False)
     return Project(load(root / "lastgood.toml"))
+
+
+def prepare_growing(root: Path, factor: float) -> Project:
+    """Real runs: a held table, a job with many nights, and a job with many members."""
+    file = root / "lastgood.toml"
+    if file.exists():
+        return Project(load(file))
+    root.mkdir(parents=True)
+    members = list(range(round(USUAL_MEMBERS * factor)))
+    file.write_text(GROWING.format(rows=round(USUAL_ROWS * factor), members=members))
+    project = Project(load(file))
+    first = project.now().date() - timedelta(round(USUAL_NIGHTS * factor) - 1)
+    for line in ("run orders", "approve 1", "run orders", f"run nightly --from {first}", "run customers"):
+        subprocess.run(lastgood(project, *line.split()), capture_output=True, check=False)
+    return project
 
 
 @contextmanager
@@ -116,6 +158,22 @@ def pages(project: Project) -> dict[str, str]:
     }
 
 
+def growing_pages(project: Project) -> dict[str, str]:
+    [held], lead = holds.waiting(project), find_run(project, "customers")
+    assert lead.status == find_run(project, "nightly").status == "succeeded"
+    return {
+        "diff": f"/versions/{held.version}/diff",
+        "decisions, with that diff": "/decisions",
+        "job, with history charts": "/jobs/nightly",
+        "job, with members": "/jobs/customers",
+        "members": "/jobs/customers/members",
+        "one member": "/jobs/customers:1",
+        "run, with members": f"/runs/{lead.id}",
+        "overview": "/",
+        "metrics": "/metrics",
+    }
+
+
 def measure(
     client: httpx.Client,
     server: psutil.Process,
@@ -145,19 +203,35 @@ def new_night(project: Project) -> None:
             runs.change(db, runs.add(db, structs.replace(new, status="succeeded")).id, attempts=1)
 
 
+def heading(title: str) -> None:
+    heads = "".join(f"{head:>8}" for head in ("median", "first", "CPU", "kB"))
+    print(f"{title:30}{heads}   (ms; load {psutil.getloadavg()[0]:.1f})")
+
+
+def time_long_history(root: Path, shape: str) -> float:
+    """The slowest median."""
+    project = prepare(root, shape)
+    heading(shape)
+    with served(project) as (client, server):
+        medians = [measure(client, server, *page) for page in pages(project).items()]
+        medians.append(measure(client, server, "overview, after new runs", "/", lambda: new_night(project)))
+        print(f"  the server's memory: {server.memory_info().rss / 2**20:.0f} MiB")
+    return max(medians)
+
+
+def time_growing(root: Path, scale: str, factor: float) -> float:
+    """The slowest median."""
+    project = prepare_growing(root, factor)
+    heading(scale)
+    with served(project) as (client, server):
+        return max(measure(client, server, *page) for page in growing_pages(project).items())
+
+
 def main(folder: Path) -> int:
-    medians = []
-    for shape in SHAPES:
-        project = prepare(folder / shape, shape)
-        heads = "".join(f"{head:>8}" for head in ("median", "first", "CPU", "kB"))
-        print(f"{shape:30}{heads}   (ms; load {psutil.getloadavg()[0]:.1f})")
-        with served(project) as (client, server):
-            medians += [measure(client, server, *page) for page in pages(project).items()]
-            medians.append(
-                measure(client, server, "overview, after new runs", "/", lambda p=project: new_night(p))
-            )
-            print(f"  the server's memory: {server.memory_info().rss / 2**20:.0f} MiB")
-    return int(max(medians) > TARGET)
+    met = [time_long_history(folder / shape, shape) <= TARGET for shape in SHAPES]
+    for scale, (factor, target) in SCALES.items():
+        met.append(time_growing(folder / scale, scale, factor) <= target)
+    return int(not all(met))
 
 
 if __name__ == "__main__":
