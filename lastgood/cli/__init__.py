@@ -18,11 +18,13 @@ GROUPS = {
     "Write SQL": ["ask", "repair"],
     "Use several hosts": ["worker", "copy-ledger"],
 }
-# Module -> its commands. Only the one that is called is imported.
+# Module -> its commands. A command imports only its own.
+# --help imports them all, so each keeps its heavy imports inside its functions.
 _MODULES = {
     "start": "init service",
     "demo": "demo",
-    "run": "run serve",
+    "run": "run",
+    "serve": "serve",
     "status": "status runs next",
     "logs": "logs",
     "archive": "versions restore verify",

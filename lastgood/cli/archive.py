@@ -17,7 +17,8 @@ _ORIGINS = {
     "rolled_back": "rolled back",
     "adopted": "found in the archive",
 }
-_REMARKS = {
+# A destination that differs from its version is mentioned, but is no fault of the archive.
+_AT_DESTINATION = {
     "edited": "was edited; the next run archives the edit",
     "removed": "is gone; `restore` puts it back",
 }
@@ -100,54 +101,45 @@ def restore(app: App, job: str, version: int | None, day: str | None) -> int:
     from lastgood import operations
     from lastgood.cli.attend import attend, copy_offsite
     from lastgood.runner.queue import foreground
+    from lastgood.runner.restore import version_of
+    from lastgood.series import named
     from lastgood.storage.ledger import copies
 
     app.config.job(job)
     if day and version is not None:
         raise UsageError("Give a version or --date, not both.")
     if day:
-        version = _version_of(app, job, day)
-    patience = 10 + (app.config.cluster.dead_after if app.config.cluster else 0)  # the job's host may be dead
+        version = version_of(app.project, named(job), app.day(day, job))
+    patience = 10.0  # seconds to wait for a run of the job to end
+    if app.config.cluster:
+        patience += app.config.cluster.dead_after  # its host may be dead, which takes this long to show
     app.project.mute()  # its events are in its log, and the outcome is said below
     with app.project.lease() as owner:
         _report(app, job, operations.restore(app.project, job, version, who(), patience, owner.token))
         rebuilds = foreground.reserved(app.project, owner.token)
         if rebuilds:
             return attend(app, owner.token, rebuilds)
-    if app.config.has_offsite and copies.mirror(app.project.ledger).writer:  # a drill copies nothing
+    # A restore straight after `recover` may be a drill, which must leave the off-site copy alone.
+    if app.config.has_offsite and copies.mirror(app.project.ledger).writer:
         copy_offsite(app)
     return 0
-
-
-def _version_of(app: App, job: str, day: str) -> int:
-    from lastgood.days import parse_day
-    from lastgood.runner.restore import version_of
-    from lastgood.series import named
-
-    today = app.project.now().astimezone(app.config.zone(job)).date()
-    return version_of(app.project, named(job), parse_day(day, today))
 
 
 def _report(app: App, job: str, done: "Restored") -> None:
     from lastgood.runner import archives
 
     if app.json:
-        facts = {
+        record = {
+            "job": job,
+            "version": done.version.id,
             "path": archives.path(app.project, done.version),
             "sha256": done.version.sha256,
             "size": done.version.size,
+            "published": True,
+            "output": app.config.place(done.output),
+            "replaced": done.replaced,
         }
-        output = app.config.place(done.output)
-        return app.emit(
-            {
-                "job": job,
-                "version": done.version.id,
-                **facts,
-                "published": True,
-                "output": output,
-                "replaced": done.replaced,
-            }
-        )
+        return app.emit(record)
     undo = f" To undo: lastgood restore {job} {done.replaced}" if done.replaced else ""
     app.line(f"{done.output} now holds version {done.version.id}.{undo}")
     if done.outdated:
@@ -169,7 +161,7 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
     of_jobs = (finding for job in jobs or app.config.jobs for finding in operations.verify(app.project, job))
     for finding in chain(of_jobs, verify_ledger(app.project)):
         checked[finding.where] += 1
-        faults[finding.where] += finding.status not in ("ok", *_REMARKS)
+        faults[finding.where] += finding.status not in ("ok", *_AT_DESTINATION)
         if app.json:
             app.emit(vars(finding))
         elif finding.status != "ok":
@@ -188,8 +180,8 @@ def _worded(finding: "Finding") -> str:
 
     path = show.near(finding.path)
     what = f"{finding.job}: version {finding.version}" if finding.job else "The ledger"
-    if finding.status in _REMARKS:
-        return f"{finding.job}: {path} {_REMARKS[finding.status]}."
+    if finding.status in _AT_DESTINATION:
+        return f"{finding.job}: {path} {_AT_DESTINATION[finding.status]}."
     if finding.status == "unreachable":
         return f"{what} could not be checked: {finding.cause}"
     if finding.status == "behind":

@@ -17,9 +17,12 @@ from lastgood.runner.queue.plan import Plan
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.rows import RunRow
 
+_CLEAR_LINE = "\r\x1b[K"
+_BAR = 20  # characters
+
 
 def attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str] = ()) -> int:
-    """The exit status: 1 unless every run succeeded, or was rightly left out and not `named` by the user."""
+    """Carry the runs out, say how each ended, and return the exit status. `named`: the jobs asked for."""
     with sending(app):
         status = _attend(app, owner, run_ids, named)
         copy_offsite(app)
@@ -42,7 +45,7 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
     def progress(plan: Plan) -> None:
         if terminal:
             line = progress_line(len(run_ids), plan, project.now())
-            sys.stderr.write(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}")
+            sys.stderr.write(f"{_CLEAR_LINE}{line[: shutil.get_terminal_size().columns - 1]}")
             sys.stderr.flush()
 
     if project.config.cluster is not None:
@@ -52,7 +55,8 @@ def _attend(app: App, owner: str, run_ids: Sequence[int], named: Collection[str]
             project.log("no_worker", "warning", message=text)
     known = runs.last_id(project.ledger)
     foreground.drive(project, owner, progress)
-    sys.stderr.write("\r\x1b[K" * terminal)
+    if terminal:
+        sys.stderr.write(_CLEAR_LINE)
     rebuilt = runs.owned(project.ledger, owner, since=known + 1)  # dependants of an output that changed
     ended = runs.several(project.ledger, run_ids) + rebuilt
     _report(app, ended)
@@ -66,27 +70,33 @@ def _report(app: App, ended: Sequence[RunRow]) -> None:
         for described in describe(project, ended):
             app.emit(described)
         return
-    held = any(run.status == "held" for run in ended)
-    asked = {decision.run: decision.id for decision in holds.waiting(project)} if held else {}
-    # Of a job's members, only those that need a look. Its own line sums them up.
-    shown = [run for run in ended if not (run.series.member and run.published and not run.note)]
-    shown = [run for run in shown if not _only_queued_members(app, run)]
-    for run in sorted(shown, key=lambda run: bool(run.options.members)):
+    decision_on: dict[int, int] = {}
+    if any(run.status == "held" for run in ended):
+        decision_on = {decision.run: decision.id for decision in holds.waiting(project)}
+    shown = [run for run in ended if _is_worth_a_line(app, run)]
+    for run in sorted(shown, key=lambda run: bool(run.options.members)):  # a job's sum follows its members
         app.say(show.outcome(project, run))
-        if decision := asked.get(run.id):
-            look = f"Look: lastgood diff {run.series}. " if run.version else ""
-            app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
-            if run.awaits_data and not app.config.jobs[run.job].in_place:
-                app.say("If the data came late, try again: lastgood run --failed")
+        if run.id in decision_on:
+            _say_how_to_decide(app, run, decision_on[run.id])
 
 
-def _only_queued_members(app: App, run: RunRow) -> bool:
-    """A trial of a `for_each` job is told by its members' trials."""
-    is_lead = app.config.jobs[run.job].for_each and not run.series.member
-    return bool(is_lead) and run.trigger == "trial" and run.status == "succeeded"
+def _is_worth_a_line(app: App, run: RunRow) -> bool:
+    """A `for_each` job's line sums up the members that went well. In a trial, the members' lines say all."""
+    if run.series.member:
+        return bool(run.note) or not run.published
+    is_good_trial = run.trigger == "trial" and run.status == "succeeded"
+    return not (app.config.jobs[run.job].for_each and is_good_trial)
+
+
+def _say_how_to_decide(app: App, run: RunRow, decision: int) -> None:
+    look = f"Look: lastgood diff {run.series}. " if run.version else ""
+    app.say(f"{look}Decide: lastgood approve {decision}, or lastgood reject {decision}")
+    if run.awaits_data and not app.config.jobs[run.job].in_place:
+        app.say("If the data came late, try again: lastgood run --failed")
 
 
 def _is_fine(run: RunRow, named: Collection[str]) -> bool:
+    """A job that was skipped for want of its upstream fails the command only if it was asked for by name."""
     if run.options.would_hold:
         return False
     if run.status == "skipped" and run.error and run.error.reason == "upstream":
@@ -95,14 +105,17 @@ def _is_fine(run: RunRow, named: Collection[str]) -> bool:
 
 
 def progress_line(total: int, plan: Plan, now: datetime) -> str:
-    moving = plan.moving
-    done = max(0, total - len(moving) - plan.later)
-    bar = f"[{'#' * (20 * done // total):-<20}] {done}/{total}  " if total > 1 else ""
-    doing = [
-        f"{run.job}: next try in {(run.not_before - now).total_seconds():.0f} s"
-        if run.not_before and run.not_before > now
-        else f"{run.job} {run.date}: running"
-        for run in moving
-        if run.status != "queued"
-    ]
-    return bar + ", ".join(doing or [f"{run.job}: queued" for run in moving[:1]])
+    doing = [_activity(run, now) for run in plan.moving if run.status != "queued"]
+    if plan.moving and not doing:
+        doing = [f"{plan.moving[0].job}: queued"]
+    if total <= 1:
+        return ", ".join(doing)
+    done = max(0, total - len(plan.moving) - plan.later)
+    bar = ("#" * (_BAR * done // total)).ljust(_BAR, "-")
+    return f"[{bar}] {done}/{total}  {', '.join(doing)}"
+
+
+def _activity(run: RunRow, now: datetime) -> str:
+    if run.not_before and run.not_before > now:
+        return f"{run.job}: next try in {(run.not_before - now).total_seconds():.0f} s"
+    return f"{run.job} {run.date}: running"

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from lastgood.config.config import Config
     from lastgood.runner.project import Project
 
@@ -40,10 +42,18 @@ class App:
             return ClusterProject(self.config)
         return Project(self.config)
 
+    def day(self, text: str, job: str | None) -> "date":
+        """A date as it was typed. "today" and "yesterday" are those of the job's time zone."""
+        from lastgood.days import parse_day
+
+        return parse_day(text, self.project.now().astimezone(self.config.zone(job)).date())
+
     def mask(self, text: str) -> str:
+        """It never loads the configuration, since the text may be the reason why that does not load."""
         from lastgood.logs import Masker
 
-        return Masker(self.config.secrets if "config" in vars(self) else ())(text)
+        is_loaded = "config" in vars(self)
+        return Masker(self.config.secrets if is_loaded else ())(text)
 
     def say(self, text: str = "") -> None:
         """Text for a person: on stdout, or on stderr under --json. Its line breaks are kept."""
@@ -62,9 +72,13 @@ class App:
         """One line of --json output."""
         import json
 
-        line = json.dumps(record, default=lambda x: x.isoformat() if hasattr(x, "isoformat") else str(x))
-        sys.stdout.write(line + "\n")
+        sys.stdout.write(json.dumps(record, default=_as_text) + "\n")
         sys.stdout.flush()
+
+
+def _as_text(value: Any) -> str:
+    """For what JSON has no type of its own: dates, times and paths."""
+    return str(value.isoformat() if hasattr(value, "isoformat") else value)
 
 
 config_option = click.option("--config", metavar="FILE", help="The configuration [lastgood.toml].")

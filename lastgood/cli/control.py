@@ -39,12 +39,11 @@ def cancel(app: App, run: str) -> None:
 def dismiss(app: App, job: str, day: str | None) -> None:
     """Accept a gap, so that the job is green without it."""
     from lastgood import operations
-    from lastgood.days import parse_day
     from lastgood.errors import Refused
     from lastgood.units import count
 
     app.config.job(job)
-    wanted = parse_day(day, app.project.now().astimezone(app.config.zone(job)).date()) if day else None
+    wanted = app.day(day, job) if day else None
     dismissed = operations.dismiss(app.project, job, wanted)
     if not dismissed:
         when = f" on {wanted}" if wanted else ""

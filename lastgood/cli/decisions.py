@@ -42,31 +42,38 @@ def _path(app: App, decision: "DecisionRow") -> Path | None:
 @click.option("--all", "everything", is_flag=True, help="Also the last 100 that were taken.")
 def list_decisions(app: App, everything: bool) -> None:
     """List what waits for a person."""
-    from lastgood.cli import show
-    from lastgood.logs import one_line
     from lastgood.runner import holds
     from lastgood.storage.ledger import decisions
 
-    project = app.project
-    found = [*holds.waiting(project), *(decisions.taken(project.ledger, 100) if everything else ())]
-    for one in found:
-        if app.json:
-            _emit(app, one)
-            continue
-        app.say(f"{one.id}  {one.series}, {show.ago(one.created_at, project.now())}: {one_line(one.why)}")
-        if one.decided_at:
-            app.line(f"   {one.outcome} {show.ago(one.decided_at, project.now())}: {one.decided_by}")
-        elif path := _path(app, one):
-            app.line(f"   The output: {show.near(path)}")
-        if effect := _effect(app, one):
-            app.say(f"   {one_line(effect)}")
-    if not app.json:
-        waiting = any(not one.outcome for one in found)
-        app.say(
-            "Decide: lastgood approve ID, or lastgood reject ID"
-            if waiting
-            else "Nothing waits for a decision."
-        )
+    found = list(holds.waiting(app.project))
+    if everything:
+        found += decisions.taken(app.project.ledger, 100)
+    if app.json:
+        for decision in found:
+            _emit(app, decision)
+        return
+    for decision in found:
+        _show(app, decision)
+    if all(decision.outcome for decision in found):
+        app.say("Nothing waits for a decision.")
+    else:
+        app.say("Decide: lastgood approve ID, or lastgood reject ID")
+
+
+def _show(app: App, decision: "DecisionRow") -> None:
+    from lastgood.cli import show
+    from lastgood.logs import one_line
+
+    now = app.project.now()
+    app.say(
+        f"{decision.id}  {decision.series}, {show.ago(decision.created_at, now)}: {one_line(decision.why)}"
+    )
+    if decision.decided_at:
+        app.line(f"   {decision.outcome} {show.ago(decision.decided_at, now)}: {decision.decided_by}")
+    elif path := _path(app, decision):
+        app.line(f"   The output: {show.near(path)}")
+    if effect := _effect(app, decision):
+        app.say(f"   {one_line(effect)}")
 
 
 @command("approve")
@@ -95,9 +102,8 @@ def reject(app: App, decision: int) -> None:
         taken = operations.decide(app.project, decision, False, who())
     if app.json:
         return _emit(app, taken)
-    app.say(
-        f"Rejected. {taken.series} " + ("keeps its last good output." if taken.version else "will not run.")
-    )
+    result = "keeps its last good output" if taken.version else "will not run"
+    app.say(f"Rejected. {taken.series} {result}.")
 
 
 @command("propose")
@@ -110,7 +116,6 @@ def reject(app: App, decision: int) -> None:
 @click.option("--retries", type=click.IntRange(0, 1000), default=0, help="Further tries, if it fails [0].")
 def propose(app: App, job: str, why: str, pairs: tuple[str, ...], params: str, retries: int) -> None:
     """Ask a person whether a job should run."""
-
     from lastgood import operations
 
     given = parameters(pairs, params)

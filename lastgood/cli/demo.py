@@ -101,9 +101,13 @@ def _run(app: App, folder: Path, arguments: list[str], shown: bool, may_fail: bo
     from lastgood.errors import Refused
 
     line = [sys.executable, "-P", "-m", "lastgood", "--config", "lastgood.toml", *arguments]
+    if app.json:
+        line.append("--json")
     output = None if shown else subprocess.PIPE
     # The log events are in `lastgood logs`; here they would bury the results.
-    done = subprocess.run(line + ["--json"] * app.json, cwd=folder, stdout=output, stderr=subprocess.PIPE)
-    if done.returncode > may_fail:
-        said = ((done.stdout or b"") + done.stderr).decode(errors="replace").splitlines()
-        raise Refused("\n".join(["That step of the demo failed.", *(one for one in said if one[:1] != "{")]))
+    done = subprocess.run(line, cwd=folder, stdout=output, stderr=subprocess.PIPE)
+    if done.returncode == 0 or (may_fail and done.returncode == 1):
+        return
+    printed = ((done.stdout or b"") + done.stderr).decode(errors="replace").splitlines()
+    messages = [text for text in printed if not text.startswith("{")]
+    raise Refused("\n".join(["That step of the demo failed.", *messages]))

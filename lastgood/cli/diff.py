@@ -23,7 +23,6 @@ _WIDEST = 40  # a longer cell is printed whole, and pushes its neighbours along
 @click.option("--date", "day", metavar="DATE", help="Compare the version of this date [the latest].")
 def diff(app: App, job: str, old: int | None, new: int | None, day: str | None) -> None:
     """Show what changed since the night before."""
-    from lastgood.days import parse_day
     from lastgood.errors import UsageError
     from lastgood.review.diff import pairs, wording
     from lastgood.review.diff.compare import compare
@@ -33,14 +32,13 @@ def diff(app: App, job: str, old: int | None, new: int | None, day: str | None) 
     if day and new is not None:
         raise UsageError("Give --date or a second version, not both.")
     project = app.project
-    today = project.now().astimezone(app.config.zone(job)).date()
-    older, newer = pairs.pair(project, named(job), old, new, parse_day(day, today) if day else None)
+    older, newer = pairs.pair(project, named(job), old, new, app.day(day, job) if day else None)
     parts = compare(project, older, newer)
     app.say(f"{job}: {pairs.name(project, older)} → {pairs.name(project, newer)}")
     for number, part in enumerate(parts):
         if number:
             app.say()
-        app.say(f"{part.title}: {part.summary}" if part.title else part.summary)
+        app.say(part.headline)
         if method := wording.method(part):
             app.say(method)
         if app.json:
@@ -77,13 +75,14 @@ def _emit(app: App, part: "Part") -> None:
 
     encode = msgspec.json.Encoder(decimal_format="number").encode
     where = {name: value for name, value in (("file", part.file), ("table", part.table)) if value}
-    for change, key, old, new in _records(part):
+    for kind, key, old, new in _records(part):
         data = masked({"key": key, "old": old, "new": new, **where}, app.project.mask)
-        sys.stdout.buffer.write(encode({"change": change, **data}) + b"\n")
+        sys.stdout.buffer.write(encode({"change": kind, **data}) + b"\n")
     sys.stdout.buffer.flush()
 
 
 def _records(part: "Part") -> Iterator[tuple[str, Any, Any, Any]]:
+    """For each change: its kind, its key, the old value and the new."""
     for line in part.lines:
         if line.kind == "added":
             yield line.kind, line.number, None, line.text[1:]

@@ -38,8 +38,8 @@ def explain(
     pasted = _pasted(text, optional=status is not None or exit_code is not None)
 
     # It works with no project, but a file that was asked for has to be there.
-    wanted = job or app.file.exists() or str(app.file) != "lastgood.toml"
-    rules = app.config.errors if wanted else ()
+    has_project = job or app.file.exists() or str(app.file) != "lastgood.toml"
+    rules = app.config.errors if has_project else ()
     policy = app.config.job(job).policy() if job else Policy()
     if status:
         verdict = classify_http(status, None, pasted, rules)

@@ -1,6 +1,6 @@
-"""review: the items that a judge was unsure of."""
+"""`review`: the items that a judge was unsure of."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 _AT_ONCE = 1000
 _LISTED_WIDTH = 200  # characters of each value
+
+
+class _Answer(NamedTuple):
+    verdict: str
+    note: str
 
 
 @command("review")
@@ -39,7 +44,7 @@ def review(
 
     if not (rubric := app.config.job(job).judge):
         raise UsageError(f"{job} is not a judge job. For held outputs, see: lastgood decisions")
-    if listing + past + bool(given) + export + stats > 1 or (note and not given):
+    if sum([listing, past, bool(given), export, stats]) > 1 or (note and not given):
         raise UsageError("Give one of --list, --given, --set (with its --note), --export and --stats.")
     memos = Memos(app.project.ledger, job)
     if export:
@@ -74,59 +79,71 @@ def _step(app: App, memos: "Memos", question: "Question") -> None:
     from lastgood.jobs.judge import reviews
     from lastgood.units import count
 
-    total, done, at = reviews.count_waiting(memos), set(), 0
-    entries = reviews.waiting(memos, _AT_ONCE)
+    total, entries = reviews.count_waiting(memos), reviews.waiting(memos, _AT_ONCE)
     if question.task:
         _say(app, "The task", question.task)
     for criterion in question.criteria:
         _say(app, "Criterion", criterion)
     app.say("Answer with a verdict or its number, and a note after a colon if you like.")
     app.say("Enter skips, b goes back, q quits. Each answer is kept at once.")
+    done, at = set(), 0
     while at < len(entries):
         entry = entries[at]
         _show(app, entry, f"{at + 1} of {total:,}")
-        answer, notes = _ask(app, entry["verdicts"])
+        answer = _ask(app, entry["verdicts"])
         if answer == "quit":
             break
-        if isinstance(answer, int):
-            verdict, note = entry["verdicts"][answer], app.project.mask(notes) or None
+        if answer == "back":
+            at = max(0, at - 1)
+            continue
+        if isinstance(answer, _Answer):
+            note, seen = app.project.mask(answer.note) or None, entry.get("verdict")
             try:
-                entries[at] = reviews.record(
-                    memos, entry["id"], verdict, who(), note, seen=entry.get("verdict")
-                )
+                entries[at] = reviews.record(memos, entry["id"], answer.verdict, who(), note, seen=seen)
                 done.add(entry["id"])
             except reviews.AlreadyJudged as refusal:
                 entries[at] = refusal.review
                 app.say(f"{refusal} To change that, go back with b or use --set.")
-        at = max(0, at - 1) if answer == "back" else at + 1
+        at += 1
     app.say(f"\n{count(len(done), 'verdict')} kept; {reviews.count_waiting(memos):,} still waiting.")
     if done:
         app.say(f"They count from the next run, which pays for nothing twice: lastgood run {memos.job}")
 
 
-def _ask(app: App, verdicts: list[str]) -> tuple[int | str, str]:
-    """The number of a verdict, or skip, back or quit; and the note."""
-    import sys
-
+def _ask(app: App, verdicts: list[str]) -> _Answer | str:
+    """A verdict with its note, or else "skip", "back" or "quit"."""
     from lastgood.config.judge import verdict_in
-    from lastgood.logs import printable
 
-    # Verdicts that are numbers themselves, as on a scale, are typed as they are.
-    numbered = {} if any(map(str.isdigit, verdicts)) else {str(n): one for n, one in enumerate(verdicts, 1)}
-    menu = "  ".join([f"[{n}] {one}" for n, one in numbered.items()] or verdicts)
+    if any(map(str.isdigit, verdicts)):  # as on a scale: numbering these would be ambiguous
+        numbered, menu = {}, verdicts
+    else:
+        numbered = {str(number): verdict for number, verdict in enumerate(verdicts, 1)}
+        menu = [f"[{number}] {verdict}" for number, verdict in numbered.items()]
     while True:
-        click.echo(printable(f"{menu} > "), nl=False)
-        try:
-            line = sys.stdin.readline() or "quit"
-        except KeyboardInterrupt:
-            line = "quit"
-        word, _, notes = (line, "", "") if verdict_in(line, verdicts) else line.partition(":")
+        line = _prompt("  ".join(menu))
+        if verdict := verdict_in(line, verdicts):  # the whole line first, since a verdict may hold a colon
+            return _Answer(verdict, "")
+        word, _, note = line.partition(":")
         word = word.strip().lower()
         if verdict := verdict_in(word, verdicts) or numbered.get(word):
-            return verdicts.index(verdict), notes.strip()
-        if move := next((one for one in ("skip", "back", "quit") if one.startswith(word)), None):
-            return move, ""
+            return _Answer(verdict, note.strip())
+        for move in ("skip", "back", "quit"):
+            if move.startswith(word):  # an empty line is the first of them
+                return move
         app.say(f"{word!r} is not one of the verdicts.")
+
+
+def _prompt(menu: str) -> str:
+    """Ctrl-C and Ctrl-D mean quit."""
+    import sys
+
+    from lastgood.logs import printable
+
+    click.echo(printable(f"{menu} > "), nl=False)
+    try:
+        return sys.stdin.readline() or "quit"
+    except KeyboardInterrupt:
+        return "quit"
 
 
 def _show(app: App, entry: dict[str, Any], heading: str, width: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""`run` and `serve`."""
+"""`run`."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lastgood.cli import web
 from lastgood.cli.base import App, command, job_names
 from lastgood.cli.parameters import parameters
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
-    from lastgood.runner.project import Project
     from lastgood.runner.queue.enqueue import Request
 
 
@@ -39,7 +37,8 @@ def run(
 ) -> int:  # fmt: skip
     """Run jobs now, in the foreground."""
     trial = trial or bool(pairs or output)
-    _require_one(bool(jobs), everything, due, failed, queued)
+    if sum([bool(jobs), everything, due, failed, queued]) != 1:
+        raise UsageError("Say what to run: job names, or one of --all, --due, --failed and --queued.")
     if (due or queued) and any((day, first, last, force, regenerate, no_deliver)):
         raise UsageError("--due and --queued take no dates, --force, --regenerate or --no-deliver.")
     if trial and (not jobs or first or regenerate):
@@ -77,11 +76,6 @@ def run(
             return attend_trial(app, wanted, owner.token, output)
         wanted = structs.replace(wanted, no_deliver=no_deliver)
         return attend(app, owner.token, _queue(app, wanted, owner.token, regenerate), jobs)
-
-
-def _require_one(*choices: bool) -> None:
-    if sum(choices) != 1:
-        raise UsageError("Say what to run: job names, or one of --all, --due, --failed and --queued.")
 
 
 def _matching(app: App, patterns: Sequence[str]) -> tuple[str, ...]:
@@ -126,72 +120,20 @@ def _queue(app: App, wanted: "Request", owner: str, regenerate: bool) -> Sequenc
 
 
 def _days(app: App, jobs: Sequence[str], day: str | None, first: str | None, last: str | None) -> list[date]:
-    from lastgood.days import parse_day
     from lastgood.runner.queue.enqueue import MAX_RUNS
 
     if (day and (first or last)) or (last and not first):
         raise UsageError("Give --date, or --from with an optional --to.")
-    config, now = app.config, app.project.now()
-    today = now.astimezone(config.zone(jobs[0] if jobs else None)).date()
+    zone_of = jobs[0] if jobs else None
     if not first:
-        return [parse_day(day, today)] if day else []
-    start = parse_day(first, today)
+        return [app.day(day, zone_of)] if day else []
+    start = app.day(first, zone_of)
     if last:
-        end = parse_day(last, today)
-    else:
-        end = min((config.date_of(name, now) for name in jobs or config.jobs), default=today)
+        end = app.day(last, zone_of)
+    else:  # the latest date that every one of the jobs has reached
+        latest = [app.config.date_of(job, app.project.now()) for job in jobs or app.config.jobs]
+        end = min(latest, default=app.day("today", zone_of))
     if start > end:
         raise UsageError(f"--from {start} is after {end}.")
-    return [start + timedelta(step) for step in range(min((end - start).days, MAX_RUNS) + 1)]
-
-
-@command("serve")
-@click.option("--web", "with_page", is_flag=True, help="Serve the morning page too.")
-@web.address_options
-def serve(app: App, with_page: bool, host: str | None, port: int | None, url: str | None) -> None:
-    """Run the daemon."""
-    if not with_page and (host or port is not None or url):
-        raise UsageError("--host, --port and --url go with --web.")
-    from lastgood.daemon.loop import Daemon
-    from lastgood.daemon.sidecars import Sidecar
-    from lastgood.notify.sidecars import sidecars as channels
-    from lastgood.runner import edits, mirroring
-
-    kind: type[Daemon] = Daemon
-    if app.config.cluster is not None:
-        from lastgood.cluster.daemon import Scheduler
-
-        kind = Scheduler
-    sidecars = [Sidecar("preflight", _preflight, once=True), *channels()]
-    sidecars += [
-        Sidecar("edits", _take_in_edits, lambda project: bool(edits.touched(project, edits.local(project)))),
-        Sidecar("remote_edits", _take_in_remote_edits, lambda project: bool(edits.remote(project))),
-        Sidecar("offsite", mirroring.for_daemon, mirroring.is_due),
-    ]
-    sidecars += [web.sidecar(app, host, port, url)] if with_page else []
-    kind(app.project, sidecars).serve()
-
-
-def _take_in_edits(project: "Project") -> None:
-    import time
-
-    from lastgood.runner import edits
-
-    time.sleep(1)  # whoever is writing may not have finished
-    edits.take_in(project, edits.local(project))
-
-
-def _take_in_remote_edits(project: "Project") -> None:
-    """Each look is a request, which the daemon's own loop must not wait for."""
-    import time
-
-    from lastgood.runner import edits
-
-    edits.take_in(project, edits.remote(project))
-    time.sleep(60)
-
-
-def _preflight(project: "Project") -> None:
-    from lastgood.preflight import check_and_tell  # only in the sidecar's process
-
-    check_and_tell(project)
+    length = min((end - start).days, MAX_RUNS) + 1  # one over the limit is enough for the queue to refuse
+    return [start + timedelta(step) for step in range(length)]

@@ -10,53 +10,54 @@ from typing import TYPE_CHECKING
 import click
 
 from lastgood.cli.base import App
-from lastgood.logs import one_line, printable
+from lastgood.logs import one_line
 from lastgood.units import count, show_duration
 
 if TYPE_CHECKING:
     from lastgood.runner.project import Project
     from lastgood.storage.ledger.rows import RunRow
 
+_WARNINGS = ("held", "waiting", "missed", "unreachable", "uncopied")
+_FAULTS = ("failed", "overdue", "stalled", "missing", "changed", "gap", "outdated", "blocked")
 _COLOURS = {
     "succeeded": "green",
     "running": "cyan",
-    "held": "yellow",
-    "waiting": "yellow",
-    "missed": "yellow",
-    "unreachable": "yellow",
-    "uncopied": "yellow",
+    **dict.fromkeys(_WARNINGS, "yellow"),
+    **dict.fromkeys(_FAULTS, "red"),
 }
-_COLOURS |= dict.fromkeys(
-    ("failed", "overdue", "stalled", "missing", "changed", "gap", "outdated", "blocked"), "red"
-)
 
 
 def table(app: App, heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """One line a row. On a terminal the last column is cut to fit."""
-    cells = [
-        [" ".join(printable(app.mask("" if cell is None else str(cell))).split()) for cell in row]
-        for row in [heads, *rows]
-    ]
+    cells = [[_cell(app, value) for value in row] for row in [heads, *rows]]
     widths = [max(len(row[column]) for row in cells) for column in range(len(heads) - 1)]
-    room = (
-        max(30, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
-        if sys.stdout.isatty()
-        else 300
-    )
+    room = 300  # for the last column
+    if sys.stdout.isatty():
+        room = max(30, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))
     lines = []
-    for number, (*row, last) in enumerate(cells):
-        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        styled = [
-            click.style(cell, fg=_COLOURS[cell.strip()]) if cell.strip() in _COLOURS else cell
-            for cell in padded
-        ]
-        line = "  ".join([*styled, last if len(last) <= room else last[: room - 1] + "…"]).rstrip()
-        lines.append(line if number else click.style(line, bold=True))
+    for *row, last in cells:
+        if len(last) > room:
+            last = last[: room - 1] + "…"
+        lines.append("  ".join([*map(_padded, row, widths), last]).rstrip())
+    lines[0] = click.style(lines[0], bold=True)
     click.echo("\n".join(lines))
 
 
+def _cell(app: App, value: object) -> str:
+    return "" if value is None else one_line(app.mask(str(value)))
+
+
+def _padded(cell: str, width: int) -> str:
+    """A status also gets its colour."""
+    if cell in _COLOURS:
+        return click.style(cell.ljust(width), fg=_COLOURS[cell])
+    return cell.ljust(width)
+
+
 def moment(at: datetime | None) -> str:
-    return f"{at:%Y-%m-%d %H:%M}{f':{at:%S}' if at.second else ''}" if at else ""
+    if at is None:
+        return ""
+    return f"{at:%Y-%m-%d %H:%M:%S}" if at.second else f"{at:%Y-%m-%d %H:%M}"
 
 
 def ago(at: datetime, now: datetime) -> str:
@@ -78,10 +79,10 @@ def outcome(project: "Project", run: "RunRow") -> str:
     if run.attempts > 1:
         head += f" after {count(run.attempts, 'attempt')}"
     if run.status == "succeeded" and run.trigger == "trial":
-        made = output_of(project, run)
-        return f"{run.series} ({run.date}): trial. {one_line(run.note or '')}" + (
-            f" It made: {near(Path(made))}" if made else ""
-        )
+        said = f"{run.series} ({run.date}): trial. {one_line(run.note or '')}"
+        if made := output_of(project, run):
+            said += f" It made: {near(Path(made))}"
+        return said
     if run.status == "succeeded":
         if run.published and run.output:
             head += f", published {near(project.config.place(run.output))}"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 50
 
 _database = click.option("--clickhouse", metavar="NAME", default="default", help="Which [clickhouse.NAME].")
-_other_database = click.option("--db", hidden=True)  # only to say why not
+_other_database = click.option("--db", hidden=True)  # accepted only to be refused with the reason
 _model = click.option("--llm", metavar="NAME", help="Which [llm.NAME].")
 _date = click.option("--date", metavar="DAY", help="The day that {date:Date} is [today].")
 _timeout = click.option(
@@ -52,10 +52,17 @@ def ask(app: App, question: tuple[str, ...], llm: str | None, **source: Any) -> 
     sql = header(goal, writer, loop.attempts, datetime.now(app.config.zone())) + final.sql
     error = final.fault and str(loop.model_failure or final.fault.brief)
     if app.json:
-        found = {} if error else {"columns": loop.result.columns, "rows": _finite(loop.result.rows)}
-        status = "unanswered" if error else "answered"
-        fixes = {"fixes": final.fixes, "assumptions": final.assumptions}
-        app.emit({"question": goal, "status": status, "sql": sql, **fixes, "error": error, **found})
+        record: dict[str, Any] = {
+            "question": goal,
+            "status": "unanswered" if error else "answered",
+            "sql": sql,
+            "fixes": final.fixes,
+            "assumptions": final.assumptions,
+            "error": error,
+        }
+        if not error:
+            record |= {"columns": loop.result.columns, "rows": _for_json(loop.result.rows)}
+        app.emit(record)
     else:
         app.say(sql + "\n")
         if not error:
@@ -140,11 +147,8 @@ def _checker(app: App, clickhouse: str, db: str | None, date: str | None, timeou
     from lastgood.sql.check import Checker
 
     config = app.config
-    if (
-        db is None
-        and clickhouse not in config.databases
-        and f"clickhouse.{clickhouse}" not in config.unusable
-    ):
+    is_configured = clickhouse in config.databases or f"clickhouse.{clickhouse}" in config.unusable
+    if db is None and not is_configured:  # then the person probably means one of the other databases
         db = next((name for name in config.dbs if clickhouse in (name, "default")), None)
     if db is not None:
         raise UsageError(
@@ -166,12 +170,12 @@ def _writer(app: App, name: str, checker: "Checker") -> "Writer":
     return Writer(LLM.from_config(app.config, name), checker.catalog)
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN, which is the average of no rows, and only text for keys."""
+def _for_json(value: Any) -> Any:
+    """NaN, such as the average of no rows, becomes null, and a map's keys become text."""
     if isinstance(value, list | tuple):
-        return [_finite(one) for one in value]
+        return [_for_json(one) for one in value]
     if isinstance(value, dict):
-        return {str(key): _finite(one) for key, one in value.items()}
+        return {str(key): _for_json(one) for key, one in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -41,14 +41,12 @@ def init(app: App, crontab: str | None) -> None:
         from lastgood.crontab.convert import convert
 
         path = Path(crontab).expanduser().absolute()
-        converted = convert(
-            _read(crontab, path), system=path.parent.name == "cron.d" or path == Path("/etc/crontab")
-        )
+        is_system = path.parent.name == "cron.d" or path == Path("/etc/crontab")  # each line names a user
+        converted = convert(_read(crontab, path), system=is_system)
         text, jobs, remarks = converted.toml, converted.jobs, converted.remarks
     app.file.parent.mkdir(parents=True, exist_ok=True)
-    app.file.touch(
-        0o600 if crontab else 0o666, exist_ok=False
-    )  # a crontab is private, and may hold passwords
+    mode = 0o600 if crontab else 0o666  # a crontab is private, and may hold passwords
+    app.file.touch(mode, exist_ok=False)
     app.file.write_text(text, encoding="utf-8")
     for remark in remarks:
         app.line(remark)
@@ -85,7 +83,8 @@ def service(app: App, manager: str | None) -> None:
     from lastgood import service
 
     manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
-    text = (service.launchd if manager == "launchd" else service.systemd)(app.config)
+    write = {"launchd": service.launchd, "systemd": service.systemd}[manager]
+    text = write(app.config)
     if app.json:
         return app.emit({"manager": manager, "name": service.name(app.config), "text": text})
     click.echo(text, nl=False)

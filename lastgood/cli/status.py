@@ -1,9 +1,10 @@
 """`status`, `runs` and `next`."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +13,7 @@ from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
     from lastgood.review.health import JobStatus
-    from lastgood.storage.ledger.rows import Status
+    from lastgood.storage.ledger.rows import RunRow, Status
 
 _EXPLAINED = 10  # jobs whose cause is given in full, below the table
 _STATUSES: tuple["Status", ...] = (
@@ -135,12 +136,11 @@ def _footer(app: App) -> None:
 def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") -> None:
     """List runs, newest first."""
     from lastgood.cli import show
-    from lastgood.review.runs import cause, describe
+    from lastgood.review.runs import describe
     from lastgood.runner import holds
     from lastgood.runner.recover import recover
     from lastgood.series import named
     from lastgood.storage.ledger import listings
-    from lastgood.units import show_duration
 
     project = app.project
     stalled = recover(project)
@@ -150,20 +150,28 @@ def runs(app: App, job: str | None, limit: int | None, wanted: "Status | None") 
     found = listings.recent(project.ledger, named(job) if job else None, limit, wanted)
     if job and not found:
         app.config.job(job)
-    rows = []
-    for record, run in zip(found, describe(project, found), strict=True):
-        if run["status"] == "running" and record.series in stalled:
-            run |= {"status": "waiting", "note": stalled[record.series]}
-        if app.json:
-            app.emit(run)
-            continue
-        took = None
-        if record.started_at and record.finished_at:
-            took = show_duration((record.finished_at - record.started_at).total_seconds())
-        facts = [run[key] for key in ("id", "job", "date", "trigger", "status", "attempts")]
-        rows.append([*facts, show.moment(run["started_at"]), took, cause(record)])
-    if not app.json:
-        show.table(app, ["RUN", "JOB", "DATE", "TRIGGER", "STATUS", "TRIES", "STARTED", "TOOK", "NOTE"], rows)
+    records = describe(project, found)
+    for run, record in zip(found, records, strict=True):
+        if record["status"] == "running" and run.series in stalled:
+            record |= {"status": "waiting", "note": stalled[run.series]}
+    if app.json:
+        for record in records:
+            app.emit(record)
+    else:
+        heads = ["RUN", "JOB", "DATE", "TRIGGER", "STATUS", "TRIES", "STARTED", "TOOK", "NOTE"]
+        show.table(app, heads, list(map(_run_row, found, records)))
+
+
+def _run_row(run: "RunRow", record: dict[str, Any]) -> list[object]:
+    from lastgood.cli import show
+    from lastgood.review.runs import cause
+    from lastgood.units import show_duration
+
+    took = None
+    if run.started_at and run.finished_at:
+        took = show_duration((run.finished_at - run.started_at).total_seconds())
+    facts = [record[key] for key in ("id", "job", "date", "trigger", "status", "attempts")]
+    return [*facts, show.moment(record["started_at"]), took, cause(run)]
 
 
 @command("next")
@@ -178,16 +186,22 @@ def upcoming(app: App, job: str, start: str | None, count: int) -> None:
     schedule = app.config.schedule(job)
     if schedule is None:
         return app.say(f"{job} has no schedule: it runs only by hand.")
-    try:
-        since = datetime.fromisoformat(start.strip()) if start else datetime.now(UTC)
-        if not 1900 <= since.year <= 9000:
-            raise ValueError
-    except ValueError:
-        raise UsageError(f"{start!r} is not an instant such as 2027-03-02T02:30:00+01:00.") from None
     zone = app.config.zone(job)
-    for slot in islice(schedule.after(since if since.tzinfo else since.replace(tzinfo=zone)), count):
+    since = _instant(start, zone) if start else datetime.now(UTC)
+    for slot in islice(schedule.after(since), count):
         at, day = slot.astimezone(zone), app.config.date_of(job, slot)
         if app.json:
             app.emit({"at": at, "date": day})
+        elif day == at.date():
+            app.say(f"{at:%a} {at.isoformat(' ')}")
         else:
-            app.say(f"{at:%a} {at.isoformat(' ')}" + (f"  for {day}" if day != at.date() else ""))
+            app.say(f"{at:%a} {at.isoformat(' ')}  for {day}")
+
+
+def _instant(text: str, zone: tzinfo) -> datetime:
+    """With no offset of its own, it is in `zone`."""
+    with suppress(ValueError):
+        at = datetime.fromisoformat(text.strip())
+        if 1900 <= at.year <= 9000:
+            return at.replace(tzinfo=at.tzinfo or zone)
+    raise UsageError(f"{text!r} is not an instant such as 2027-03-02T02:30:00+01:00.")

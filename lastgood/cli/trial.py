@@ -30,7 +30,7 @@ def attend_trial(app: App, wanted: Request, owner: str, target: Path) -> int:
 
 
 def _require_free(app: App, target: Path) -> None:
-    """A trial publishes nothing, not even by hand."""
+    """The copy must not land on a job's output, the configuration or the state folder."""
     config, real = app.config, target.resolve()
     if target.is_dir():
         raise UsageError(f"{target} is a folder. Name a path for the output itself.")

@@ -86,7 +86,7 @@ def _address(app: App, host: str | None, port: int | None, url: str | None) -> "
 
 
 def _announce(app: App, address: "Address") -> None:
-    """A service's output goes to a log, which others may read and which outlasts the day."""
+    """Print the link with its token only to a person. A service's output goes to a log, which others read."""
     if address.exposed:
         app.say(f"The page listens on {address.host} in plain HTTP. Keep the port private, or add HTTPS.")
     # A container's terminal is logged too.
