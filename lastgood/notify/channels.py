@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from lastgood.config.config import Config
 from lastgood.config.fields import is_personal
 from lastgood.errors import UsageError
-from lastgood.logs import MASK, printable
+from lastgood.logs import MASK, one_line
 from lastgood.notify.message import compose
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.notices import Audience, Notice, Selection
@@ -32,11 +32,12 @@ class Channel:
 
     @cached_property
     def key(self) -> str:
-        """Without the password, which could be guessed from a digest."""
+        """Its name in the ledger: a digest of the address, less the password, which could be guessed back."""
         address = re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", self.address)
-        return hashlib.sha256(
-            repr((self.audience, self.job, address)).encode() + b"+" * self.personal
-        ).hexdigest()[:16]
+        identity = repr((self.audience, self.job, address))
+        if self.personal:
+            identity += "+"
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     @property
     def takes(self) -> Selection:
@@ -45,13 +46,19 @@ class Channel:
         return Selection((self.audience,), self.job, self.address if self.personal else None)
 
     def explain(self, project: Project, error: BaseException) -> str:
-        """Libraries quote parts of the address in their errors."""
+        """The error's text with every part of the address masked, since libraries quote them."""
         text = project.mask(str(error) or type(error).__name__)
-        values = re.sub(r"^\w+://|[?&][^=&]*=", "/", self.address) if "://" in self.address else ""
-        parts = {form for part in re.split(r"[/:@,]", values) for form in (part, unquote(part))}
-        for part in sorted((part for part in parts if len(part) > 3), key=len, reverse=True):
+        for part in self._parts():
             text = re.sub(rf"(?i)(?<![a-z]){re.escape(part)}(?![a-z])", MASK, text)
-        return " ".join(printable(text).split())[:500]
+        return one_line(text)[:500]
+
+    def _parts(self) -> list[str]:
+        """A URL's user, password, host, path segments and query values, longest first."""
+        if "://" not in self.address:
+            return []
+        values = re.sub(r"^\w+://|[?&][^=&]*=", "/", self.address)
+        parts = {form for part in re.split(r"[/:@,]", values) for form in (part, unquote(part))}
+        return sorted((part for part in parts if len(part) > 3), key=len, reverse=True)
 
 
 def of(
@@ -59,25 +66,39 @@ def of(
 ) -> list[Channel]:
     if recipient:
         return [Channel(f"jobs.{job}.deliver.to ({recipient})", audience, recipient, job, personal=True)]
-    found, settings = [], config.jobs.get(job or "")
-    if audience in ("people", "cards") and config.telegram and config.telegram.chat_id is not None:
-        found.append(Channel(TELEGRAM, "people", TELEGRAM))
+    if audience in ("people", "cards"):
+        found = _of_project(config, audience)
+    else:
+        found = _of_job(config, audience, job)
+    # An empty address, as from "${URL:-}", is switched off. One that is listed twice counts once.
+    return list({channel.key: channel for channel in found if channel.address}.values())
+
+
+def _of_project(config: Config, audience: Audience) -> Iterator[Channel]:
+    if config.telegram and config.telegram.chat_id is not None:
+        yield Channel(TELEGRAM, "people", TELEGRAM)
     if audience == "people":
-        found += [Channel(f"notify.urls[{n}]", audience, url) for n, url in _listed(config.notify.urls)]
-    if audience == "heartbeat" and settings and settings.heartbeat:
-        found.append(Channel(f"jobs.{job}.heartbeat", audience, settings.heartbeat.strip(), job))
-    if audience == "recipients" and settings and settings.deliver:
-        for n, to in _listed(settings.deliver.recipients):
-            if not (settings.for_each and is_personal(to)):
-                found.append(Channel(f"jobs.{job}.deliver.to[{n}]", audience, to, job))
-    return list({one.key: one for one in found if one.address}.values())  # "${URL:-}" switches one off
+        for number, url in _listed(config.notify.urls):
+            yield Channel(f"notify.urls[{number}]", audience, url)
+
+
+def _of_job(config: Config, audience: Audience, job: str | None) -> Iterator[Channel]:
+    settings = config.jobs.get(job or "")
+    if settings is None:
+        return
+    if audience == "heartbeat" and settings.heartbeat:
+        yield Channel(f"jobs.{job}.heartbeat", audience, settings.heartbeat.strip(), job)
+    if audience == "recipients" and settings.deliver:
+        for number, address in _listed(settings.deliver.recipients):
+            if not (settings.for_each and is_personal(address)):
+                yield Channel(f"jobs.{job}.deliver.to[{number}]", audience, address, job)
 
 
 def _listed(entries: Sequence[str]) -> Iterator[tuple[int, str]]:
     """One entry may list several addresses, as a variable often does."""
-    for n, entry in enumerate(entries):
+    for number, entry in enumerate(entries):
         between = r"[,\s]+(?=\w+://)" if "://" in entry else r"[,;\s]+"
-        yield from ((n, address) for address in re.split(between, entry.strip()))
+        yield from ((number, address) for address in re.split(between, entry.strip()))
 
 
 def every(config: Config) -> list[Channel]:

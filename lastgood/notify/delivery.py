@@ -16,6 +16,7 @@ from lastgood.storage.ledger import deliveries, notices, rounds
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.deliveries import Pending
 from lastgood.storage.ledger.exclusive import exclusive
+from lastgood.storage.ledger.notices import Notice
 from lastgood.storage.ledger.rounds import Round
 
 PATIENCE = 120.0  # seconds for one notice, whatever a library's own timeouts miss
@@ -27,7 +28,7 @@ def back_off(failures: int) -> timedelta:
 
 
 def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
-    """False if another process is at it."""
+    """False if another process is sending on this channel."""
     with exclusive(project.ledger, f"channel-{channel.key}") as confirm, ExitStack() as stack:
         if not confirm:
             return False
@@ -38,11 +39,15 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
         if channel.audience == "heartbeat":
             backlog.drop_stale_pings(project, channel)
         seen = notices.newest_id(project.ledger)
-        sender = cache(lambda: stack.enter_context(channels.opened(project, channel)))
+        # It is opened by the first notice, so that a failure to open it is recorded as a failure to send.
+        opened = cache(lambda: stack.enter_context(channels.opened(project, channel)))
+
+        def send(notice: Notice, parts: set[str], stuck: bool) -> None:
+            opened()(notice, parts, stuck)
 
         def attempt(item: Pending) -> Unsent | None:
             confirm()
-            return _attempt(project, channel, item, lambda *what: sender()(*what))
+            return _attempt(project, channel, item, send)
 
         fault = _in_order(backlog.lacking(project, channel), attempt)
         _conclude(project, channel, seen, fault, failures)
@@ -50,17 +55,25 @@ def deliver(project: Project, channel: Channel, eager: bool = False) -> bool:
 
 
 def _in_order(queue: Sequence[Pending], attempt: Callable[[Pending], Unsent | None]) -> Unsent | None:
-    """Stop when the channel seems dead. A notice that keeps failing may itself be the cause: try past it."""
-    rest, last, probing = deque(queue), None, False
+    """Send until the channel seems dead, and return the last fault.
+
+    A notice that keeps failing may itself be the cause, so once in a round the others are tried past it.
+    """
+    rest, last_fault, has_passed_one = deque(queue), None, False
     while rest:
-        if fault := attempt(item := rest.popleft()):
-            last = fault
-            if fault.wait is None and fault.partly:
-                continue
-            if fault.wait is not None or probing or item.tries + 1 < STUCK:
-                break
-            rest, probing = deque(sorted(rest, key=lambda other: other.tries)), True
-    return last
+        item = rest.popleft()
+        fault = attempt(item)
+        if fault is None:
+            continue
+        last_fault = fault
+        if fault.wait is not None:  # the service asks for a pause
+            break
+        if fault.partly:
+            continue
+        if has_passed_one or item.tries + 1 < STUCK:
+            break
+        rest, has_passed_one = deque(sorted(rest, key=lambda other: other.tries)), True
+    return last_fault
 
 
 def _attempt(project: Project, channel: Channel, item: Pending, send: channels.Send) -> Unsent | None:
@@ -82,7 +95,8 @@ def _attempt(project: Project, channel: Channel, item: Pending, send: channels.S
             deliveries.record_unsent(db, notice.id, channel.key, tries, parts)
         else:
             deliveries.record_sent(db, notice.id, channel.key, tries)
-        if notice.kind == "report" and item.tries < tries == STUCK:
+        has_just_stuck = tries == STUCK and item.tries < STUCK
+        if notice.kind == "report" and has_just_stuck:
             text = f"{channel.name} has not taken the output of run {notice.run}, and is tried again: {fault}"
             outbox.post(project, db, "undelivered", text, notice.job)
 

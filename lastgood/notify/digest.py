@@ -51,28 +51,35 @@ def post_if_due(project: Project) -> None:
 
 def summary(project: Project) -> str:
     found, now = health.status(project), project.now()
-    troubled = [one for one in found if one.needs_attention]
-    parts = [headline(found)]
-    for group in (troubled, [one for one in found if not one.needs_attention]):
-        more = [f"and {len(group) - LISTED:,} more"] if len(group) > LISTED else []
-        parts.append("\n".join([*(line(one, now) for one in group[:LISTED]), *more]))
+    troubled = [job for job in found if job.needs_attention]
+    fine = [job for job in found if not job.needs_attention]
+    parts = [headline(found), _listing(troubled, now), _listing(fine, now)]
     if waiting := holds.waiting(project):
         parts.append(f"Waiting for a person: {count(len(waiting), 'decision')}. See: lastgood decisions")
     return "\n\n".join(filter(None, parts))
 
 
+def _listing(jobs: list[JobStatus], now: datetime) -> str:
+    lines = [line(job, now) for job in jobs[:LISTED]]
+    if len(jobs) > LISTED:
+        lines.append(f"and {len(jobs) - LISTED:,} more")
+    return "\n".join(lines)
+
+
 def headline(found: list[JobStatus]) -> str:
-    troubled = sum(one.needs_attention for one in found)
-    verdict = f"{troubled or 'none'} {'need' if troubled > 1 else 'needs'} attention"
-    return f"{count(len(found), 'job')}; {verdict}."
+    troubled = sum(job.needs_attention for job in found)
+    verb = "need" if troubled > 1 else "needs"
+    return f"{count(len(found), 'job')}; {troubled or 'none'} {verb} attention."
 
 
-def line(one: JobStatus, now: datetime) -> str:
-    day = f" ({one.latest.date})" if one.latest else ""
-    state = one.state(now)
-    text = f"{one.job}{day}: {state}{', paused' * one.paused}"
-    if one.cause and (one.needs_attention or one.members or state in ("failed", "missed")):
-        text += f": {clip(' '.join(one.cause.split()), 200)}"
-    if gaps.unsaid(one):
-        text += f" (gaps: {gaps.dates(gaps.of(one))})"
+def line(status: JobStatus, now: datetime) -> str:
+    day = f" ({status.latest.date})" if status.latest else ""
+    state = status.state(now)
+    text = f"{status.job}{day}: {state}"
+    if status.paused:
+        text += ", paused"
+    if status.cause and (status.needs_attention or status.members or state in ("failed", "missed")):
+        text += f": {clip(' '.join(status.cause.split()), 200)}"
+    if gaps.unsaid(status):
+        text += f" (gaps: {gaps.dates(gaps.of(status))})"
     return text

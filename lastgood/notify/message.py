@@ -76,20 +76,25 @@ def compose(project: Project, notice: Notice) -> Message:
         # The notice has a text only if its recipients have had other bytes for this night.
         return replace(message, title=f"{notice.text}: {message.title}") if notice.text else message
     title, tone = _KINDS[notice.kind]
-    text = notice.text
-    if notice.kind == "held":
-        asked = decision_of(project, notice)
-        how = f"Decide: lastgood approve {notice.decision}, or lastgood reject {notice.decision}"
-        if asked and (said := changes(project, asked)):
-            text += f"\n{said}"
-        if asked and (effect := approval.of(project, asked)):
-            text += f"\n{effect.text}"
-        text += f"\n{outcome(project, asked) if asked and asked.outcome else how}"
+    text = _about_decision(project, notice) if notice.kind == "held" else notice.text
     return Message(title.format(job=notice.job or "lastgood"), text, tone)
 
 
+def _about_decision(project: Project, notice: Notice) -> str:
+    """Why it is asked, what changed and what approving would do. Or, if it has been taken, its outcome."""
+    lines, asked = [notice.text], decision_of(project, notice)
+    if asked and asked.outcome:
+        return f"{notice.text}\n{outcome(project, asked)}"
+    if asked and (said := changes(project, asked)):
+        lines.append(said)
+    if asked and (effect := approval.of(project, asked)):
+        lines.append(effect.text)
+    lines.append(f"Decide: lastgood approve {notice.decision}, or lastgood reject {notice.decision}")
+    return "\n".join(lines)
+
+
 def decision_of(project: Project, notice: Notice) -> DecisionRow | None:
-    """None also if it went with its run, by `keep_runs`."""
+    """None if the notice is about no decision, or `keep_runs` has removed it."""
     return decisions.get(project.ledger, notice.decision)
 
 
@@ -113,14 +118,14 @@ def outcome(project: Project, decision: DecisionRow) -> str:
     return f"{decision.outcome.capitalize()} by {decision.decided_by} at {at}."
 
 
-def units(text: str) -> int:
-    """Length as Telegram counts it, in UTF-16."""
+def utf16_length(text: str) -> int:
+    """The length as Telegram counts it."""
     return len(text.encode("utf-16-le")) // 2
 
 
 def clip(text: str, limit: int) -> str:
     """Cut out the middle: the start says what happened, and the end what to do."""
-    if units(text) <= limit:
+    if utf16_length(text) <= limit:
         return text
     data, tail = text.encode("utf-16-le"), (limit - 1) // 4
     start, end = data[: 2 * (limit - 1 - tail)], data[len(data) - 2 * tail :]

@@ -12,7 +12,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from lastgood.config import fields
-from lastgood.logs import printable
+from lastgood.logs import one_line, printable
 from lastgood.notify.message import Attachment, Message, clip
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.checks.tabular import Malformed, open_table
@@ -21,7 +21,7 @@ from lastgood.runner import archives
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import versions
 from lastgood.storage.ledger.notices import Notice
-from lastgood.storage.ledger.rows import VersionRow
+from lastgood.storage.ledger.rows import RunRow, VersionRow
 
 ROWS, COLUMNS, CELL = 50, 30, 120  # of each table in the body; the file has them all
 PROSE = 20_000  # characters of a text output that stand in the body
@@ -32,25 +32,31 @@ _FIELD = re.compile(r"\{\{?\s*(\w+(?: \w+)*)(?::([^{}]*))?\s*\}\}?")
 
 def report(project: Project, notice: Notice) -> Message:
     assert notice.run and notice.job, "a report is posted about a run"
-    run, deliver = project.run(notice.run), project.config.job(notice.job).deliver
+    run = project.run(notice.run)
     version = versions.get(project.ledger, run.version)
     note = project.mask.deep(_contents(project, version)) if version else {}
-    # A key may be internal, so a member is named only if each recipient gets every member's output.
-    personal = deliver is not None and any(map(fields.is_personal, deliver.recipients))
-    member = f" ({run.series.member})" if run.series.member and not personal else ""
-    title = f"{note.get('title') or run.job}{member}, {run.date}"
-    if deliver and deliver.subject:
-        title = subject(deliver.subject, run.job, run.date, run.options.params if run.series.member else {})
+    title = clip(one_line(project.mask(_title(project, run, note.get("title")))), SUBJECT)
     prose, tables = printable(note.get("summary") or ""), note.get("tables", [])
     if not prose and not tables:
         gone = " Its output is no longer in the archive." if run.version and not version else ""
         prose = f"{run.job} has succeeded for {run.date}.{gone}"
     text = "\n\n".join(filter(None, [prose, *("\n".join(_lines(table)) for table in tables)]))
-    title = clip(_line(project.mask(title)), SUBJECT)
     html = f'<p style="white-space:pre-wrap">{_html_only(prose)}</p>' + "".join(map(_html, tables))
     html += _plain_only(f"{title}\n\n{text}")
     file = Attachment.of(project, version) if version else None
     return Message(title, text, "info", html, file)
+
+
+def _title(project: Project, run: RunRow, own_title: str | None) -> str:
+    deliver, member = project.config.job(run.job).deliver, run.series.member
+    if deliver and deliver.subject:
+        return subject(deliver.subject, run.job, run.date, run.options.params if member else {})
+    name = own_title or run.job
+    # A member's key may be internal, so it is left out of mail that goes to that member's own address.
+    personal = deliver is not None and any(map(fields.is_personal, deliver.recipients))
+    if member and not personal:
+        name += f" ({member})"
+    return f"{name}, {run.date}"
 
 
 def subject(template: str, job: str, day: date, item: Mapping[str, Any]) -> str:
@@ -79,7 +85,9 @@ def _contents(project: Project, version: VersionRow) -> dict[str, Any]:
             return {"tables": _delimited(path, version.records)}
         with Source(path).text(newline=None) as file:
             start = project.mask(file.read(2 * PROSE)).strip()  # before the cut, which could halve a secret
-        return {"summary": start[:PROSE] + "…" * (len(start) > PROSE)}
+        if len(start) > PROSE:
+            start = start[:PROSE] + "…"
+        return {"summary": start}
     return {}
 
 
@@ -94,10 +102,6 @@ def _delimited(path: Path, records: int | None) -> list[Table]:
     return [{"title": "", "columns": head, "numeric": numeric, "rows": rows, "total_rows": total}]
 
 
-def _line(text: str) -> str:
-    return " ".join(printable(text).split())
-
-
 def _grid(table: Table) -> tuple[list[list[str]], list[bool]]:
     """The header and the rows, and which columns to align right. Changes get columns of their own."""
     columns, right = [], []
@@ -108,7 +112,7 @@ def _grid(table: Table) -> tuple[list[list[str]], list[bool]]:
         if any(marks):
             columns.append(["", *(mark and f"({mark})" for mark in marks)])
             right.append(False)
-    return [[clip(_line(cell), CELL) for cell in row] for row in zip(*columns, strict=True)], right
+    return [[clip(one_line(cell), CELL) for cell in row] for row in zip(*columns, strict=True)], right
 
 
 def _remarks(table: Table) -> Iterator[str]:
@@ -117,13 +121,14 @@ def _remarks(table: Table) -> Iterator[str]:
         yield f"The first {shown} of {total:,} rows."
     if not total:
         yield "No rows."
-    yield from map(_line, table.get("remarks", ()))
+    yield from map(one_line, table.get("remarks", ()))
 
 
 def _lines(table: Table) -> Iterator[str]:
     grid, rights = _grid(table)
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    yield from filter(None, [_line(table["title"])])
+    if title := one_line(table["title"]):
+        yield title
     for row in grid:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = zip(row, gaps, rights, strict=True)
@@ -143,14 +148,13 @@ def _html(table: Table) -> str:
         return f'<tr style="border-bottom:1px solid #ddd">{"".join(cells)}</tr>'
 
     lines = [line(head, "th"), *(line(row, "td") for row in rows)]
-    return (
-        (f"<h3>{_html_only(_line(table['title']))}</h3>" if table["title"] else "")
-        + f'<table cellpadding="6" style="border-collapse:collapse">{"".join(lines)}</table>'
-        + f"<p>{_html_only(' '.join(_remarks(table)))}</p>"
-    )
+    title = f"<h3>{_html_only(one_line(table['title']))}</h3>" if table["title"] else ""
+    grid = f'<table cellpadding="6" style="border-collapse:collapse">{"".join(lines)}</table>'
+    return f"{title}{grid}<p>{_html_only(' '.join(_remarks(table)))}</p>"
 
 
-# Apprise takes no plain-text part for a mail. It makes one from the HTML, with a line for each cell.
+# Apprise derives a mail's plain-text part from its HTML, with each cell of a table on a line of its own.
+# So the HTML holds the content twice: once hidden from Apprise, and once hidden from mail programs.
 
 
 def _html_only(text: str) -> str:

@@ -27,22 +27,31 @@ class Sender:
 
     def turn(self) -> bool:
         """Start the rounds that are due, and wait a moment for one to end. False if there was none."""
+        self._start_due()
+        busy = bool(self._rounds)
+        if busy:
+            self._collect_ended()
+        if self._untidy and not self._rounds:
+            self._untidy = False
+            backlog.tidy(self.project)
+        return busy
+
+    def _start_due(self) -> None:
         for channel in dict.fromkeys([*self._eager, *backlog.due(self.project)]):
             alike = sum(other.audience == channel.audience for other in self._rounds)
             if channel not in self._rounds and alike < AT_ONCE:
                 eager = channel in self._eager
                 self._rounds[channel] = in_thread(partial(deliver, self.project, channel, eager))
                 self._eager.discard(channel)
-        if busy := bool(self._rounds):
-            wait(self._rounds.values(), _LOOK, FIRST_COMPLETED)
-            ended = [self._rounds.pop(one) for one, future in list(self._rounds.items()) if future.done()]
-            if served := [future.result() for future in ended]:
-                self._untidy |= any(served)
-                time.sleep(0 if any(served) else _LOOK)  # another process has those channels
-        if self._untidy and not self._rounds:
-            self._untidy = False
-            backlog.tidy(self.project)
-        return busy
+
+    def _collect_ended(self) -> None:
+        wait(self._rounds.values(), _LOOK, FIRST_COMPLETED)
+        ended = [channel for channel, future in self._rounds.items() if future.done()]
+        served = [self._rounds.pop(channel).result() for channel in ended]
+        if any(served):
+            self._untidy = True
+        elif ended:  # another process has those channels
+            time.sleep(_LOOK)
 
     def flush(self) -> None:
         """Until nothing is due."""
@@ -62,6 +71,7 @@ class Sender:
                 time.sleep(_LOOK)
 
     def _asked_to_wait(self) -> bool:
+        """Whether a service has asked for a pause that is short enough to sit out."""
         soon = self.project.now() + _SHORT_WAIT
         for waiting in backlog.waiting(self.project):
             last = waiting.last

@@ -80,8 +80,9 @@ class Service:
     def _post_without_file(self, message: Message, parts: set[str], remark: str) -> None:
         earlier = set(parts)
         self._post(message, parts, remark)
-        # Apprise marks each recipient, and then the whole. With that one mark alone, nothing went just now:
-        # the text had gone ahead of the file, as on Discord.
+        # Some services, such as Discord, send the text ahead of the file. Then the text has gone already, the
+        # call above sent nothing, and the remark needs a message of its own. That shows in Apprise's marks:
+        # it adds one for each recipient that it writes to, and one for the whole.
         if earlier and len(parts - earlier) <= 1:
             parts &= earlier  # so that if this fails too, the next try starts from the file
             self._post(Message(message.title, remark, "warning"), set())

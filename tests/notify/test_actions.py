@@ -14,7 +14,7 @@ from lastgood.notify.telegram import actions
         (["pause", "sales", False, 2], actions.Pause(job="sales", paused=False, page=2)),
         (["ask_restore", "sales"], actions.AskRestore(job="sales")),
         (["restore", "sales", "4 then abc"], actions.Restore(job="sales", state="4 then abc")),
-        (["dismiss"], actions.Dismiss()),
+        (["dismiss"], actions.CancelRestore()),
         (["status", 0], actions.ShowStatus(page=0)),
         (["waiting"], actions.ShowWaiting()),
         (["logs", 7], actions.ShowLogs(run=7)),

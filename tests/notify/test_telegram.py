@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select, update
 
 from lastgood import operations
-from lastgood.notify.message import Unsent, clip, units
+from lastgood.notify.message import Unsent, clip, utf16_length
 from lastgood.notify.preflight import preflight, send_test
 from lastgood.notify.telegram import visitors
 from lastgood.notify.telegram.bot import Bot
@@ -363,7 +363,7 @@ def test_a_reason_too_long_for_its_card_can_be_read_whole(site, api, poll, send)
 def test_a_cut_fits_and_halves_no_character(text, limit):
     cut = clip(text, limit)
     start, _, end = cut.partition("…")
-    assert units(cut) <= limit and text.startswith(start) and text.endswith(end)
+    assert utf16_length(cut) <= limit and text.startswith(start) and text.endswith(end)
 
 
 def test_a_stated_wait_is_kept_even_for_a_new_notice(site, api, start, send):

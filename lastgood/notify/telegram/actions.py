@@ -41,7 +41,7 @@ class Restore(_Stored, frozen=True, tag="restore"):
     state: str  # a mark of the destination as it was when the question was asked
 
 
-class Dismiss(_Stored, frozen=True, tag="dismiss"):
+class CancelRestore(_Stored, frozen=True, tag="dismiss"):
     pass
 
 
@@ -88,7 +88,17 @@ class ShowWhy(_Stored, frozen=True, tag="why"):
 
 Look = ShowMembers | ShowStatus | ShowWaiting | ShowLogs | ShowLatest | ShowFile | ShowWhy  # changes nothing
 Action = (
-    Decide | Run | Rerun | Cancel | Pause | AskRestore | Restore | Dismiss | FillGaps | DismissGaps | Look
+    Decide
+    | Run
+    | Rerun
+    | Cancel
+    | Pause
+    | AskRestore
+    | Restore
+    | CancelRestore
+    | FillGaps
+    | DismissGaps
+    | Look
 )
 
 

@@ -13,6 +13,7 @@ from lastgood.notify.message import Unsent
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.memos import Memos
 
+NO_CHAT = "[telegram] has no chat_id. `lastgood telegram` finds it."
 MAX_FILE = 50_000_000  # bytes that a bot may upload
 _DEADLINE = 110.0  # seconds for a call; the library's timeouts are for each read and write
 
@@ -99,7 +100,7 @@ class Bot:
     def probe(self) -> str:
         name = self.call("get_me").username
         if self.chat is None:
-            raise UsageError("[telegram] has no chat_id. `lastgood telegram` finds it.")
+            raise UsageError(NO_CHAT)
         try:
             self.call("get_chat", chat_id=self.chat)
             hooked = self.call("get_webhook_info").url

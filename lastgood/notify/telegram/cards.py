@@ -8,9 +8,9 @@ from html import escape
 
 from lastgood.errors import UsageError
 from lastgood.logs import printable
-from lastgood.notify.message import clip, units
+from lastgood.notify.message import clip, utf16_length
 from lastgood.notify.telegram import actions
-from lastgood.notify.telegram.bot import Bot, Rejected
+from lastgood.notify.telegram.bot import NO_CHAT, Bot, Rejected
 from lastgood.storage.ledger import cards
 from lastgood.storage.ledger.cards import StoredCard
 
@@ -36,7 +36,7 @@ class Card:
 
     @property
     def cut(self) -> bool:
-        return units(printable(self.text)) > MAX_TEXT
+        return utf16_length(printable(self.text)) > MAX_TEXT
 
 
 def show(bot: Bot, card: Card, instead_of: int | None = None) -> None:
@@ -45,7 +45,7 @@ def show(bot: Bot, card: Card, instead_of: int | None = None) -> None:
 
     project, chat, token = bot.project, bot.chat, secrets.token_urlsafe(12)
     if chat is None:
-        raise UsageError("[telegram] has no chat_id. `lastgood telegram` finds it.")
+        raise UsageError(NO_CHAT)
     stored: list[list[object]] = []
     keyboard = []
     for row in filter(None, card.rows):
@@ -59,8 +59,10 @@ def show(bot: Bot, card: Card, instead_of: int | None = None) -> None:
         with project.ledger.write() as db:
             cards.drop_expired(db, project.now())
             cards.add(db, StoredCard(token, chat, instead_of, card.decision, stored, expires_at))
-    content: dict[str, object] = {"chat_id": chat, "text": _html(bot, card), "parse_mode": "HTML"}
-    content |= {
+    content: dict[str, object] = {
+        "chat_id": chat,
+        "text": _html(bot, card),
+        "parse_mode": "HTML",
         "reply_markup": InlineKeyboardMarkup(keyboard) if keyboard else None,
         "link_preview_options": LinkPreviewOptions(is_disabled=True),
     }
@@ -82,5 +84,8 @@ def _html(bot: Bot, card: Card) -> str:
         return escape(clip(bot.project.mask(printable(text)).strip(), limit), quote=False)
 
     text, footer = shown(card.text, MAX_TEXT), shown(card.footer, MAX_TITLE)
-    body = f"<pre>{text}</pre>" if card.fixed and text else text
-    return f"<b>{shown(card.title, MAX_TITLE)}</b>\n{body}" + (f"\n\n<b>{footer}</b>" if footer else "")
+    if card.fixed and text:
+        text = f"<pre>{text}</pre>"
+    if footer:
+        text += f"\n\n<b>{footer}</b>"
+    return f"<b>{shown(card.title, MAX_TITLE)}</b>\n{text}"

@@ -45,7 +45,7 @@ class Poller:
     def __init__(self, bot: Bot) -> None:
         self.bot, self.project = bot, bot.project
         self._offset: int | None = None
-        # Not a high-water mark: after an idle week, the numbers start anywhere.
+        # A list, and not just the highest id: after an idle week, Telegram starts its ids anywhere.
         self._handled = deque[str](bot.memos.get("telegram", "handled") or (), maxlen=200)
         self._last_tap: tuple[str, datetime] | None = None
 
@@ -65,7 +65,8 @@ class Poller:
                 trouble, failures = None, 0
             except Unsent as error:
                 if str(error) != trouble:
-                    self.project.log("telegram_trouble", "warning", message=(trouble := str(error)))
+                    trouble = str(error)
+                    self.project.log("telegram_trouble", "warning", message=trouble)
                 time.sleep(min(2**failures, 30) if error.wait is None else error.wait)
                 failures = min(failures + 1, 5)
 
@@ -73,22 +74,28 @@ class Poller:
         """An update is confirmed by the next poll, so one whose action was cut short comes again."""
         updates = self.bot.updates(self._offset, seconds)
         self._offset = None
-        for one in updates:
-            future = in_thread(partial(self._handle, one))
+        for update in updates:
+            future = in_thread(partial(self._handle, update))
+            # A slow action is left to end by itself, unless the ledger is what holds it up.
+            # An empty transaction waits for the ledger, or raises and so leaves the update unconfirmed.
             if not wait([future], _TURN).done:
-                self.project.ledger.transact(lambda db: None)  # if it is the ledger that is slow, wait on
+                self.project.ledger.transact(lambda db: None)
             if wait([future], 1).done:
                 future.result()
-            self._offset = one.update_id + 1
+            self._offset = update.update_id + 1
         return len(updates)
 
-    def _handle(self, one: Any) -> None:
-        query = one.callback_query
-        identity = f"tap {query.id}" if query else f"update {one.update_id}"
+    def _handle(self, update: Any) -> None:
+        query = update.callback_query
+        identity = f"tap {query.id}" if query else f"update {update.update_id}"
         if identity in self._handled:
             return
+        heeded = False  # a stranger's updates are not remembered, or they would push the others out
         try:
-            heeded = self._tap(query) if query else one.message and self._message(one.message)
+            if query:
+                heeded = self._tap(query)
+            elif update.message:
+                heeded = self._message(update.message)
         except LedgerDown:
             raise  # it is left unconfirmed
         except Exception as error:
@@ -113,7 +120,8 @@ class Poller:
         visitors.greet(self.bot, message)
         if not self._allowed(message.from_user, message):
             return False
-        word = "".join((message.text or "").lower().split()[:1]).partition("@")[0]
+        words = (message.text or "").lower().split()
+        word = words[0].partition("@")[0] if words else ""  # in a group it is /status@the_bot
         if word in ("/status", "status"):
             _patiently(lambda: show(self.bot, views.status(self.project)))
         elif word in ("/start", "/help") or (word and message.chat.type == "private"):
@@ -131,10 +139,20 @@ class Poller:
         action = card and {str(n): one for n, one in enumerate(card.actions)}.get(number)
         if not card or not action:
             self._answer(query, STALE, alert=True)
-            return True
-        if self._last_tap and self._last_tap[0] == query.data and abs(now - self._last_tap[1]) < _DOUBLE_TAP:
+        elif self._is_double_tap(query, now):
             self._answer(query, "")
-            return True
+        else:
+            self._perform(query, card, action, now)
+        return True
+
+    def _is_double_tap(self, query: Any, now: datetime) -> bool:
+        if self._last_tap is None:
+            return False
+        button, at = self._last_tap
+        return button == query.data and abs(now - at) < _DOUBLE_TAP
+
+    def _perform(self, query: Any, card: StoredCard, action: list[object], now: datetime) -> None:
+        user = query.from_user
         tap = Tap(self.bot, card, f"{visitors.name(user)} (Telegram user {user.id})")
         try:
             answer, refused = tap.perform(actions.load(action)), False
@@ -149,12 +167,12 @@ class Poller:
             for step in tap.then:
                 _patiently(step)
         except (Unsent, OSError) as error:
-            if answer:
+            if answer:  # the person has been told what happened
                 raise
             show(self.bot, Card("That could not be shown", f"{error}. Press the button again."))
-        return True
 
     def _card(self, token: str, message: Any) -> StoredCard | None:
+        """The card with this token, if it belongs to this very message and has not expired."""
         for _ in range(10):  # its sender may be about to record which message it is
             card = cards.get(self.project.ledger, token)
             if card is None or card.message:
@@ -175,6 +193,7 @@ class Poller:
 
 
 def _patiently(step: Callable[[], None]) -> None:
+    """If Telegram asks for a short pause, wait and try once more."""
     try:
         step()
     except Unsent as error:

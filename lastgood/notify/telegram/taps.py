@@ -55,8 +55,8 @@ class Tap:
                 return self.ask_restore(job)
             case actions.Restore(job, state):
                 return self.restore(job, state)
-            case actions.Dismiss():
-                return self.dismiss()
+            case actions.CancelRestore():
+                return self.cancel_restore()
             case actions.FillGaps(job, seen, page):
                 return self.fill_gaps(job, seen, page)
             case actions.DismissGaps(job, seen, page):
@@ -95,7 +95,7 @@ class Tap:
         return f"{job} is queued."
 
     def rerun(self, run: int) -> str:
-        """Repeats are folded into one card, which so stands for the latest failure of its date or file."""
+        """Repeated failures get no new card, so this reruns the latest failure of the card's date or file."""
         failed = self._project.run(run)
         latest = runs.successor(self._project.ledger, failed) or failed
         if latest.status != "failed" and not latest.awaits_data:
@@ -105,8 +105,8 @@ class Tap:
         return f"{failed.series} is queued again."
 
     def _queued(self, db: Transaction, queued: Queued) -> None:
-        """In the transaction that queues the run, so that a card queues one whatever is repeated."""
-        if not self.card.decision:  # its card stays in use until it shows the outcome
+        """Use up the card in the transaction that queues the run, so that a repeated tap queues no second."""
+        if not self.card.decision:  # a decision's card must go on working until the decision is taken
             self._use(db)
         if not queued.runs:
             raise Refused(next(iter(queued.left_out), "There is nothing to run."))
@@ -145,7 +145,10 @@ class Tap:
 
     def pause(self, job: str, paused: bool, page: int) -> str:
         self._require_unused()
-        (operations.pause if paused else operations.resume)(self._project, job)
+        if paused:
+            operations.pause(self._project, job)
+        else:
+            operations.resume(self._project, job)
         self._project.ledger.transact(self._use)
         self.status(page)
         return f"{job} is paused." if paused else f"{job} runs again from its next slot."
@@ -156,7 +159,8 @@ class Tap:
 
     def restore(self, job: str, state: str) -> str:
         self._require_unused()
-        if _restorable(self._project, job)[2] != state:
+        _, _, state_now = _restorable(self._project, job)
+        if state_now != state:
             self._replace(Card("Out of date", f"The output of {job} has changed since this was asked."))
             raise Refused(f"The output of {job} has changed since this was asked. Nothing was done.")
         done = operations.restore(self._project, job, by=self.by)
@@ -168,7 +172,7 @@ class Tap:
         self._replace(Card(f"{job} is restored", text))
         return "Restored."
 
-    def dismiss(self) -> str:
+    def cancel_restore(self) -> str:
         self._project.ledger.transact(self._use)
         self._replace(Card("Cancelled", "Nothing was restored."))
         return ""
@@ -238,6 +242,7 @@ def _restorable(project: Project, job: str) -> tuple[VersionRow, str, str]:
         raise Refused(f"{job} has no version at its destination to step back from.")
     version = archives.named(project, series, stands.version)
     found = project.destination(stands.output).sha256()
-    if found == stands.sha256 or not version.valid:  # else it was edited or removed, and that is undone
+    # If the output was edited or removed, a restore only undoes that. Otherwise it goes one version back.
+    if found == stands.sha256 or not version.valid:
         version, _ = restore.step_back(project, series, stands.output, stands)
     return version, stands.output, f"{stands.version} {stands.since} {found}"

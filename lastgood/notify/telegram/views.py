@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from lastgood.logs import readable
 from lastgood.notify import digest
-from lastgood.notify.message import Message, changes, clip, outcome, units
+from lastgood.notify.message import Message, changes, clip, outcome, utf16_length
 from lastgood.notify.telegram import actions
 from lastgood.notify.telegram.cards import MAX_TEXT, Button, Card
 from lastgood.review import approval, gaps, health, offers
@@ -39,8 +39,11 @@ def decision(project: Project, asked: DecisionRow) -> Card:
     card = Card(title, text)
     if asked.outcome:
         return replace(card, footer=outcome(project, asked))
-    looks: list[Button] = [Button("Show the file", actions.ShowFile(version.id))] if version else []
-    looks += [Button("Show the whole text", actions.ShowWhy(asked.id))] if card.cut else []
+    looks = []
+    if version:
+        looks.append(Button("Show the file", actions.ShowFile(version.id)))
+    if card.cut:
+        looks.append(Button("Show the whole text", actions.ShowWhy(asked.id)))
     approve = Button("Approve", actions.Decide(asked.id, approve=True))
     reject = Button("Reject", actions.Decide(asked.id, approve=False))
     rows = [[approve, reject], looks]
@@ -53,10 +56,10 @@ def decision(project: Project, asked: DecisionRow) -> Card:
 
 
 def failure(message: Message, run: int, repeatable: bool) -> Card:
-    row: list[Button] = [Button("Rerun", actions.Rerun(run))] if repeatable else []
-    return Card(
-        message.title, message.text, [[*row, Button("Logs", actions.ShowLogs(run))]], life=timedelta(days=30)
-    )
+    row = [Button("Logs", actions.ShowLogs(run))]
+    if repeatable:
+        row.insert(0, Button("Rerun", actions.Rerun(run)))
+    return Card(message.title, message.text, [row], life=timedelta(days=30))
 
 
 def held_members(message: Message) -> Card:
@@ -85,51 +88,60 @@ def _listing(
     last = max(0, len(found) - 1) // PAGE
     page = min(page, last)
     shown = found[page * PAGE : (page + 1) * PAGE]
-    lines = [
-        digest.line(one, now) + (f"\nnext {one.next_at:%a %d %b %H:%M}" if one.next_at and not lead else "")
-        for one in shown
-    ]
-    rows = [row for one in shown for row in (*_controls(project, one, page), _gap_offers(project, one, page))]
-    ends = [Button("Refresh", _turn(lead, page))]
+    lines, rows = [], []
+    for job in shown:
+        line = digest.line(job, now)
+        if job.next_at and not lead:
+            line += f"\nnext {job.next_at:%a %d %b %H:%M}"
+        lines.append(line)
+        rows += [*_controls(project, job, page), _gap_offers(project, job, page)]
+    ends = [Button("Refresh", _show_page(lead, page))]
     if page:
-        ends.insert(0, Button("Previous", _turn(lead, page - 1)))
+        ends.insert(0, Button("Previous", _show_page(lead, page - 1)))
     if page < last:
-        ends.append(Button("Next", _turn(lead, page + 1)))
+        ends.append(Button("Next", _show_page(lead, page + 1)))
     footer = f"Page {page + 1} of {last + 1}" if last else ""
     return Card(title, "\n\n".join(lines), [*rows, more, ends], footer)
 
 
-def _turn(lead: str, page: int) -> actions.Action:
+def _show_page(lead: str, page: int) -> actions.Action:
     return actions.ShowMembers(lead, page) if lead else actions.ShowStatus(page)
 
 
-def _controls(project: Project, one: JobStatus, page: int) -> list[list[Button]]:
-    job, series, latest = project.config.job(one.job), named(one.job), one.latest
-    first = Button(f"Run {one.job}", actions.Run(one.job, page))
+def _controls(project: Project, status: JobStatus, page: int) -> list[list[Button]]:
+    job, series, latest = project.config.job(status.job), named(status.job), status.latest
+    first = Button(f"Run {status.job}", actions.Run(status.job, page))
     row: list[Button] = []
     if latest and latest.status in MOVING:
         # In the place of "Run", so that a second tap does no harm.
-        first = Button(f"{one.job}: {latest.status}", _turn(series.job if series.member else "", page))
+        first = Button(
+            f"{status.job}: {latest.status}", _show_page(series.job if series.member else "", page)
+        )
         row.append(Button("Cancel", actions.Cancel(latest.id, page)))
-    if one.members:
-        row.append(Button("Members", actions.ShowMembers(one.job, 0)))
-    if not series.member and (job.schedule or job.after or one.paused):
-        row.append(Button("Resume" if one.paused else "Pause", actions.Pause(one.job, not one.paused, page)))
-    if one.standing:
-        row += [Button("Report", actions.ShowLatest(one.job)), Button("Restore", actions.AskRestore(one.job))]
+    if status.members:
+        row.append(Button("Members", actions.ShowMembers(status.job, 0)))
+    if not series.member and (job.schedule or job.after or status.paused):
+        row.append(
+            Button("Resume" if status.paused else "Pause", actions.Pause(status.job, not status.paused, page))
+        )
+    if status.standing:
+        row += [
+            Button("Report", actions.ShowLatest(status.job)),
+            Button("Restore", actions.AskRestore(status.job)),
+        ]
     if latest and latest.attempts:
         row.append(Button("Logs", actions.ShowLogs(latest.id)))
     return [[first], row]
 
 
-def _gap_offers(project: Project, one: JobStatus, page: int) -> list[Button]:
-    found = gaps.of(one)
+def _gap_offers(project: Project, status: JobStatus, page: int) -> list[Button]:
+    found = gaps.of(status)
     if not found:
         return []
     seen = gaps.mark(found)
-    row = [Button("Dismiss", actions.DismissGaps(one.job, seen, page))]
+    row = [Button("Dismiss", actions.DismissGaps(status.job, seen, page))]
     if any(offers.fillable(project, found)):
-        row.insert(0, Button("Fill", actions.FillGaps(one.job, seen, page)))
+        row.insert(0, Button("Fill", actions.FillGaps(status.job, seen, page)))
     return row
 
 
@@ -138,7 +150,7 @@ def logs(project: Project, run: RunRow) -> Card:
     events = deque(logged(project, run, run.attempts or None), maxlen=LOG_LINES)
     bare = ({key: event[key] for key in event if key not in ("job", "run", "attempt")} for event in events)
     lines = [clip(project.mask(readable(event, project.config.zone(run.job))), 400) for event in bare]
-    while units("\n".join(lines)) > MAX_TEXT:
+    while utf16_length("\n".join(lines)) > MAX_TEXT:
         lines.pop(0)
     text = "\n".join(lines) or "There is no log: the run never started, or is older than keep_logs."
     return Card(f"{run.series}, run {run.id}", text, footer=f"All of it: lastgood logs {run.id}", fixed=True)
@@ -153,6 +165,6 @@ def restore(project: Project, version: Version, output: str, state: str) -> Card
     )
     row = [
         Button("Yes, restore", actions.Restore(str(version.series), state)),
-        Button("Cancel", actions.Dismiss()),
+        Button("Cancel", actions.CancelRestore()),
     ]
     return Card(f"Restore {version.series}?", text, [row], life=timedelta(hours=1))

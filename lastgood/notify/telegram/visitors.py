@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from lastgood.logs import printable
+from lastgood.logs import one_line
 from lastgood.notify.message import Unsent
 from lastgood.notify.telegram.bot import Bot
 from lastgood.storage.ledger.exclusive import exclusive
@@ -20,7 +20,11 @@ def name(user: Any) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(printable(text).split())[:64]
+    return one_line(text)[:64]
+
+
+def _is_from_a_person(message: Any) -> bool:
+    return bool(message and message.from_user and not message.from_user.is_bot)
 
 
 def _visitor(message: Any) -> Visitor:
@@ -38,7 +42,7 @@ def _recent(bot: Bot) -> list[list[Any]]:
 
 def greet(bot: Bot, message: Any) -> None:
     """Note a writer. While the set-up is unfinished, answer /start with their own ids and nothing else."""
-    if not message.from_user or message.from_user.is_bot:
+    if not _is_from_a_person(message):
         return
     visitor, recent, settings = bot.project.mask.deep(_visitor(message)), _recent(bot), bot.settings
     if not any(visitor == known for _, known in recent):
@@ -54,16 +58,17 @@ def settings_for(visitor: Visitor) -> str:
 
 
 def find(bot: Bot, seconds: float) -> list[Visitor]:
-    """Those of the last day, or else the next. No update is confirmed, so a daemon loses no tap."""
+    """Who has written in the last day, waiting up to `seconds` for the first.
+
+    No update is confirmed, so a daemon loses no tap.
+    """
     deadline = time.monotonic() + seconds
     while True:
         found = [visitor for _, visitor in _recent(bot)]
         with exclusive(bot.project.ledger, LOCK) as ours:  # else a daemon polls, and notes them
             if ours:
-                messages = (one.message for one in bot.updates(None, 0))
-                found += [
-                    _visitor(one) for one in messages if one and one.from_user and not one.from_user.is_bot
-                ]
+                messages = [update.message for update in bot.updates(None, 0)]
+                found += map(_visitor, filter(_is_from_a_person, messages))
         if found or time.monotonic() >= deadline:
             return _distinct(found)
         time.sleep(1)
