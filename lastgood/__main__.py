@@ -8,7 +8,10 @@ from contextlib import suppress
 
 
 def run() -> None:
-    """Looking for garbage during the imports, and undoing them at exit, would be a third of a short run."""
+    """Start the command line, with no garbage collection during the imports and no teardown at exit.
+
+    Those two would take a third of a short run's time.
+    """
     usual, status = gc.get_threshold(), 1
 
     def collect_as_usual(*_: object) -> None:

@@ -24,6 +24,7 @@ NICKNAMES = {
 }
 _NAMES = """sunday monday tuesday tues wednesday thursday thurs friday saturday january february
 march april june july august september sept october november december""".split()  # noqa: SIM905
+_SHORT_NAMES = {name: name[:3] for name in _NAMES}  # the only form that cronsim takes
 _TICK = timedelta(microseconds=1)
 _MINUTE = timedelta(minutes=1)
 _HORIZON = timedelta(days=366 * 30)  # 29 February falls on a given weekday every 28 years
@@ -44,9 +45,9 @@ class Schedule:
     zone: ZoneInfo
 
     def _parts(self) -> tuple[list[int], str]:
-        """The seconds, and the five usual fields: given six, cronsim loses its clock-change handling."""
+        """The seconds, apart from the five usual fields: cronsim mishandles clock changes with six."""
         line = self.expression.strip().lower()
-        line = re.sub("[a-z]{4,}", lambda word: word[0][:3] if word[0] in _NAMES else word[0], line)
+        line = re.sub("[a-z]{4,}", lambda word: _SHORT_NAMES.get(word[0], word[0]), line)
         fields = re.sub(r"(?<!sun)(?<!0)-sun", "-7", NICKNAMES.get(line, line)).split()  # as in fri-sun
         if len(fields) != 6:
             return [0], " ".join(fields)
@@ -68,8 +69,10 @@ class Schedule:
         last = start = start.astimezone(UTC)
         for minute in self._minutes(minutes, start - _MINUTE):
             for second in seconds:
-                if (slot := minute + timedelta(seconds=second)) > last:
-                    yield (last := slot)
+                slot = minute + timedelta(seconds=second)
+                if slot > last:
+                    last = slot
+                    yield slot
 
     def _minutes(self, line: str, start: datetime) -> Iterator[datetime]:
         """In order, from `start` or a little before. A fixed time runs once whatever the clock does.
@@ -82,14 +85,16 @@ class Schedule:
             yield from (minute.astimezone(UTC) for minute in CronSim(line, local))
             return
         early, late = self._readings(local)
-        repeats: deque[datetime] = deque()
+        repeats: deque[datetime] = deque()  # slots in the second pass of an hour that the clock repeats
         for wall in CronSim(line, local.replace(tzinfo=None) - (late - early)):
             first, second = self._readings(wall)
-            if first <= second:  # else the clock skips this time
-                while repeats and repeats[0] < first:
-                    yield repeats.popleft()
-                yield first
-                repeats += [second] if second > first else []
+            if first > second:  # the clock skips this time
+                continue
+            while repeats and repeats[0] < first:
+                yield repeats.popleft()
+            yield first
+            if second > first:
+                repeats.append(second)
 
     def _readings(self, wall: datetime) -> list[datetime]:
         """The instant of a wall time before a clock change, and after it. Mostly they are the same."""

@@ -73,11 +73,17 @@ def of(project: Project, asked: DecisionRow) -> Effect | None:
     if does == "ask again":
         return Effect(does, run, approves=approves)
     run = structs.replace(run, published=does in ("publish", "add"))
-    others = [one for one in runs.open_of(ledger, run.series) if one.status == "held" and one.id != run.id]
-    withdraws = [
-        one.date for one in others if run.version and run.counts and replaces_output(config, run, one)
+    return Effect(does, run, _recipients(project, job, run), approves, _replaced_nights(project, run))
+
+
+def _replaced_nights(project: Project, run: RunRow) -> list[date]:
+    """The dates of other held runs whose decisions would be withdrawn."""
+    if not (run.version and run.counts):
+        return []
+    held = [other for other in runs.open_of(project.ledger, run.series) if other.status == "held"]
+    return [
+        other.date for other in held if other.id != run.id and replaces_output(project.config, run, other)
     ]
-    return Effect(does, run, _recipients(project, job, run), approves, withdraws)
 
 
 def _with_run(job: Job, run: RunRow) -> Does:

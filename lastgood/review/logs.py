@@ -42,22 +42,24 @@ class Log:
         for place, block in self.blocks(start, forwards=True):
             if place >= end:
                 break
-            lines += block.count(
-                b"\n", 0, end.offset - place.offset if place.attempt == end.attempt else None
-            )
+            within = end.offset - place.offset if place.attempt == end.attempt else len(block)
+            lines += block.count(b"\n", 0, within)
         return lines
 
     def blocks(self, origin: Place, forwards: bool) -> Iterator[tuple[Place, bytes]]:
-        """Runs of whole lines, each with where it starts, going away from `origin`."""
-        for number in sorted(self._files, reverse=not forwards):
-            if number != origin.attempt and (number > origin.attempt) != forwards:
-                continue
+        """Blocks of whole lines, each with where it starts, going away from `origin`."""
+        if forwards:
+            numbers = [number for number in sorted(self._files) if number >= origin.attempt]
+        else:
+            numbers = [number for number in sorted(self._files, reverse=True) if number <= origin.attempt]
+        for number in numbers:
             end = self._ends[number]
             start = 0 if forwards else end
             if number == origin.attempt:
                 start = min(origin.offset, end)
             with suppress(FileNotFoundError), self._files[number].open("rb") as stream:
-                for offset, block in _after(stream, start, end) if forwards else _before(stream, start):
+                found = _after(stream, start, end) if forwards else _before(stream, start)
+                for offset, block in found:
                     yield Place(number, offset), block
 
 
@@ -69,7 +71,7 @@ def files(project: Project, run: RunRow, attempt: int | None = None) -> dict[int
 
 
 def is_full(project: Project, run: RunRow) -> bool:
-    """Whether the running attempt's lines are no longer written. A tenth of max_log is kept for its last."""
+    """Whether the running attempt's log has stopped growing. A tenth of max_log is kept for its end."""
     job, paths = project.config.jobs.get(run.job), files(project, run, run.attempts)
     if run.status != "running" or job is None:
         return False

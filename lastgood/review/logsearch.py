@@ -15,6 +15,7 @@ PAGE_LINES, PAGE_BYTES = 500, 400_000
 SCAN_BYTES = 50_000_000  # what one page may read; the next page goes on from there
 _PRINTED = re.compile(rb'.{0,99}?"event": "(.*)", "stream": "std(?:out|err)", "job": .*\n')
 _FRAME = ("time", "level", "event", "stream", "job", "run", "attempt")
+Clues = list[list[bytes]]  # one of each group must be in a line, or it cannot match
 
 
 @dataclass(frozen=True)
@@ -25,24 +26,34 @@ class Filter:
 
     def sieve(self) -> Callable[[bytes], bool]:
         """A quick test of raw JSON, for one line or many. It passes all that `admits` would, and more."""
-        # Each group is a choice of clues, one of which must be there.
-        kinds = [[b'"event": "%b"' % name.encode() for name in self.names]] if self.names else []
-        if self.level not in ("debug", "info"):
-            kinds.append([b'"%b"' % one.encode() for one in {*self._levels(), self.level}])
-        # JSON escapes the other characters, and puts quotes and separators where the shown line has none.
-        words = [[word.encode()] for word in re.findall(r"[a-z0-9_.-]+", self.text.lower())]
-        for letter in sorted({one for one in self.text if not one.isascii()}):
-            forms = {letter, letter.lower(), letter.upper()}
-            words.append([json.dumps(form)[1:-1].lower().encode() for form in forms])
+        kinds, words = self._kind_clues(), self._text_clues()
 
         def passes(raw: bytes) -> bool:
             if not _has(raw, kinds):
                 return False
-            # Every printed line has a frame with "attempt", "info" and the job's name, which is not searched.
-            printed = _PRINTED.fullmatch(raw) if words else None
-            return not words or _has((printed[1] if printed else raw).lower(), words)
+            if not words:
+                return True
+            # Of a line that the job printed, only its text counts. Else "info" would match every line.
+            printed = _PRINTED.fullmatch(raw)
+            return _has((printed[1] if printed else raw).lower(), words)
 
         return passes
+
+    def _kind_clues(self) -> Clues:
+        clues = []
+        if self.names:
+            clues.append([b'"event": "%b"' % name.encode() for name in self.names])
+        if self.level not in ("debug", "info"):
+            clues.append([b'"%b"' % level.encode() for level in {*self._levels(), self.level}])
+        return clues
+
+    def _text_clues(self) -> Clues:
+        """The text's plain words, and its other letters as JSON escapes them. Punctuation is no clue."""
+        clues = [[word.encode()] for word in re.findall(r"[a-z0-9_.-]+", self.text.lower())]
+        for letter in sorted({letter for letter in self.text if not letter.isascii()}):
+            forms = {letter, letter.lower(), letter.upper()}
+            clues.append([json.dumps(form)[1:-1].lower().encode() for form in forms])
+        return clues
 
     def _levels(self) -> Sequence[str]:
         return LEVELS[LEVELS.index("warning" if self.level == "stderr" else self.level) :]
@@ -101,19 +112,20 @@ def page(logs: dict[int, Path], wanted: Filter, place: Place | None = None, forw
 def _matches(
     log: Log, wanted: Filter, origin: Place, forwards: bool
 ) -> Iterator[tuple[Place, Event | None, int]]:
-    """Each matching event, and None for each block that has been read: the place beyond it, and its size."""
+    """Each matching event, with the place beyond it and its size. Each block ends with a None likewise."""
     passes = wanted.sieve()
     for (attempt, start), block in log.blocks(origin, forwards):
         lines = block.splitlines(keepends=True) if passes(block) else []
-        near, far = (start, start + len(block)) if forwards else (start + len(block), start)
+        end = start + len(block)
+        passed = 0
         for line in lines if forwards else reversed(lines):
-            near += len(line) if forwards else -len(line)
+            passed += len(line)
             if passes(line) and (event := parse(line)) and wanted.admits(event):
-                yield Place(attempt, near), event, len(line)
-        yield Place(attempt, far), None, len(block)
+                yield Place(attempt, start + passed if forwards else end - passed), event, len(line)
+        yield Place(attempt, end if forwards else start), None, len(block)
 
 
-def _has(raw: bytes, groups: list[list[bytes]]) -> bool:
+def _has(raw: bytes, groups: Clues) -> bool:
     for group in groups:  # noqa: SIM110 (all() would double the time of a search)
         if not any(map(raw.__contains__, group)):
             return False

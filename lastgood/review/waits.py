@@ -64,15 +64,13 @@ def _for_upstreams(project: Project, run: RunRow) -> Wait | None:
 
 
 def _ahead(project: Project, run: RunRow) -> RunRow | None:
-    """The schedule, and each backfill, finishes slot by slot down the chain."""
+    """The run of an earlier slot that must end first: a job and its dependants take one slot at a time."""
     if run.trigger not in ("schedule", "backfill") or run.attempts:
         return None
     for series in (run.series, *map(Series, project.config.dependants[run.job])):
         for other in under_way(project, series):
-            same_line = other.trigger == run.trigger and (
-                run.trigger == "schedule" or other.owner == run.owner
-            )
-            if same_line and other.slot < run.slot:
+            same_asker = run.trigger == "schedule" or other.owner == run.owner
+            if other.trigger == run.trigger and same_asker and other.slot < run.slot:
                 return other
     return None
 
@@ -81,17 +79,16 @@ def under_way(project: Project, series: Series | None = None, queued: int = 5) -
     """Whatever their date: the runs that have started, and then the first few that are queued."""
     found = listings.with_status(project.ledger, "running", series)
     found += listings.with_status(project.ledger, "waiting", series, limit=50)
-    return found + (listings.with_status(project.ledger, "queued", series, queued) if queued else [])
+    if queued:
+        found += listings.with_status(project.ledger, "queued", series, queued)
+    return found
 
 
 def blocked_by(project: Project, run: RunRow) -> list[str]:
     """The dependants that lack this run's slot because it has not succeeded."""
     dependants = project.config.dependants.get(run.job)
-    if (
-        not dependants
-        or not run.stands_for_slot
-        or run.status not in ("failed", "held", "missed", "rejected")
-    ):
+    is_lacking = run.status in ("failed", "held", "missed", "rejected")
+    if not (dependants and run.stands_for_slot and is_lacking):
         return []
     chain = [run.series, *map(Series, dependants)]
     found = runs.between(project.ledger, chain, run.slot, run.slot)

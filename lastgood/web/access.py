@@ -12,7 +12,7 @@ from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
 from lastgood.web.address import LOOPBACK, Address, token
-from lastgood.web.pages import render
+from lastgood.web.pages import own_address, render
 
 _OPEN_TO_ALL = ("static", "monitoring.health")
 _HEADERS = {
@@ -99,11 +99,11 @@ def _sign_in(offered: str, wanted: str) -> ResponseReturnValue:
         return _ask_for_token(wrong=True)
     # On to the same page, with the token out of the address bar.
     rest = urlencode([pair for pair in request.args.items() if pair[0] != "token"])
-    return redirect(_here() + f"?{rest}" * bool(rest), 303)
+    return redirect(_here(rest), 303)
 
 
-def _here() -> str:
-    return quote("/" + request.path.lstrip("/\\"))  # two slashes would name another site
+def _here(query: str = "") -> str:
+    return own_address(quote(request.path), query)
 
 
 def _ask_for_token(wrong: bool = False) -> ResponseReturnValue:

@@ -72,12 +72,8 @@ def create_app(source: Source, address: Address) -> Flask:
 
 def _problem(title: str, text: str, status: int) -> ResponseReturnValue:
     # Whoever has not signed in learns nothing of the project, not even a path.
-    known = g.get("admitted") or status in (400, 403, 413)
-    text = (
-        text
-        if known
-        else "The page cannot be served. `lastgood web --link` or `lastgood check` names the cause."
-    )
+    if not g.get("admitted") and status not in (400, 403, 413):
+        text = "The page cannot be served. `lastgood web --link` or `lastgood check` names the cause."
     return render("problem.html", title=title, text=text), status
 
 

@@ -12,6 +12,7 @@ from lastgood.units import show_duration, show_size
 from lastgood.web.words import attempt_state
 
 _FEWEST = 20  # places for bars, so that a short history does not get wide ones
+_FILLED = 0.8  # the share of its place that a bar takes
 
 
 @dataclass(frozen=True)
@@ -40,28 +41,29 @@ class Stretch:
 
 def charts(found: Sequence[RunRow], measures: dict[int, Measures]) -> list[Chart]:
     """`found` is newest first. A measure that no run has gets no chart."""
-    kinds: list[tuple[str, Callable[[Measures], float | None], Callable[[float], str]]] = [
-        ("Duration", lambda one: one.seconds, show_duration),
-        ("Output size", lambda one: one.size, show_size),
-        ("Tokens", lambda one: one.tokens, "{:,}".format),
+    drawn = [
+        _chart("Duration", found, [measures[run.id].seconds for run in found], show_duration),
+        _chart("Output size", found, [measures[run.id].size for run in found], show_size),
+        _chart("Tokens", found, [measures[run.id].tokens for run in found], "{:,}".format),
     ]
-    step, made = 100 / max(len(found), _FEWEST), []
-    for title, pick, show in kinds:
-        amounts = {n: amount for n, run in enumerate(found) if (amount := pick(measures[run.id])) is not None}
-        if amounts:
-            top = max(amounts.values())
-            bars = [
-                Bar(
-                    found[n],
-                    show(amount),
-                    100 - (n + 0.8) * step,
-                    0.8 * step,
-                    max(2, 100 * amount / (top or 1)),
-                )
-                for n, amount in reversed(amounts.items())
-            ]
-            made.append(Chart(title, bars, show(top), show(median_low(amounts.values()))))
-    return made
+    return [chart for chart in drawn if chart]
+
+
+def _chart(
+    title: str, found: Sequence[RunRow], amounts: Sequence[float | None], show: Callable[[float], str]
+) -> Chart | None:
+    """The newest run stands at the right edge. One with no amount leaves its place empty."""
+    known = [amount for amount in amounts if amount is not None]
+    if not known:
+        return None
+    top, step = max(known), 100 / max(len(found), _FEWEST)
+    bars = []
+    for age, (run, amount) in enumerate(zip(found, amounts, strict=True)):
+        if amount is not None:
+            left = 100 - (age + _FILLED) * step
+            height = max(2, 100 * amount / (top or 1))
+            bars.append(Bar(run, show(amount), left, _FILLED * step, height))
+    return Chart(title, bars[::-1], show(top), show(median_low(known)))
 
 
 def timeline(attempts: Sequence[AttemptRow], now: datetime) -> list[Stretch]:
@@ -75,8 +77,10 @@ def timeline(attempts: Sequence[AttemptRow], now: datetime) -> list[Stretch]:
         elif attempt.wait:
             parts.append(("wait", attempt.wait))
     least = sum(seconds for _, seconds in parts) / 80 or 1
-    total, left, made = sum(max(seconds, least) for _, seconds in parts), 0.0, []
+    total = sum(max(seconds, least) for _, seconds in parts)
+    stretches, left = [], 0.0
     for kind, seconds in parts:
-        made.append(Stretch(kind, left, width := 100 * max(seconds, least) / total))
+        width = 100 * max(seconds, least) / total
+        stretches.append(Stretch(kind, left, width))
         left += width
-    return made
+    return stretches

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice, takewhile
-from operator import eq
+from itertools import groupby, islice
 
+from lastgood.logs import common_start
 from lastgood.review.diff import compare as comparing
 from lastgood.review.diff import wording
 from lastgood.review.diff.parts import Budget, Kind, Line, Part, TooLong
@@ -42,7 +42,8 @@ def compare(old: Version, new: Version, limit: int, seconds: float) -> Diff:
         for part in comparing.compare(project(), old, new, Budget(seconds)):
             if len(sections) == _PARTS:
                 return Diff(old, new, sections, cut=True)
-            sections.append(section := _section(part, max(limit, _LEAST)))
+            section = _section(part, max(limit, _LEAST))
+            sections.append(section)
             limit -= len(section.rows) + len(section.lines)
     except TooLong:
         return Diff(old, new, sections, cut=True)
@@ -76,18 +77,30 @@ def _clipped(cell: Cell) -> Cell:
 
 
 def _lines(lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
-    runs = [(kind, [shown(line.text) for line in run]) for kind, run in groupby(lines, lambda one: one.kind)]
-    for at, (kind, texts) in enumerate(runs):
-        # A removed line's counterpart is in the run after it, and an added line's in the run before.
-        facing = {"removed": runs[at + 1 : at + 2], "added": runs[max(0, at - 1) : at]}.get(kind, [])
-        others = (text for _, run in facing for text in run)
+    """Each with its kind. A long line is cut round where it differs from its counterpart."""
+    kinds, blocks = [], []
+    for kind, block in groupby(lines, lambda line: line.kind):
+        kinds.append(kind)
+        blocks.append([shown(line.text) for line in block])
+    for at, (kind, texts) in enumerate(zip(kinds, blocks, strict=True)):
+        counterparts: Iterator[str] = iter(())
+        if kind == "removed" and at + 1 < len(blocks):
+            counterparts = iter(blocks[at + 1])
+        elif kind == "added" and at > 0:
+            counterparts = iter(blocks[at - 1])
         for text in texts:
-            yield kind, text[:1] + _excerpt(text[1:], next(others, "")[1:], _LINE)
+            sign, other = text[:1], next(counterparts, "")
+            yield kind, sign + _excerpt(text[1:], other[1:], _LINE)
 
 
 def _excerpt(text: str, other: str, width: int) -> str:
     """A long text is cut round the place where it first differs from the other."""
     if len(text) <= width:
         return text
-    start = max(0, sum(takewhile(bool, map(eq, text, other))) - 40)
-    return "…" * bool(start) + text[start : start + width] + "…" * (start + width < len(text))
+    start = max(0, common_start(text, other) - 40)
+    excerpt = text[start : start + width]
+    if start > 0:
+        excerpt = "…" + excerpt
+    if start + width < len(text):
+        excerpt += "…"
+    return excerpt

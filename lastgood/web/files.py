@@ -9,7 +9,7 @@ from flask import Response, abort, send_file
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from lastgood.logs import printable
+from lastgood.logs import one_line
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.suffixes import Format, meaning
 from lastgood.storage import content
@@ -54,7 +54,7 @@ def sandboxed(path: Path) -> Response:
 
 def download(path: Path, name: str) -> Response:
     """The exact bytes. A folder comes as a tar file."""
-    name = " ".join(printable(name).split())
+    name = one_line(name)
     if not path.is_dir():
         return _confined(send_file(path, "application/octet-stream", as_attachment=True, download_name=name))
     response = Response(_tar(path, name), mimetype="application/x-tar")

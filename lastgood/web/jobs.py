@@ -18,7 +18,7 @@ from lastgood.storage.ledger import listings, versions
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.units import count
 from lastgood.web import charts, overview, plots, reviews
-from lastgood.web.pages import done, project, render, require_runner
+from lastgood.web.pages import asked_start, done, project, render, require_runner
 from lastgood.web.runs import started
 
 views = Blueprint("jobs", __name__, url_prefix="/jobs/<series:job>")
@@ -33,10 +33,8 @@ def page(job: str) -> bytes:
     figures = trends.figures(project(), series, held)
     found = listings.by_slot(project().ledger, series, CHARTED)
     listed = listings.by_slot(project().ledger, series, LISTED + 1, restores=True)
-    measures, kept = (
-        trends.measures(project(), found + listed),
-        versions.listing(project().ledger, series),
-    )
+    measures = trends.measures(project(), found + listed)
+    kept = versions.listing(project().ledger, series)
     return render(
         "job.html",
         job=job,
@@ -106,7 +104,7 @@ def night(job: str, night: str) -> ResponseReturnValue:
 @views.get("/versions")
 def all_versions(job: str) -> bytes:
     series = _series(job)
-    start = max(0, request.args.get("start", 0, type=int))
+    start = asked_start()
     kept = versions.listing(project().ledger, series)
     more = start + PAGE if len(kept) > start + PAGE else None
     return render("versions.html", job=job, versions=kept[start : start + PAGE], more=more)
@@ -115,7 +113,7 @@ def all_versions(job: str) -> bytes:
 @views.get("/members")
 def members(job: str) -> bytes:
     status = health.status(project(), [job])[0]
-    sought, start = request.args.get("q", "").strip(), max(0, request.args.get("start", 0, type=int))
+    sought, start = request.args.get("q", "").strip(), asked_start()
     found = overview.rows_of(one for one in status.members if sought.lower() in named(one.job).member.lower())
     more = start + PAGE if len(found) > start + PAGE else None
     listed = found[start : start + PAGE]
@@ -180,7 +178,9 @@ def resume(job: str) -> ResponseReturnValue:
 
 def _day(text: str) -> date:
     day = parse_day(text, g.grid.nights()[-1])
-    return day if request.method == "POST" or 1900 <= day.year <= 9000 else abort(404)
+    if request.method != "POST" and not 1900 <= day.year <= 9000:  # an action refuses it with the reason
+        abort(404)
+    return day
 
 
 def _series(job: str) -> Series:

@@ -94,9 +94,10 @@ def restore_to(version: Version) -> str | None:
 
 
 def _version(version: int) -> Version:
-    return versions.get(project().ledger, version) or abort(
-        404, f"There is no version {version}; it may be pruned."
-    )
+    found = versions.get(project().ledger, version)
+    if found is None:
+        abort(404, f"There is no version {version}; it may be pruned.")
+    return found
 
 
 def _serve(output: Path, name: str, how: str, **facts: Any) -> ResponseReturnValue:

@@ -31,8 +31,18 @@ def done(message: str, to: str | None = None, kind: str = "ok") -> Response:
     """End an action: say what happened, on the page that it came from or on another."""
     flash(shown(message)[:600], kind)  # it travels in the cookie
     came = urlsplit(request.referrer or "")
-    back = "/" + came.path.lstrip("/\\") + f"?{came.query}" * bool(came.query)
-    return redirect(to or back, 303)
+    return redirect(to or own_address(came.path, came.query), 303)
+
+
+def own_address(path: str, query: str = "") -> str:
+    """An address on this site. One that began with two slashes would name another."""
+    path = "/" + path.lstrip("/\\")
+    return f"{path}?{query}" if query else path
+
+
+def asked_start() -> int:
+    """How many entries of a long list the request wants skipped."""
+    return max(0, request.args.get("start", 0, type=int))
 
 
 def can_start() -> bool:

@@ -95,7 +95,8 @@ def _plot(
     ]
     band = None
     if low or high is not None:
-        top, bottom = y(max(high, least)) if high is not None else 0, y(low) if low else 100
+        top = 0 if high is None else y(max(high, least))
+        bottom = y(low) if low else 100
         band = Band(top, round(max(bottom - top, 2), 2), _passing(low, high, show))
     return Plot(title, dots, show(most), show(least), logarithmic, odd, band)
 

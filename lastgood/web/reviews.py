@@ -8,7 +8,7 @@ from lastgood.errors import UsageError
 from lastgood.jobs.judge import reviews
 from lastgood.runner import holds
 from lastgood.storage.ledger.memos import Memos
-from lastgood.web.pages import WHO, done, project, render
+from lastgood.web.pages import WHO, asked_start, done, project, render
 
 views = Blueprint("reviews", __name__, url_prefix="/jobs/<job>/review")
 _AT_ONCE = 20
@@ -43,7 +43,7 @@ def page(job: str) -> bytes:
 
 @views.get("/given")
 def given(job: str) -> bytes:
-    start = max(0, request.args.get("start", 0, type=int))
+    start = asked_start()
     entries = reviews.given(_memos(job), start + _AT_ONCE + 1)[start:]
     return _list(job, entries, url_for(".given", job=job, start=start + _AT_ONCE), judged=True)
 

@@ -1,6 +1,7 @@
 """A run: its attempts and waits, its SQL and its log; cancel and rerun."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from flask import Blueprint, redirect, request, url_for
@@ -10,7 +11,7 @@ from lastgood import operations
 from lastgood.logs import Event
 from lastgood.review import logsearch, waits
 from lastgood.review.logs import Log, Place, files, is_full
-from lastgood.review.logsearch import Filter, Page
+from lastgood.review.logsearch import Filter
 from lastgood.review.runs import shown_status, usage
 from lastgood.runner import lead
 from lastgood.runner.queue.enqueue import Queued
@@ -27,6 +28,22 @@ _STEPS = Filter(names=("sql_attempt", "request_retry"))
 _MEMBERS = 40
 
 
+@dataclass(frozen=True)
+class _LogRequest:
+    """Which lines of a run's log are asked for. With no place, the last ones."""
+
+    filter: Filter
+    attempt: int | None
+    place: Place | None = None
+    forwards: bool = False
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The arguments that a link needs to keep this choice."""
+        level = None if self.filter.level == "debug" else self.filter.level
+        return {"q": self.filter.text or None, "level": level, "attempt": self.attempt}
+
+
 @views.get("")
 def page(run: int) -> ResponseReturnValue:
     stalled, found = recover(project()), project().run(run)
@@ -37,6 +54,7 @@ def page(run: int) -> ResponseReturnValue:
     logs = files(project(), found)
     steps = logsearch.page(logs, _STEPS).events
     decision = next((one for one in decisions.waiting() if one.run == run), None)
+    asked = _log_request()
     return render(
         "run.html",
         run=found,
@@ -59,7 +77,9 @@ def page(run: int) -> ResponseReturnValue:
         case=decision and decisions.case(decision),
         has_log=bool(logs),
         full=is_full(project(), found),
-        **_log(found),
+        log=logsearch.page(files(project(), found, asked.attempt), asked.filter, asked.place, asked.forwards),
+        chosen=asked.chosen,
+        forwards=asked.forwards,
     )
 
 
@@ -67,20 +87,21 @@ def page(run: int) -> ResponseReturnValue:
 def tail(run: int) -> ResponseReturnValue:
     """What has been logged after a place. The page polls this, so that no thread is tied up by a viewer."""
     recover(project())
-    found = project().run(run)
-    log = _log(found)
-    html = render("lines.html", **log).decode()
+    found, asked = project().run(run), _log_request()
+    logs = files(project(), found, asked.attempt)
+    shown = logsearch.page(logs, asked.filter, asked.place, asked.forwards)
+    html = render("lines.html", log=shown, chosen=asked.chosen)
     # Far behind, it jumps to the end and says so: nobody can read as fast as that job prints.
-    if log["log"].later and (last := _log(found, from_end=True))["log"].start > log["log"].end:
-        gap = Log(files(project(), found, log["chosen"]["attempt"])).count(log["log"].end, last["log"].start)
-        link = url_for(".page", run=run, after=str(log["log"].end), _anchor="log", **log["chosen"])
-        html += render("lines.html", **last, gap=gap, link=link).decode()
-        log = last
+    if shown.later and (last := logsearch.page(logs, asked.filter)).start > shown.end:
+        gap = Log(logs).count(shown.end, last.start)
+        link = url_for(".page", run=run, after=str(shown.end), _anchor="log", **asked.chosen)
+        html += render("lines.html", log=last, chosen=asked.chosen, gap=gap, link=link)
+        shown = last
     return {
         "phase": _phase(found),
-        "after": str(log["log"].end),
+        "after": str(shown.end),
         "full": is_full(project(), found),
-        "html": html,
+        "html": html.decode(),
     }
 
 
@@ -103,9 +124,8 @@ def started(queued: Queued) -> ResponseReturnValue:
     first, *rest = queued.runs
     more = f", and {len(rest):,} more behind it" if rest else ""
     said = " ".join([f"Run {first} was queued{more}.", *queued.left_out])
-    return done(
-        said, url_for("runs.page", run=first, follow=1 if project().run(first).options.only else None)
-    )
+    follow = 1 if project().run(first).options.only else None  # on to the member's run, once there is one
+    return done(said, url_for("runs.page", run=first, follow=follow))
 
 
 def _members(run: RunRow) -> list[RunRow]:
@@ -135,13 +155,14 @@ def _by_attempt(events: list[Event], name: str) -> dict[int, list[Event]]:
     return found
 
 
-def _log(run: RunRow, from_end: bool = False) -> dict[str, Any]:
-    asked = request.args
-    level = asked.get("level", "") if asked.get("level") in (*logsearch.LEVELS, "stderr") else "debug"
-    wanted, attempt = Filter(asked.get("q", "").strip()[:200], level), asked.get("attempt", type=int)
-    given = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,15})", asked.get("after") or asked.get("before") or "")
-    given = None if from_end else given
-    place, forwards = given and Place(*map(int, given.groups())), bool(given and asked.get("after"))
-    log: Page = logsearch.page(files(project(), run, attempt), wanted, place, forwards)
-    chosen = {"q": wanted.text or None, "level": None if level == "debug" else level, "attempt": attempt}
-    return {"log": log, "chosen": chosen, "forwards": forwards}
+def _log_request() -> _LogRequest:
+    """What cannot be read in the address counts as not given."""
+    given = request.args
+    level = given.get("level", "")
+    if level not in (*logsearch.LEVELS, "stderr"):
+        level = "debug"
+    wanted, attempt = Filter(given.get("q", "").strip()[:200], level), given.get("attempt", type=int)
+    place = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,15})", given.get("after") or given.get("before") or "")
+    if place is None:
+        return _LogRequest(wanted, attempt)
+    return _LogRequest(wanted, attempt, Place(int(place[1]), int(place[2])), bool(given.get("after")))

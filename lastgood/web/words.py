@@ -31,7 +31,9 @@ def moment(at: datetime | None) -> str:
 
 def day(of: date) -> str:
     today = project().now().astimezone(project().config.zone()).date()
-    return f"{of.day} {of:%b}" + f" {of.year}" * (abs((of - today).days) > 180)
+    if abs((of - today).days) > 180:
+        return f"{of.day} {of:%b} {of.year}"
+    return f"{of.day} {of:%b}"
 
 
 def night(run: RunRow) -> str:
@@ -95,15 +97,18 @@ def what_stands(failed: RunRow, stands: StandingRow | None) -> str:
 
 def line(event: Event, sought: str = "") -> tuple[Markup, Markup]:
     """An event's text and its fields, with what was searched for marked."""
-
-    def marked(text: str) -> Markup:
-        pieces = re.split(f"({re.escape(sought)})", text, flags=re.IGNORECASE) if sought else [text]
-        return Markup().join(
-            Markup("<mark>%s</mark>") % x if n % 2 else escape(x) for n, x in enumerate(pieces)
-        )
-
     text, fields = logsearch.parts(event)
-    return marked(shown(text)), marked(shown(fields)) if fields else Markup()
+    return _marked(text, sought), _marked(fields, sought)
+
+
+def _marked(text: str, sought: str) -> Markup:
+    if not text:
+        return Markup()
+    if not sought:
+        return escape(shown(text))
+    pieces = re.split(f"({re.escape(sought)})", shown(text), flags=re.IGNORECASE)
+    pieces[1::2] = [Markup("<mark>%s</mark>") % match for match in pieces[1::2]]
+    return Markup().join(pieces)  # which escapes the others
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -44,7 +44,7 @@ def _file(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[
 
 
 def _data(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[Part]:
-    """Nothing if the two are neither tables nor JSON."""
+    """Compare them as tables or as JSON. Yields nothing if they are to be compared as text."""
     formats = {meaning(old).format, meaning(new).format}
     before, after = list(tables_in(old)), list(tables_in(new))
     budget.check()
@@ -56,7 +56,8 @@ def _data(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[
         if all(format.separator for format in formats):
             parts = chain(parts, _above_header(old, new, budget))
         if by_line and not any(format.separator for format in formats):
-            yield from parts  # if there are none, the lines show what a table hides, such as a rare member
+            # The table of JSON Lines may lack a rare member. If it shows no change, the text is compared.
+            yield from parts
         else:
             yield from or_same(parts, "the same rows, saved differently")
 

@@ -15,8 +15,11 @@ _NAMED_AS_KEY = re.compile(r"(?i:(^|[^a-z])(id|key|uuid|sku))$|[a-z]I[dD]$")
 
 
 def find(columns: Sequence[str], samples: Sequence[list[Cells]], odd: Sequence[list[Cells]]) -> Key:
-    """Each is the old side and the new: a sample of all rows, and some rows that the other side lacks."""
-    # The old side is judged if it can be, since repeated keys may be just what is wrong with the new.
+    """The best key, or () if there is none.
+
+    `samples` has rows from all over each table, and `odd` some that the other lacks. The old table is first.
+    """
+    # Uniqueness is judged on the old table unless it is too short: repeated keys may be the new one's fault.
     side = 0 if len(samples[0]) >= min(len(samples[1]) / 4, _ENOUGH) else 1
     rows = list({*samples[side], *odd[side]})
     unique: list[Key] = []

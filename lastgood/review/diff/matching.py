@@ -22,18 +22,22 @@ _GROUP = 1_000  # rows with one key that are paired at a time
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number", order="deterministic").encode
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
-# `shared` is the cells of the columns that both sides have. `was` or `now` is the whole row, if that is more.
+# `seen` has the rows that are not the same at the same position. `side` is OLD or NEW, so that a sum cancels
+# rows that only moved. `shared` is the cells of the columns that both sides have. `was` (for an old row) or
+# `now` is the whole row if it has further columns or another order, and otherwise 0.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE seen (side, position, shared, was, now);
 CREATE TABLE changes (position, was, now);
 """
+# The rows of which one side has more copies than the other.
 _ODD = """
 CREATE TABLE odd AS
 SELECT shared, sum(side) AS surplus, max(position) AS position, max(was) AS was, max(now) AS now
 FROM seen GROUP BY shared HAVING surplus != 0
 """
 _BY_KEY = "SELECT key_of(shared) AS key, surplus, position, shared, was, now FROM odd ORDER BY key, position"
+_KEY, _SURPLUS = 0, 1  # places in a row of _BY_KEY
 
 
 class Matcher:
@@ -76,7 +80,10 @@ class Matcher:
         return _encode([row[at] for at in places] if places else row)
 
     def _sample(self, lot: float, rate: float, was: Row | None, now: Row | None) -> float:
-        """From all over the file: a column may be unique in the first day's rows only."""
+        """Keep a pair of rows, and return the share to keep from now on. It halves when the sample is full.
+
+        So the sample is from all over the file: a column may be unique in the first day's rows only.
+        """
         self._sampled.append((lot, was, now))
         if len(self._sampled) < 2 * _SAMPLE:
             return rate
@@ -104,11 +111,11 @@ class Matcher:
         self._db.executemany("INSERT INTO changes VALUES (?, ?, ?)", self._paired())
 
     def _paired(self) -> Iterator[tuple[int, bytes | None, bytes | None]]:
-        for _, group in groupby(self._db.execute(_BY_KEY), itemgetter(0)):
-            copies = chain.from_iterable(repeat(row, abs(row[1])) for row in group)
+        for _, group in groupby(self._db.execute(_BY_KEY), itemgetter(_KEY)):
+            copies = chain.from_iterable(repeat(row, abs(row[_SURPLUS])) for row in group)
             while rows := list(islice(copies, _GROUP)):
-                removed = [row for row in rows if row[1] < 0]
-                added = [row for row in rows if row[1] > 0]
+                removed = [row for row in rows if row[_SURPLUS] < 0]
+                added = [row for row in rows if row[_SURPLUS] > 0]
                 for old, new in zip_longest(removed, added):
                     yield self._change(old, new)
 

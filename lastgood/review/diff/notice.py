@@ -37,7 +37,7 @@ def _summaries(parts: Iterator[Part]) -> Iterator[str]:
         if number == _PARTS:
             yield "and more"
             return
-        yield f"{part.title}: {part.summary}" if part.title else part.summary
+        yield part.headline
         if part.kind == "files":
             return
 

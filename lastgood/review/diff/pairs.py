@@ -40,19 +40,20 @@ def _latest(project: Project, series: Series, day: date | None) -> Version | Non
 
 
 def previous(project: Project, version: Version) -> Version | None:
-    """The good version of the slot before. A rerun meets its own slot only if there is no earlier one."""
-    listed = versions.listing(project.ledger, version.series)
-    good = [one for one in listed if one.accepted and one.id != version.id and one.slot <= version.slot]
-    accepted = any(one.accepted for one in listed if one.id == version.id)
-    if not accepted and (replaced := _replaced(good, version)):
+    """The good version to compare this one with: as a rule, that of the slot before."""
+    accepted = [one for one in versions.listing(project.ledger, version.series) if one.accepted]
+    good = [one for one in accepted if one.id != version.id and one.slot <= version.slot]
+    is_accepted = any(one.id == version.id for one in accepted)
+    if not is_accepted and (replaced := _would_replace(version, good)):
         return replaced
     earlier = [one for one in good if one.slot < version.slot]
-    made = [one for one in earlier if one.origin != "found"]
-    return _newest(made or earlier or [one for one in good if one.name < version.name])
+    made_earlier = [one for one in earlier if one.origin != "found"]
+    archived_before = [one for one in good if one.name < version.name]  # for a rerun of the very first slot
+    return _newest(made_earlier or earlier or archived_before)
 
 
-def _replaced(good: Sequence[ListedVersion], held: Version) -> Version | None:
-    """An edit may be why it is held; and after a restore, the night before is not what readers have."""
+def _would_replace(held: Version, good: Sequence[ListedVersion]) -> Version | None:
+    """What is at a held version's destination now. After an edit or a restore, that is not the last night."""
     for one in good:
         stands = one.published and one.output == held.output
         if stands and (one.origin == "found" or one.slot < held.slot):

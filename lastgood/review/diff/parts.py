@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from lastgood.errors import Refused
+from lastgood.units import count
 
 Kind = Literal["changed", "added", "removed"]
 KINDS: tuple[Kind, ...] = ("changed", "added", "removed")
@@ -50,6 +51,10 @@ class Part:
     def title(self) -> str:
         return ", ".join(filter(None, [self.file, self.table]))
 
+    @property
+    def headline(self) -> str:
+        return f"{self.title}: {self.summary}" if self.title else self.summary
+
 
 class TooLong(Refused):
     """The comparison has used up its time."""
@@ -78,7 +83,7 @@ def tally(counts: Mapping[Kind, int], noun: str = "") -> str:
     for kind in KINDS:
         number = counts.get(kind, 0)
         if number and noun and not said:
-            said.append(f"{number:,} {noun}{'' if number == 1 else 's'} {kind}")
+            said.append(f"{count(number, noun)} {kind}")
         elif number:
             said.append(f"{number:,} {kind}")
     return ", ".join(said)

@@ -50,7 +50,8 @@ def compare(
         rows.pair(key)
         if rows.in_step and before == after:
             return
-        counts = tally(rows.counts, noun) or "the same rows" + ("" if rows.in_step else " in another order")
+        same = "the same rows" if rows.in_step else "the same rows in another order"
+        counts = tally(rows.counts, noun) or same
         yield Part(
             "rows" if rows.counts or set(before) != set(after) else "same",
             "; ".join([counts, *_column_changes(before, after)]),
