@@ -53,19 +53,19 @@ command = '''awk -v run=$LASTGOOD_RUN_ID 'BEGIN {{
   print "id,shop,day,items,amount"
   for (id = run; id < run + {rows}; id++)
     print id ",shop " id % 40 ",2027-03-01," id % 7 "," (id % 100 ? id % 500 : run) ".50"
-}}' > $LASTGOOD_OUTPUT'''
+}}' > "$LASTGOOD_OUTPUT"'''
 output = "orders.csv"
 approval = "publish"
 
 [jobs.nightly]
 schedule = "0 0 * * *"
-command = '(echo id,amount; seq -f "%g,5" 200) > $LASTGOOD_OUTPUT'
+command = '(echo id,amount; seq -f "%g,5" 200) > "$LASTGOOD_OUTPUT"'
 output = "nightly/{{date}}.csv"
 validate.unusual = "allow"
 
 [jobs.customers]
 for_each = {members}
-command = 'date > $LASTGOOD_OUTPUT'
+command = 'date > "$LASTGOOD_OUTPUT"'
 output = "customers/{{item}}.txt"
 """
 
