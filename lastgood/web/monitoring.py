@@ -1,6 +1,6 @@
 """/healthz and /metrics. Each figure is read from the ledger when it is asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from flask import Blueprint, Response
@@ -11,9 +11,10 @@ from prometheus_client.registry import Collector
 
 from lastgood.errors import Refused
 from lastgood.review import gaps, trends
-from lastgood.review.health import status
+from lastgood.review.health import JobStatus, status
 from lastgood.series import Series
 from lastgood.storage.ledger import attempts, latest, runs
+from lastgood.storage.ledger.rows import RunRow
 from lastgood.web import decisions
 from lastgood.web.pages import project
 
@@ -46,13 +47,20 @@ def _gauge(name: str, meaning: str, by_job: dict[str, float | None]) -> GaugeMet
     return family
 
 
+def _last_ended(found: Sequence[JobStatus], good: dict[Series, RunRow]) -> dict[str, RunRow]:
+    """Each job's newest run that succeeded or failed. `good` has the newest that succeeded."""
+    good_ids = {run.id for run in good.values()}
+    # Most jobs' latest run is that success, and the search for a rare failure is the slowest query here.
+    others = [Series(one.job) for one in found if not one.latest or one.latest.id not in good_ids]
+    ended = [*good.values(), *latest.with_status(project().ledger, others, "failed").values()]
+    return {run.job: run for run in sorted(ended, key=lambda run: (run.slot, run.id))}
+
+
 class _Figures(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         found, ledger = status(project()), project().ledger
-        among = [Series(one.job) for one in found]
-        good = latest.with_status(ledger, among, "succeeded")
-        ended = [*good.values(), *latest.with_status(ledger, among, "failed").values()]
-        last = {run.job: run for run in sorted(ended, key=lambda run: (run.slot, run.id))}
+        good = latest.with_status(ledger, [Series(one.job) for one in found], "succeeded")
+        last = _last_ended(found, good)
         succeeded_at = {run.job: run.finished_at.timestamp() for run in good.values() if run.finished_at}
         measures = trends.measures(project(), list(last.values()))
         yield GaugeMetricFamily("lastgood_daemon_up", "1 if a daemon is running.", bool(project().daemons()))
