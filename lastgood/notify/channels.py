@@ -126,8 +126,8 @@ def url_of(config: Config, channel: Channel) -> str:
             ', a mail address, or "telegram"' if channel.job else ", such as mailtos://... or ntfys://..."
         )
         raise UsageError(f"expected an Apprise URL{others}")
-    for url in config.notify.urls:
-        if server := re.fullmatch(r"(?i)(mailtos?://[^/?]*)[^?]*\??(.*)", url.strip()):
+    for _, url in _listed(config.notify.urls):
+        if server := re.fullmatch(r"(?i)(mailtos?://[^/?]*)[^?]*\??(.*)", url):
             kept = [pair for pair in server[2].split("&") if not re.match(r"(?i)(to|cc|bcc)=|$", pair)]
             return f"{server[1]}?{'&'.join([*kept, 'to=' + quote(channel.address, safe='')])}"
     raise UsageError(

@@ -112,5 +112,6 @@ def _conclude(project: Project, channel: Channel, seen: int, fault: Unsent | Non
         stated = fault.wait is not None
         wait = back_off(failures + 1) if fault.wait is None else timedelta(seconds=min(fault.wait, 86400))
         ended = Round(channel.key, seen, failures + 1, project.now() + wait, stated, str(fault))
-        project.log("notice_delayed", "warning", channel=channel.name, message=str(fault), wait=wait.seconds)
+        seconds = int(wait.total_seconds())
+        project.log("notice_delayed", "warning", channel=channel.name, message=str(fault), wait=seconds)
     project.ledger.transact(lambda db: rounds.record(db, ended))

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lastgood import operations
-from lastgood.notify import backlog, digest
+from lastgood.notify import backlog, channels, digest
 from lastgood.notify.preflight import preflight
 from lastgood.runner import outbox
 from lastgood.storage.ledger import schema
@@ -126,6 +126,14 @@ def test_an_outage_delays_notices_in_order_and_the_other_channel_has_each_once(s
     send()
     assert web.texts() == ["one", "two"] * 2 and len(web.titles("/up")) == 2
     assert kept(site) == []
+
+
+@pytest.mark.parametrize("entry", ["{mail}, {hook}", "{hook} {mail}"])
+def test_a_plain_address_finds_its_mail_server_among_several_urls(site, entry):
+    urls = entry.format(mail="mailto://127.0.0.1:1?from=me@example.org", hook="json://127.0.0.1:1/s3cret")
+    config = site.configure(f'[notify]\nurls = "{urls}"').project.config
+    [channel] = channels.of(config, "recipients", "a", "ann@example.org")
+    assert channels.url_of(config, channel) == "mailto://127.0.0.1:1?from=me@example.org&to=ann%40example.org"
 
 
 def test_one_entry_may_list_several_urls(site, web, send):

@@ -375,6 +375,13 @@ def test_a_stated_wait_is_kept_even_for_a_new_notice(site, api, start, send):
     assert api.calls.count("sendMessage") == 4
 
 
+def test_a_wait_of_a_whole_day_is_logged_as_such(site, api, start, send):
+    api.faults["sendMessage"] = [Refusal(429, "Too Many Requests: retry after 86400", retry_after=86400)]
+    operations.propose(site.project, "wipe", "why", {}, "me")
+    send()
+    assert [event["wait"] for event in site.events if event["event"] == "notice_delayed"] == [86400]
+
+
 def test_a_group_that_became_a_supergroup_is_followed(site, api, poll, send):
     api.moved[CHAT] = -100123456789012
     operations.propose(site.project, "wipe", "why", {}, "me")
