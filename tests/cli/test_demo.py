@@ -28,6 +28,15 @@ def test_a_folder_that_is_not_the_demos_is_left_alone(site):
     assert [file.name for file in (site / "demo").iterdir()] == ["jobs.py"]
 
 
+def test_a_step_that_is_killed_fails_the_demo(site):
+    site.write("demo/.lastgood-demo", "")
+    site.write(
+        "die/sitecustomize.py", 'import os, sys\nif "--from" in sys.orig_argv: os.kill(os.getpid(), 9)'
+    )
+    site.env["PYTHONPATH"] = str(site / "die")
+    assert "That step of the demo failed" in site.cli("demo", status=1).stderr
+
+
 @pytest.mark.slow
 def test_a_second_demo_keeps_edits_and_can_add_a_model(site):
     site.env.pop("OPENAI_MODEL", None)
