@@ -50,7 +50,14 @@ def diff(app: App, job: str, old: int | None, new: int | None, day: str | None) 
 
 
 def _table(app: App, part: "Part") -> Iterator[str]:
+    from rich.cells import cell_len
+
     from lastgood.review.diff import wording
+
+    def padded(text: str, width: int) -> str:
+        if text.isascii():
+            return text.ljust(width)
+        return text + " " * (width - cell_len(text))  # a Chinese character takes two places, an accent none
 
     def rows() -> Iterator[list[str]]:
         for change in part.changes if part.columns else ():
@@ -62,9 +69,9 @@ def _table(app: App, part: "Part") -> Iterator[str]:
     if not (first := list(islice(rest, _BATCH))):
         return
     first.insert(0, [" ", *part.columns])
-    widths = [min(_WIDEST, max(map(len, column))) for column in zip(*first, strict=True)]
+    widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(*first, strict=True)]
     for row in chain(first, rest):
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        yield "  ".join(map(padded, row, widths)).rstrip()
 
 
 def _emit(app: App, part: "Part") -> None:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from lastgood.errors import Refused
-from lastgood.resilience.checks import tabular
 from lastgood.resilience.checks.source import Source
 from lastgood.resilience.checks.tables import Table, tables_in
 from lastgood.resilience.suffixes import Format, meaning
-from lastgood.review.diff import folders, lines, paths, rows
+from lastgood.review.diff import delimited, folders, lines, paths, rows
 from lastgood.review.diff.parts import Budget, Change, Part
 from lastgood.units import show_size
 
@@ -46,7 +45,7 @@ def _file(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[
 def _data(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[Part]:
     """Compare them as tables or as JSON. Yields nothing if they are to be compared as text."""
     formats = {meaning(old).format, meaning(new).format}
-    before, after = list(tables_in(old)), list(tables_in(new))
+    before, after = _tables(old, budget), _tables(new, budget)
     budget.check()
     by_line = any(table.parse for table in before + after)  # JSON Lines may be named .json
     if formats == {Format.JSON} and not by_line:
@@ -54,12 +53,18 @@ def _data(old: Path, new: Path, key: Sequence[str], budget: Budget) -> Iterator[
     elif before and after:
         parts = rows.compare_all(before, after, key, budget)
         if all(format.separator for format in formats):
-            parts = chain(parts, _above_header(old, new, budget))
+            parts = chain(parts, delimited.above_header(old, new, budget))
         if by_line and not any(format.separator for format in formats):
             # The table of JSON Lines may lack a rare member. If it shows no change, the text is compared.
             yield from parts
         else:
             yield from or_same(parts, "the same rows, saved differently")
+
+
+def _tables(path: Path, budget: Budget) -> list[Table]:
+    if meaning(path).format.separator:
+        return [delimited.with_unnamed_columns(path, table, budget) for table in tables_in(path)]
+    return list(tables_in(path))
 
 
 def _json(
@@ -81,22 +86,6 @@ def _json(
 def _is_list(path: Path, tables: list[Table]) -> bool:
     """Whether the whole document is a list of records, be it an empty one."""
     return any(not table.name for table in tables) or "".join(Source(path).opening.split()) == "[]"
-
-
-def _above_header(old: Path, new: Path, budget: Budget) -> Iterator[Part]:
-    """A title, or a warning that the job printed into its file."""
-    before, after = _preamble(old), _preamble(new)
-    if before != after:
-        for part in lines.compare(before, after, budget):
-            yield replace(part, table="above the header")
-
-
-def _preamble(path: Path) -> list[str]:
-    source = Source(path).detected()
-    with source.text(None) as text:
-        skip = tabular.Table(text, source.meaning.format.separator).layout.skip
-    with source.text(None) as text:
-        return [line for line in islice(text, skip) if line.strip()]
 
 
 def _text(old: Path, new: Path, budget: Budget) -> Iterator[Part]:

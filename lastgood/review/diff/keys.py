@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from operator import eq, itemgetter
 
-Cells = tuple[bytes, ...]  # each as JSON
+Cells = tuple[bytes, ...]  # each as loose() gives it
 Key = tuple[int, ...]  # positions of columns
 
 _SINGLE, _PAIRED, _LEADING = 30, 6, 6  # how many columns are tried alone, in pairs, and all together
 _ENOUGH = 50  # rows; in fewer, a column may be unique by chance
-_FRACTION = re.compile(rb'"?[-+]?\d*[.,]\d+(e[-+]?\d+)?%?"?')
+_FRACTION = re.compile(rb"[-+]?\d*[.,]\d+(e[-+]?\d+)?%?")
 _NAMED_AS_KEY = re.compile(r"(?i:(^|[^a-z])(id|key|uuid|sku))$|[a-z]I[dD]$")
+
+
+def loose(cell: bytes) -> bytes:
+    """A cell's JSON, such that 7, 7.0, "7" and " 7" are one key. Their rows are then shown as changed."""
+    return cell.strip(b'" ').removesuffix(b".0")
 
 
 def find(columns: Sequence[str], samples: Sequence[list[Cells]], odd: Sequence[list[Cells]]) -> Key:

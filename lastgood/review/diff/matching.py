@@ -12,12 +12,14 @@ from typing import Any
 import msgspec
 
 from lastgood.errors import Refused
-from lastgood.review.diff.keys import Cells, Key
+from lastgood.review.diff.keys import Cells, Key, loose
 from lastgood.review.diff.parts import Budget, Kind
 
 Row = Sequence[Any]
+_Seen = tuple[int, int, bytes, bytes | int, bytes | int]  # a row of `seen`
 OLD, NEW = -1, 1
 _SAMPLE = 2_000  # rows of each side from which a key is found
+_NEARBY = 10_000  # rows that wait in memory for their twins
 _GROUP = 1_000  # rows with one key that are paired at a time
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number", order="deterministic").encode
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -54,10 +56,11 @@ class Matcher:
     def load(self, old: Iterable[Row], new: Iterable[Row], shared: dict[int, Sequence[int] | None]) -> None:
         """`shared` has, for each side, where the common columns are; None if they are all, and in order."""
         self._shared = shared
-        self._db.executemany("INSERT INTO seen VALUES (?, ?, ?, ?, ?)", self._out_of_step(old, new))
+        moved = _without_nearby_twins(self._out_of_step(old, new))
+        self._db.executemany("INSERT INTO seen VALUES (?, ?, ?, ?, ?)", moved)
         self._db.execute(_ODD)
 
-    def _out_of_step(self, old: Iterable[Row], new: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
+    def _out_of_step(self, old: Iterable[Row], new: Iterable[Row]) -> Iterator[_Seen]:
         draw, rate = random.Random(0).random, 1.0
         for position, (was, now) in enumerate(zip_longest(old, new)):
             if not position % 1000:
@@ -104,8 +107,10 @@ class Matcher:
         """With no key, a row is only ever added or removed."""
 
         def key_of(shared: bytes) -> bytes:
+            if not key:
+                return shared
             cells = _split(shared)
-            return _encode([cells[at] for at in key]) if key else shared
+            return b"\0".join([loose(bytes(cells[at])) for at in key])  # JSON holds no NUL
 
         self._db.create_function("key_of", 1, key_of, deterministic=True)
         self._db.executemany("INSERT INTO changes VALUES (?, ?, ?)", self._paired())
@@ -156,5 +161,22 @@ def matcher(budget: Budget) -> Iterator[Matcher]:
             raise Refused(f"The rows cannot be sorted in the temporary folder (TMPDIR): {error}.") from None
 
 
+def _without_nearby_twins(rows: Iterable[_Seen]) -> Iterator[_Seen]:
+    """One added row puts all after it out of step. Dropping those here is much quicker than sorting them."""
+    waiting: dict[bytes, _Seen] = {}
+    for row in rows:
+        side, shared = row[0], row[2]
+        twin = waiting.pop(shared, None)
+        if twin and twin[0] != side:
+            continue
+        if twin:  # a second copy on the same side
+            yield twin
+        waiting[shared] = row
+        if len(waiting) >= _NEARBY:
+            yield from waiting.values()
+            waiting.clear()
+    yield from waiting.values()
+
+
 def _cells(row: bytes) -> Cells:
-    return tuple(map(bytes, _split(row)))
+    return tuple(map(loose, map(bytes, _split(row))))

@@ -1,6 +1,8 @@
 """A part's changes as text, for the command and the page alike."""
 
+import json
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
@@ -46,6 +48,8 @@ def _changed(old: Any, new: Any, mask: Masker) -> Cell:
     was, now = _text(old, mask), _text(new, mask)
     if was == now:  # such as "1" and 1
         return Cell(_json(new, mask), _json(old, mask))
+    if normalize("NFC", was) == normalize("NFC", now):  # such as é, and e with a combining accent
+        return Cell(json.dumps(now), json.dumps(was))
     return Cell(now or '""', was or '""')
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lastgood.review.diff import files, lines
+from lastgood.logs import Masker
+from lastgood.review.diff import files, lines, wording
 from lastgood.review.diff.parts import Budget, TooLong
 
 ORDERS = [(number, f"customer {number % 7}", f"{number * 3}.50") for number in range(1, 101)]
@@ -111,6 +112,12 @@ def test_a_column_that_is_unique_only_in_the_first_rows_is_no_key(compare):
     assert (part.key, part.summary) == (("day", "customer"), "5,000 added, 5,000 removed")
 
 
+def test_rows_that_moved_far_are_no_change_either(compare):
+    old = [(number, "name", 1) for number in range(12_000)]
+    new = [*old[:0:-1], (0, "name", 2), old[5]]
+    assert summaries(compare(csv(old), csv(new))) == ["1 changed, 1 added"]
+
+
 def test_a_declared_key_is_used_in_any_letter_case(compare):
     [(part, [change])] = compare("id,mail\n1,a@x\n", "id,mail\n2,a@x\n", key=["MAIL"])
     assert (part.key, change.cells) == (("mail",), ("id",))
@@ -155,6 +162,35 @@ def test_what_the_preview_reads_is_compared(compare, how):
 def test_a_warning_above_the_header_is_a_change(compare):
     [(part, found)] = compare(csv(ORDERS), "WARNING: the replica is stale\n" + csv(ORDERS))
     assert part.table == "above the header" and found[-1].text == "+WARNING: the replica is stale"
+
+
+def test_a_line_that_names_the_separator_is_no_change(compare):
+    assert summaries(compare(csv(ORDERS), "sep=,\n" + csv(ORDERS))) == ["the same rows, saved differently"]
+
+
+@pytest.mark.parametrize("header", ["id,name,", "0,Al,"])
+def test_a_last_column_with_no_name_is_compared(compare, header):
+    [(_, [change])] = compare(f"{header}\n1,Ann,\n2,Bob,paid\n", f"{header}\n1,Ann,\n2,Bob,late\n")
+    assert change.cells == ("column 3",) and change.new["column 3"] == "late"
+
+
+def test_a_separator_at_the_end_of_each_line_makes_no_column(compare):
+    found = compare(csv(ORDERS), csv(ORDERS).replace("\n", ",\n"))
+    assert summaries(found) == ["the same rows, saved differently"]
+
+
+@pytest.mark.parametrize("declared", [(), ("id",)])
+@pytest.mark.parametrize("spell", [str, float, " {} ".format])
+def test_a_key_that_is_spelt_in_another_way_still_pairs_its_rows(compare, spell, declared):
+    old, new = ([{"id": form(n), "name": name} for n, name, _ in ORDERS] for form in (int, spell))
+    for sides in ((old, new), (new, old)):
+        [(part, _)] = compare(*map(json.dumps, sides), ".json", key=declared)
+        assert (part.summary, part.key, part.touched) == ("100 changed", ("id",), {"id": 100})
+
+
+def test_accents_that_only_look_alike_are_shown_as_escapes(compare):
+    [(part, [change])] = compare("id,city\n1,Krak\u00f3w\n", "id,city\n1,Krako\u0301w\n")
+    assert wording.cells(part, change, Masker(()))[1] == (r'"Krako\u0301w"', r'"Krak\u00f3w"')
 
 
 def test_parquet_and_each_sheet_of_a_workbook(tmp_path):

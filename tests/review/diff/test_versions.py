@@ -96,6 +96,13 @@ def test_the_command_prints_a_table_or_a_line_a_row(site):
     ]
 
 
+def test_columns_line_up_below_wide_characters(site):
+    site.configure(JOB)
+    night(site, 19, "id,name,n\n1,ann,5\n")
+    night(site, 20, "id,name,n\n1,ann,5\n2,東京都,6\n")
+    assert site.cli("diff", "a").stdout.splitlines()[-2:] == ["   id  name    n", "+  2   東京都  6"]
+
+
 def test_json_names_the_file_of_each_change_in_a_folder(site):
     site.configure('[jobs.a]\ncommand = "cp a.json b.txt $LASTGOOD_OUTPUT"\noutput = "out/"')
     for word in ("old", "new"):
