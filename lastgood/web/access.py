@@ -103,7 +103,8 @@ def _sign_in(offered: str, wanted: str) -> ResponseReturnValue:
 
 
 def _here(query: str = "") -> str:
-    return own_address(quote(request.path), query)
+    path = quote(own_address(request.path))
+    return own_address(path, query)
 
 
 def _ask_for_token(wrong: bool = False) -> ResponseReturnValue:
