@@ -18,15 +18,16 @@ _HEADING = re.compile(r"(?m)^#{1,6} ")
 _ASSENT = r"(?:sure|certainly|of course|absolutely|okay|ok)\b"
 _CHAT = re.compile(rf"(?i){_ASSENT}|(?:here|below)(?: is| are|['\u2019]s)\b")
 _CHAT_ABOVE_TITLE = re.compile(rf"(?i)\s*{_ASSENT}[!,.][^\n]{{0,300}}\n\s*(?:---\s+)?(?=#{{1,6}} )")
+_OPENING, _CLOSING = re.compile(rf"\s*<({_THINKING})>"), re.compile(rf"</({_THINKING})>")
 _LONGEST_CHAT = 400  # characters, on either side of a fence
 
 
 def without_thinking(text: str) -> str:
     """What follows a reasoning model's thoughts. It is empty if they never end."""
-    if opening := re.match(rf"\s*<({_THINKING})>", text):
+    if opening := _OPENING.match(text):
         return text.partition(f"</{opening[1]}>")[2].lstrip()
     # Where the chat template holds the opening tag, the reply has only the closing one.
-    for closing in re.finditer(rf"</({_THINKING})>", text):
+    for closing in _CLOSING.finditer(text):
         before, after = text[: closing.start()], text[closing.end() :]
         if f"<{closing[1]}>" in before or re.match(r'\s*(\[\s*)?\{\s*"', before):
             break  # a pair further down, or a string in JSON, is part of the answer

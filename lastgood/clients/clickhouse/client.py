@@ -41,7 +41,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ZONES = "SELECT serverTimezone(), timezone(), currentDatabase()"
 _SCHEMA = """
 SELECT c.table, t.comment, c.name, c.type, c.comment
 FROM system.columns AS c JOIN system.tables AS t ON t.database = c.database AND t.name = c.table
@@ -96,6 +95,7 @@ class ClickHouse:
         self._config, self._retrier, self._timeout = config, retrier, timeout
         self.zone = zone
         self._engine: Engine | None = None
+        self._zones: Zones | None = None  # of a server
         self._scratch = scratch  # for tidied copies of CSV files
         self._clients: dict[int, Client] = {}  # by their readonly setting
         self._statements: dict[str, str] = {}  # what check_syntax has given
@@ -219,15 +219,11 @@ class ClickHouse:
             return values.printed(cell(at), kind, self.zone.key), values.parsed
         return cell(at), partial(values.tidy, kind=get_from_name(kind), zone=self.zone)
 
-    @cached_property
-    def _zones(self) -> Zones:
-        stored, session, database = self._rows(_ZONES)[0]
-        return Zones(self.zone.key, stored, session, database, self._rows)
-
     def _in_job_zone(self, sql: str, parameters: Parameters) -> str:
         """The query as it must be sent, for a server in another zone to count days in the job's."""
         if self.settings.url is None:
             return sql
+        assert self._zones  # `sql` is from check_syntax(), which has connected
         key = (sql, repr(bind(sql, parameters)))
         if key not in self._zoned:
             self._zoned[key] = self._zones.in_job_zone(sql, parameters or {})
@@ -287,7 +283,8 @@ class ClickHouse:
             else:
                 client = server.connect(self._config, self.settings, self._timeout)
             if readonly and not self._engine:
-                suit_server(client, self.zone.key, self._timeout)
+                stored, session, database = suit_server(client, self.zone.key, self._timeout)
+                self._zones = Zones(self.zone.key, stored, session, database, self._rows)
             if readonly:
                 restrict(client, readonly)
             self._clients[readonly] = client

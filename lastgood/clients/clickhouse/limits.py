@@ -1,9 +1,11 @@
 """Making a connection read-only, with limits that raise, as far as its account allows."""
 
 import math
+from collections.abc import Sequence
 
 from clickhouse_connect.driver import Client
 
+from lastgood.clients.clickhouse.server import ServerError
 from lastgood.resilience.errors.verdict import Fatal
 
 # In any mode but "throw", reaching one of its limits gives part of the result and no error.
@@ -20,7 +22,10 @@ _MODES = {
     "join_overflow_mode": ("max_rows_in_join", "max_bytes_in_join"),
     "transfer_overflow_mode": ("max_rows_to_transfer", "max_bytes_to_transfer"),
 }
-_TIME_BOUNDS = "SELECT min, max FROM system.settings WHERE name = 'max_execution_time'"
+_TIME = "max_execution_time"
+_TIME_BOUNDS = f"SELECT min, max FROM system.settings WHERE name = '{_TIME}'"
+_CONSTRAINT_VIOLATION = 452
+_SESSION = "SELECT serverTimezone(), timezone(), currentDatabase()"
 # How an account may have the engine write values otherwise than it does by default.
 _WRITING = {
     "format_csv_delimiter": ",",
@@ -40,24 +45,39 @@ def setting(client: Client, name: str, default: str = "0") -> str:
 
 def prefer(client: Client, name: str, value: object) -> bool:
     """Change a setting if the account may. Returns whether it may."""
-    known = client.server_settings
-    if allowed := name in known and not known[name].readonly:
+    if allowed := _may_set(client, name):
         client.set_client_setting(name, value)
     return allowed
 
 
-def suit_server(client: Client, zone: str, timeout: float) -> None:
-    """Have a server behave as the embedded engine does, and end a query whose attempt has been stopped."""
+def _may_set(client: Client, name: str) -> bool:
+    known = client.server_settings
+    return name in known and not known[name].readonly
+
+
+def suit_server(client: Client, zone: str, timeout: float) -> Sequence[str]:
+    """Have a server behave as the embedded engine does, and end a query whose attempt has been stopped.
+
+    Returns the server's zone, the session's zone and the current database.
+    """
     prefer(client, "session_timezone", zone)
     for name, usual in _WRITING.items():
         if setting(client, name, usual) != usual:
             prefer(client, name, usual)
-    if math.isfinite(timeout) and setting(client, "max_execution_time") == "0":
+    if not math.isfinite(timeout) or setting(client, _TIME) != "0" or not _may_set(client, _TIME):
+        return client.query(_SESSION).result_rows[0]
+    seconds: float = math.ceil(timeout) + 1
+    try:
+        session = client.query(_SESSION, settings={_TIME: seconds}).result_rows[0]
+    except ServerError as error:
+        if error.code != _CONSTRAINT_VIOLATION:
+            raise
+        # Reading the account's bounds costs the server more than a small report does, so it comes second.
         least, most = client.query(_TIME_BOUNDS).result_rows[0]
-        seconds = max(math.ceil(timeout) + 1, float(least or 0))
-        if longest := float(most or 0):
-            seconds = min(seconds, longest)
-        prefer(client, "max_execution_time", f"{seconds:.10g}")
+        seconds = min(max(seconds, float(least or 0)), float(most or 0) or math.inf)
+        session = client.query(_SESSION).result_rows[0]
+    prefer(client, _TIME, f"{seconds:.10g}")
+    return session
 
 
 def restrict(client: Client, readonly: int) -> None:

@@ -58,7 +58,7 @@ def produce(claim: Claim, run: Run) -> Notes:
     elif job.call and job.venv:
         ended = attempt.guest(job.call)
     else:
-        preloading.preload(claim)
+        preloading.for_attempt(claim)
         ended = attempt.python(kinds.of(job).produce)
     if ended.notes.doubts and not job.output:
         text = f"run.hold({ended.notes.doubts[0]!r}) has no output to hold. For an action, use run.propose"

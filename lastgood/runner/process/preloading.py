@@ -8,10 +8,11 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from typing import NamedTuple
 
+from lastgood.config.config import Config
 from lastgood.config.settings import Job
 from lastgood.jobs import kinds
 from lastgood.runner.claim import Claim
@@ -33,11 +34,25 @@ def outfit(job: Job) -> Outfit | None:
     return Outfit(job.kind, job.env, job.cwd, job.venv)
 
 
-def preload(claim: Claim) -> None:
-    job, config = claim.job, claim.project.config
+def for_attempt(claim: Claim) -> None:
+    if claim.lifeline is not None:  # only a worker is kept for one outfit
+        _preload(claim.project.config, claim.job)
+
+
+def for_command(config: Config, jobs: Collection[str]) -> None:
+    """If all that a command can come to run has one outfit, load that once, ahead of its workers."""
+    reached, new = set[str](), set(jobs)
+    while new:
+        reached |= new
+        new = {other for job in new for other in (*config.dependants[job], *config.waiters[job])} - reached
+    settings = [config.jobs[job] for job in sorted(reached)]
+    if settings and all(outfit(job) == outfit(settings[0]) for job in settings):
+        _preload(config, settings[0])
+
+
+def _preload(config: Config, job: Job) -> None:
     load = kinds.of(job).preload
-    in_worker = claim.lifeline is not None
-    if not (load and in_worker and outfit(job) and processes.can_fork()):
+    if not (load and outfit(job) and processes.can_fork()):
         return
     known = len(sys.modules)
     gc.disable()  # it would search the new modules again and again, and find nothing

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from lastgood.errors import Refused
+from lastgood.runner.process import preloading
 from lastgood.runner.process.signals import Signals
 from lastgood.runner.project import Project
 from lastgood.runner.queue.cancel import cancel
@@ -39,6 +40,8 @@ def drive(project: Project, owner: str, progress: Progress = lambda plan: None) 
     dispatcher = Dispatcher(project, owner)
     with Signals() as signals, project.ledger.riding_out(lambda: bool(signals.received)):
         try:
+            jobs = {run.job for run in runs.reserved(project.ledger, owner)}
+            preloading.for_command(project.config, jobs & project.config.jobs.keys())
             _turn_until_done(project, dispatcher, signals, progress)
             if signal.SIGINT in signals.received:
                 cancel(project, reserved(project, owner))
