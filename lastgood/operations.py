@@ -26,7 +26,7 @@ from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
 
 if TYPE_CHECKING:
-    from lastgood.review.integrity import Finding
+    from lastgood.review.integrity import Condition
     from lastgood.runner.restore import Restored
 
 _FIRST_TO_CANCEL: tuple[Status, ...] = ("running", "waiting", "held", "queued")
@@ -101,8 +101,8 @@ def dismiss(project: Project, job: str, day: date | None = None) -> int:
     """Accept a job's gaps, or those of one date, and that its output was taken away. Returns how many."""
     project.config.job(job)
     series, config = named(job), project.config
-    renames.inherit(project)
     stock.take(project, [series.job])
+    renames.inherit(project)
     among = _with_members(project, series)
     with project.ledger.write() as db:
         dated = [gap for gap in gaps.everywhere(db) if day in (None, gap.date)]
@@ -228,7 +228,7 @@ def restore(
     return restore(project, named(job), version, by, patience, owner)
 
 
-def verify(project: Project, job: str) -> Iterator["Finding"]:
+def verify(project: Project, job: str) -> Iterator["Condition"]:
     from lastgood.review import integrity
 
     project.config.job(job)

@@ -22,6 +22,7 @@ from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.resilience.retry import Policy, Retrier
 from lastgood.runner import outbox, preflight
+from lastgood.runner.preflight import CheckLine
 from lastgood.runner.process import checks
 from lastgood.runner.project import Project
 from lastgood.runner.roll import Member
@@ -30,12 +31,11 @@ from lastgood.storage import addresses
 from lastgood.storage.ledger import standing, versions
 from lastgood.units import count, show_duration, show_size
 
-Finding = tuple[str, str, str]  # ok, warning or fault; what was checked; a message
 _ROOM = 20_000_000  # bytes that must be free at the least
 _FAULTS = (Failure, UsageError, Refused, OSError, subprocess.TimeoutExpired)
 
 
-def check(project: Project) -> Iterator[Finding]:
+def check(project: Project) -> Iterator[CheckLine]:
     config = project.config
     yield "ok", "configuration", f"{config.file}: {count(len(config.jobs), 'job')}"
     yield from (
@@ -76,7 +76,7 @@ def check(project: Project) -> Iterator[Finding]:
         yield from hosts(project)
 
 
-def daemons(project: Project) -> Iterator[Finding]:
+def daemons(project: Project) -> Iterator[CheckLine]:
     """Whether the running daemon has this version and this configuration."""
     running = project.daemons()
     for daemon in running:
@@ -108,7 +108,7 @@ def check_and_tell(project: Project) -> None:
         project.ledger.transact(lambda db: outbox.post(project, db, "passed", "The preflight passes again."))
 
 
-def _tried(subject: str, probe: Callable[[], str]) -> Finding:
+def _tried(subject: str, probe: Callable[[], str]) -> CheckLine:
     try:
         return "ok", subject, probe()
     except _FAULTS as error:
@@ -146,7 +146,7 @@ def _uses_database(job: Job) -> bool:
     return kinds.of(job).uses_database or isinstance(job.wait_for, Probe) or isinstance(job.for_each, Probe)
 
 
-def _job(project: Project, name: str) -> list[Finding]:
+def _job(project: Project, name: str) -> list[CheckLine]:
     config, subject = project.config, f"jobs.{name}"
     if problem := config.unusable.get(subject):
         return [("fault", subject, problem)]
@@ -161,7 +161,7 @@ def _job(project: Project, name: str) -> list[Finding]:
     return faults or [("ok", subject, "; ".join(message for _, _, message in found if message) or "ready")]
 
 
-def _roll(project: Project, name: str) -> tuple[Member | None, list[Finding]]:
+def _roll(project: Project, name: str) -> tuple[Member | None, list[CheckLine]]:
     """The first member that can run, which stands for them all, and how the list of `for_each` fares."""
     config, subject = project.config, f"jobs.{name}"
     if not config.jobs[name].for_each:
@@ -178,7 +178,7 @@ def _roll(project: Project, name: str) -> tuple[Member | None, list[Finding]]:
     return next((member for member in members if not member.fault), None), found
 
 
-def _early(project: Project, name: str) -> Iterator[Finding]:
+def _early(project: Project, name: str) -> Iterator[CheckLine]:
     """A report on the month ahead may be meant, so this is no fault."""
     job, schedule = project.config.jobs[name], project.config.schedule(name)
     if job.period not in ("week", "month") or job.date_offset or not schedule:
@@ -212,7 +212,7 @@ def _destination(project: Project, name: str, member: Member | None) -> str:
     return f"{output} is writable"
 
 
-def _object(project: Project, name: str) -> list[Finding]:
+def _object(project: Project, name: str) -> list[CheckLine]:
     """An output on S3 is tried in the part of its address that has no date or field."""
     subject, fixed = f"jobs.{name}", (project.config.jobs[name].output or "").partition("{")[0]
     if not addresses.is_s3(fixed) or fixed.count("/") < 3:

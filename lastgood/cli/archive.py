@@ -8,7 +8,7 @@ from lastgood.cli.base import App, command, job_names, who
 from lastgood.errors import UsageError
 
 if TYPE_CHECKING:
-    from lastgood.review.integrity import Finding
+    from lastgood.review.integrity import Condition
     from lastgood.runner.restore import Restored
     from lastgood.storage.ledger.rows import ListedVersion
 
@@ -175,7 +175,7 @@ def verify(app: App, jobs: tuple[str, ...]) -> int:
     return int(bool(faults.total()))
 
 
-def _worded(finding: "Finding") -> str:
+def _worded(finding: "Condition") -> str:
     from lastgood.cli import show
 
     path = show.near(finding.path)

@@ -50,7 +50,7 @@ class App:
 
     def mask(self, text: str) -> str:
         """It never loads the configuration, since the text may be the reason why that does not load."""
-        from lastgood.logs import Masker
+        from lastgood.masking import Masker
 
         is_loaded = "config" in vars(self)
         return Masker(self.config.secrets if is_loaded else ())(text)

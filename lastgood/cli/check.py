@@ -32,7 +32,7 @@ def _check_offline(app: App) -> int:
     from datetime import UTC, datetime
 
     from lastgood.config.load import examine
-    from lastgood.logs import Masker
+    from lastgood.masking import Masker
     from lastgood.runner import offline
 
     reading = examine(app.file, offline=True)

@@ -8,14 +8,13 @@ from lastgood import __version__
 from lastgood.cluster import members, probe
 from lastgood.config.config import Config
 from lastgood.daemon.loop import TICK
+from lastgood.runner.preflight import CheckLine
 from lastgood.runner.project import Project
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.members import Member
 
-Finding = tuple[str, str, str]  # "ok", "warning" or "fault"; the subject; the message
 
-
-def preflight(project: Project) -> list[Finding]:
+def preflight(project: Project) -> list[CheckLine]:
     if project.config.cluster is None:
         return []
     found = _settled(project)
@@ -65,7 +64,7 @@ def summary(project: Project) -> Iterator[str]:
     yield from _unserved(_queues(project.config), found)
 
 
-def _sharing(project: Project, found: Sequence[Member]) -> list[Finding]:
+def _sharing(project: Project, found: Sequence[Member]) -> list[CheckLine]:
     keys, faults = [member.key for member in found], []
     try:
         answers = probe.ask(project, _folders(project.config), keys, min(10, members.dead_after(project)))
@@ -93,7 +92,7 @@ def _folders(config: Config) -> list[str]:
     return sorted(found)
 
 
-def _agreement(config: Config, found: Sequence[Member]) -> list[Finding]:
+def _agreement(config: Config, found: Sequence[Member]) -> list[CheckLine]:
     faults = []
     for member in found:
         who, version = members.describe(member.facts), member.facts.version

@@ -95,7 +95,7 @@ class _Reader:
 
     def placed(self, mistake: Mistake, config: Config) -> Mistake:
         """A mistake with its file, and with any secret that it quotes masked."""
-        from lastgood.logs import Masker
+        from lastgood.masking import Masker
 
         file = mistake.file or self.origins.get(mistake.job or "", self.file)
         return replace(mistake, file=file, text=Masker(config.secrets)(mistake.text))

@@ -11,7 +11,8 @@ from urllib.parse import quote, unquote
 from lastgood.config.config import Config
 from lastgood.config.fields import is_personal
 from lastgood.errors import UsageError
-from lastgood.logs import MASK, one_line
+from lastgood.logs import one_line
+from lastgood.masking import MASK
 from lastgood.notify.message import compose
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.notices import Audience, Notice, Selection

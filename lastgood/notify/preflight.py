@@ -9,14 +9,14 @@ from lastgood.notify import backlog, channels, heartbeat
 from lastgood.notify.channels import TELEGRAM, Channel
 from lastgood.notify.message import Message
 from lastgood.notify.services import Service
+from lastgood.runner.preflight import CheckLine
 from lastgood.runner.project import Project
 from lastgood.units import count
 
-Finding = tuple[str, str, str]  # ok, warning or fault; what was checked; a message
 _SILENT = "no channel is set, so failures would be silent. Add [telegram], or [notify] with urls"
 
 
-def preflight(project: Project) -> list[Finding]:
+def preflight(project: Project) -> list[CheckLine]:
     """Sends nothing."""
     config = project.config
     found = [("fault", key, config.unusable[key]) for key in ("telegram", "notify") if key in config.unusable]
@@ -38,7 +38,7 @@ def preflight(project: Project) -> list[Finding]:
     return found
 
 
-def _fileless(project: Project) -> Iterator[Finding]:
+def _fileless(project: Project) -> Iterator[CheckLine]:
     for job in project.config.jobs:
         for channel in channels.of(project.config, "recipients", job):
             if "://" not in channel.address:
@@ -54,18 +54,20 @@ def _fileless(project: Project) -> Iterator[Finding]:
                 yield "warning", channel.name, f"{service.name} takes no files but pictures"
 
 
-def send_test(project: Project) -> list[Finding]:
+def send_test(project: Project) -> list[CheckLine]:
     """To the channels that notices go to: not to a job's recipients, nor to its monitor."""
     people = channels.of(project.config, "people")
     return _each(project, people, _test) or [("fault", "notices", "there is no channel to send a test to")]
 
 
-def _each(project: Project, chosen: list[Channel], step: Callable[[Project, Channel], str]) -> list[Finding]:
+def _each(
+    project: Project, chosen: list[Channel], step: Callable[[Project, Channel], str]
+) -> list[CheckLine]:
     with ThreadPoolExecutor(4) as pool:
         return list(pool.map(partial(_tried, project, step), chosen))
 
 
-def _tried(project: Project, step: Callable[[Project, Channel], str], channel: Channel) -> Finding:
+def _tried(project: Project, step: Callable[[Project, Channel], str], channel: Channel) -> CheckLine:
     try:
         return "ok", channel.name, step(project, channel)
     except UsageError as error:

@@ -166,7 +166,7 @@ def retry(
 def _log(verdict: Verdict, wait: float) -> None:
     import logging
 
-    from lastgood.logs import Masker
+    from lastgood.masking import Masker
 
     message = Masker(())(verdict.message)
     logging.getLogger("lastgood").warning(

@@ -1,6 +1,7 @@
 """A job's gaps with its members', as a front end lists them."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from lastgood.errors import Refused
 from lastgood.resilience.history.wording import listed
@@ -28,7 +29,8 @@ def unsaid(status: JobStatus) -> bool:
 
 def mark(found: Sequence[Gap]) -> str:
     """A button carries this, so that it acts on no night that the person has not seen."""
-    return " ".join(str(day) for day in (found[0].date, found[-1].date)) if found else ""
+    days = " ".join(sorted({str(gap.date) for gap in found}))
+    return sha256(days.encode()).hexdigest()[:12]
 
 
 def require_seen(project: Project, job: str, seen: str) -> None:

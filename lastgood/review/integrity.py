@@ -18,7 +18,7 @@ State = Literal["ok", "missing", "changed", "edited", "removed", "behind", "unre
 
 
 @dataclass(frozen=True)
-class Finding:
+class Condition:
     job: str
     version: int | None  # None for the ledger's copy
     path: Path | str
@@ -27,7 +27,7 @@ class Finding:
     cause: str | None = None  # why it is unreachable
 
 
-def verify(project: Project, series: Series) -> Iterator[Finding]:
+def verify(project: Project, series: Series) -> Iterator[Condition]:
     archives.adopt(project, series)
     hashes: dict[int, str] = {}  # by inode: unchanged versions are links to one file
     whole = set()
@@ -38,23 +38,23 @@ def verify(project: Project, series: Series) -> Iterator[Finding]:
         if state == "ok":
             whole.add(version.id)
         if state == "ok" or not (archives.is_away(project, version) or _is_pruned(project, version)):
-            yield Finding(str(series), version.id, path, state)
+            yield Condition(str(series), version.id, path, state)
     if stands := standing.newest(project.ledger, series):
         yield from _destination(project, stands)
     if project.config.has_offsite:
         yield from _copies(project, listed, whole)
 
 
-def verify_ledger(project: Project) -> Iterator[Finding]:
+def verify_ledger(project: Project) -> Iterator[Condition]:
     """Its newest off-site copy."""
     if not project.config.has_offsite or not runs.last_id(project.ledger):
         return
     from lastgood.offsite import audit
 
     try:
-        yield Finding("", None, *audit.verify_ledger(project), "offsite")
+        yield Condition("", None, *audit.verify_ledger(project), "offsite")
     except OSError as error:
-        yield Finding("", None, "", "unreachable", "offsite", project.mask(str(error)))
+        yield Condition("", None, "", "unreachable", "offsite", project.mask(str(error)))
 
 
 def _is_pruned(project: Project, version: Version) -> bool:
@@ -62,18 +62,18 @@ def _is_pruned(project: Project, version: Version) -> bool:
     return is_leaving(project, version.name) or not versions.get(project.ledger, version.id)
 
 
-def _destination(project: Project, stands: StandingRow) -> Iterator[Finding]:
+def _destination(project: Project, stands: StandingRow) -> Iterator[Condition]:
     about = str(stands.series), stands.version, project.config.place(stands.output)
     try:
         sha256 = project.destination(stands.output).sha256()
     except OSError as error:
-        yield Finding(*about, "unreachable", "destination", project.mask(str(error)))
+        yield Condition(*about, "unreachable", "destination", project.mask(str(error)))
         return
     if sha256 != stands.sha256:
-        yield Finding(*about, "edited" if sha256 else "removed", "destination")
+        yield Condition(*about, "edited" if sha256 else "removed", "destination")
 
 
-def _copies(project: Project, listed: Sequence[Version], whole_here: set[int]) -> Iterator[Finding]:
+def _copies(project: Project, listed: Sequence[Version], whole_here: set[int]) -> Iterator[Condition]:
     from lastgood.offsite import audit
 
     for version in listed:
@@ -81,10 +81,10 @@ def _copies(project: Project, listed: Sequence[Version], whole_here: set[int]) -
         try:
             address, state = audit.verify_version(project, version, version.id in whole_here)
         except OSError as error:
-            yield Finding(job, version.id, "", "unreachable", "offsite", project.mask(str(error)))
+            yield Condition(job, version.id, "", "unreachable", "offsite", project.mask(str(error)))
             return
         if state == "ok" or not _is_pruned(project, version):
-            yield Finding(job, version.id, address, state, "offsite")
+            yield Condition(job, version.id, address, state, "offsite")
 
 
 def _state(path: Path, sha256: str, hashes: dict[int, str]) -> State:

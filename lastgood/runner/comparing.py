@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, structs
 
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.history.findings import findings, worth_reading
 from lastgood.resilience.history.structs import Finding, Night
 from lastgood.runner import archives, nights

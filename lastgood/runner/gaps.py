@@ -2,6 +2,7 @@
 
 from lastgood.config.config import Config
 from lastgood.config.fields import dates_in
+from lastgood.config.settings import Job
 from lastgood.runner import nights
 from lastgood.storage.ledger import gaps
 from lastgood.storage.ledger.connection import Reader, Transaction
@@ -48,6 +49,12 @@ def _is_own(config: Config, run: RunRow, gap: Gap) -> bool:
     return gap.slot == run.slot or gap.date == run.date  # each run by hand has a new slot
 
 
+def _is_put_back(job: Job, run: RunRow, gap: Gap) -> bool:
+    """Appending any night to a file that was deleted starts from its last version."""
+    was_deleted = gap.kind == "undone" and not gap.owed
+    return was_deleted and (run.output == gap.output or not job.dated)
+
+
 def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
     job = config.jobs.get(run.job)
     if gap.kind == "proposal":
@@ -57,7 +64,7 @@ def _fills(config: Config, run: RunRow, gap: Gap) -> bool:
     if _is_own(config, run, gap):
         return True
     if gap.slot > run.slot:
-        return job.append and gap.kind == "undone" and not gap.owed  # the deleted file is whole again
+        return job.append and _is_put_back(job, run, gap)
     template = job.output or ""  # a `for_each` job's own runs have no output to compare
     same_path = run.output == gap.output and dates_in(template, run.date) == dates_in(template, gap.date)
     return not gap.owed or (same_path and not (job.append or job.deliver))

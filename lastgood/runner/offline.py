@@ -14,13 +14,12 @@ from lastgood.jobs import kinds
 from lastgood.resilience.errors.classify import rule_fault
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import preflight
+from lastgood.runner.preflight import CheckLine
 from lastgood.runner.process import checks
 from lastgood.units import count
 
-Finding = tuple[str, str, str]  # ok, warning or fault; what was checked; a message
 
-
-def check(reading: Reading, now: datetime) -> Iterator[Finding]:
+def check(reading: Reading, now: datetime) -> Iterator[CheckLine]:
     config = reading.config
     for mistake in reading.mistakes:
         if mistake.key:
@@ -38,7 +37,7 @@ def check(reading: Reading, now: datetime) -> Iterator[Finding]:
         yield from _job(reading, name, config.date_of(name, now))
 
 
-def _job(reading: Reading, name: str, today: date) -> Iterator[Finding]:
+def _job(reading: Reading, name: str, today: date) -> Iterator[CheckLine]:
     config, job = reading.config, reading.config.jobs[name]
     mistaken = {mistake.key for mistake in reading.mistakes if mistake.job == name}
     steps = _shell_steps(config, name, mistaken)
@@ -54,7 +53,7 @@ def _job(reading: Reading, name: str, today: date) -> Iterator[Finding]:
         yield from _members(config, name, today)
 
 
-def _tried(name: str, step: Callable[[], object]) -> Iterator[Finding]:
+def _tried(name: str, step: Callable[[], object]) -> Iterator[CheckLine]:
     try:
         step()
     except (Failure, UsageError, Refused, OSError) as error:
@@ -87,7 +86,7 @@ def _tables(config: Config, name: str) -> None:
         config.database("default")
 
 
-def _members(config: Config, name: str, today: date) -> Iterator[Finding]:
+def _members(config: Config, name: str, today: date) -> Iterator[CheckLine]:
     subject = f"jobs.{name}"
     if isinstance(config.jobs[name].for_each, Probe):
         return

@@ -14,11 +14,12 @@ from lastgood.config.config import Config
 from lastgood.config.settings import Job
 from lastgood.errors import Refused, UsageError
 from lastgood.jobs import items
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import roll
 from lastgood.runner.roll import Member
 
+CheckLine = tuple[str, str, str]  # "ok", "warning" or "fault"; what was checked; a message
 _NAMED = 5  # members in a message
 
 

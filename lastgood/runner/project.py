@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 from lastgood.config.config import Config
 from lastgood.config.fields import BadField
 from lastgood.errors import UsageError
-from lastgood.logs import Event, Masker, stamp, to_stderr
+from lastgood.logs import Event, stamp, to_stderr
+from lastgood.masking import Masker
 from lastgood.runner import ownership
 from lastgood.series import Series
 from lastgood.storage import addresses

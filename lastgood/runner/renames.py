@@ -1,6 +1,6 @@
 """A job that writes where a vanished one did has been renamed. It inherits the nights that are lacking."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import structs
@@ -11,55 +11,77 @@ from lastgood.resilience.errors.verdict import Failure
 from lastgood.runner import archives, moves, origins
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage.ledger import gaps, latest, rolls, runs, standing
-from lastgood.storage.ledger.connection import Transaction
+from lastgood.storage import addresses
+from lastgood.storage.ledger import gaps, history, latest, rolls, runs, standing
+from lastgood.storage.ledger.connection import LedgerDown, Transaction
 from lastgood.storage.ledger.gaps import Gap
-from lastgood.storage.ledger.rows import RunRow, Stands
+from lastgood.storage.ledger.rows import Stands
 
 
 def inherit(project: Project) -> None:
-    """A held night can no longer be approved, so it becomes a gap too. Its version stays in the archive."""
-    jobs, ledger = project.config.jobs, project.ledger
-    left: list[tuple[Gap, RunRow | None]] = [
-        (gap, None) for gap in gaps.everywhere(ledger) if _outlasts_a_name(gap) and gap.job not in jobs
-    ]
-    for run in runs.held(ledger):
-        if run.job not in jobs and run.stands_for_slot:
-            why = f"run {run.id} was held when the job was named {run.job}"
-            left.append((Gap(run.series, run.slot, "expired", run.date, run.output, True, why), run))
-    for gap, held in left:
-        if heir := next((job for job in jobs if _is_heir(project, job, gap)), None):
-            with ledger.write() as db:
-                _hand_over(project, db, gap, held, Series(heir, gap.series.member))
+    with suppress(OSError, LedgerDown):  # on a full disk, `status` must still answer
+        _inherit_gaps(project)
+        _inherit_holds(project)
+        _inherit_lost_outputs(project)
 
 
-def _outlasts_a_name(gap: Gap) -> bool:
-    return gap.owed or gap.kind == "undone"
+def _inherit_gaps(project: Project) -> None:
+    for gap in gaps.everywhere(project.ledger):
+        if gap.job in project.config.jobs or not (gap.owed or gap.kind == "undone"):
+            continue
+        if heir := _heir(project, gap):
+            with project.ledger.write() as db:
+                _hand_over(db, gap, heir)
 
 
-def inherit_losses(project: Project, jobs: Collection[str]) -> bool:
-    """A former name's output that has been deleted or emptied becomes a gap. Returns whether one did.
+def _inherit_holds(project: Project) -> None:
+    """A held night can no longer be approved, so it becomes a gap. Its version stays in the archive."""
+    for run in runs.held(project.ledger):
+        if run.job in project.config.jobs or not run.stands_for_slot:
+            continue
+        why = f"run {run.id} was held when the job was named {run.job}"
+        gap = Gap(run.series, run.slot, "expired", run.date, run.output, True, why)
+        if heir := _heir(project, gap):
+            with project.ledger.write() as db:
+                if run in runs.held(db):
+                    moves.move(project, db, run, "skipped", note=f"the job has been renamed to {heir}")
+                    _hand_over(db, gap, heir)
 
-    `jobs` are those that have published nothing under their present name.
-    """
-    config, found = project.config, False
-    former = [series for series in origins.with_journals(project) if series.job not in config.jobs]
-    archives.adopt_unknown(project, former)
-    for stands in latest.standing_of(project.ledger, former).values():
-        for job in jobs:
-            day, why = config.date_of(job, stands.slot), f"{stands.output} was deleted or emptied"
-            gap = Gap(stands.series, stands.slot, "undone", day, stands.output, False, why)
-            heir = Series(job, stands.series.member)
-            if (
-                _is_heir(project, job, gap)
-                and not standing.newest(project.ledger, heir)
-                and _is_lost(project, stands)
-            ):
+
+def _inherit_lost_outputs(project: Project) -> None:
+    """Until the job has published as new a night under its new name, the old name's file must be there."""
+    for stands in _left_standing(project):
+        # A look at the disk is quicker than the search for an heir, and a request to a store is slower.
+        if not addresses.is_s3(stands.output) and not _is_lost(project, stands):
+            continue
+        for gap, heir in _as_gaps(project, stands):
+            if not _has_caught_up(project, heir, stands) and _is_lost(project, stands):
                 with project.ledger.write() as db:
                     standing.vacate(db, stands.series, stands.output)
-                    _hand_over(project, db, gap, None, heir)
-                found = True
-    return found
+                    _hand_over(db, gap, heir)
+
+
+def _left_standing(project: Project) -> list[Stands]:
+    """The newest output of each series whose job has left the configuration."""
+    former = [series for series in origins.with_journals(project) if series.job not in project.config.jobs]
+    archives.adopt_unknown(project, former)
+    return list(latest.standing_of(project.ledger, former).values())
+
+
+def _as_gaps(project: Project, stands: Stands) -> Iterator[tuple[Gap, Series]]:
+    """The gap that its loss would be, for each job that has that output on that night."""
+    why = f"{stands.output} was deleted or emptied"
+    for job in project.config.jobs:
+        day = project.config.date_of(job, stands.slot)
+        gap = Gap(stands.series, stands.slot, "undone", day, stands.output, False, why)
+        if _is_heir(project, job, gap):
+            yield gap, Series(job, stands.series.member)
+
+
+def _has_caught_up(project: Project, heir: Series, stands: Stands) -> bool:
+    archives.adopt(project, heir)  # the ledger may have been lost since
+    entries = history.stood(project.ledger, heir)
+    return any(entry.slot >= stands.slot or entry.output == stands.output for entry in entries)
 
 
 def _is_lost(project: Project, stands: Stands) -> bool:
@@ -68,6 +90,13 @@ def _is_lost(project: Project, stands: Stands) -> bool:
     except (OSError, Failure, UsageError):
         return False
     return size is None or (size == 0 and not stands.may_be_empty)
+
+
+def _heir(project: Project, gap: Gap) -> Series | None:
+    for job in project.config.jobs:
+        if _is_heir(project, job, gap):
+            return Series(job, gap.series.member)
+    return None
 
 
 def _is_heir(project: Project, job: str, gap: Gap) -> bool:
@@ -79,11 +108,7 @@ def _is_heir(project: Project, job: str, gap: Gap) -> bool:
     return False
 
 
-def _hand_over(project: Project, db: Transaction, gap: Gap, held: RunRow | None, heir: Series) -> None:
-    if held and held not in runs.held(db):
-        return
-    if held:
-        moves.move(project, db, held, "skipped", note=f"the job has been renamed to {heir}")
+def _hand_over(db: Transaction, gap: Gap, heir: Series) -> None:
     gaps.close(db, [gap])
     if item := rolls.item_of(db, gap.series):
         rolls.put_item(db, heir, item)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from lastgood.config import fields, limits
 from lastgood.config.config import Config
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.errors.verdict import Fatal
 
 _MAX_KEY = 50  # bytes; it is part of file names

@@ -1,9 +1,9 @@
-"""What a job has published, even after a lost ledger, or a change of its name or its output."""
+"""What a job has published, even after a lost ledger, or a change of its output."""
 
 from collections.abc import Collection
 from contextlib import suppress
 
-from lastgood.runner import archives, origins, renames
+from lastgood.runner import archives, origins
 from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import gaps, rolls, runs, standing
@@ -15,8 +15,7 @@ def take(project: Project, jobs: Collection[str]) -> bool:
     """Learn from the archive what these jobs have published. Returns whether the ledger lacked any of it."""
     with suppress(OSError, LedgerDown):  # on a full disk, `status` must still answer
         own = [series for series in origins.with_journals(project) if series.job in jobs]
-        adopted = archives.adopt_unknown(project, own)
-        return renames.inherit_losses(project, jobs) or adopted
+        return archives.adopt_unknown(project, own)
     return False
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from lastgood.jobs.context import Run
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.checks.validate import Invalid
 from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.runner.claim import Claim

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from lastgood.logs import common_start
+from lastgood.masking import common_start
 from lastgood.review.diff import compare as comparing
 from lastgood.review.diff import wording
 from lastgood.review.diff.parts import Budget, Kind, Line, Part, TooLong

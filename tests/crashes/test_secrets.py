@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lastgood.config.secrets import find_secrets
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.errors.classify import classify
 from lastgood.runner.process.capture import AttemptLog
 

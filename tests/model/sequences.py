@@ -200,7 +200,7 @@ def _offered(world):
         "step_back": [(path,)] * (path in world.before),
         "edit": [(path, how) for path in there for how in ("top", "end", "first line")],
         "remove": [(path, how) for path in there for how in ("delete", "empty")],
-        "run_range": [(FIRST - DAY, FIRST + DAY)] * own_files,
+        "run_range": [(FIRST - DAY, FIRST + DAY)] * (own_files and today > FIRST),
         "put_their_file": [(night,) for night in unused if own_files and night not in world.started],
         "miss_a_night": [()],
         "move_hour": [(later,) for later in (True, False) if today not in world.holds],

@@ -5,7 +5,8 @@ from datetime import date
 import pytest
 
 from lastgood import operations
-from lastgood.review import health
+from lastgood.errors import Refused
+from lastgood.review import gaps, health
 from lastgood.runner import edits, holds
 from lastgood.runner.queue.enqueue import Request
 
@@ -307,3 +308,28 @@ def test_a_range_leaves_a_members_file_from_before_lastgood_also_after_a_failure
     site.run("a:x", "2027-03-01"), site.write("made", "today's")
     operations.run(site.project, Request(["a"], [date(2027, 3, 1)], ranged=True, gaps_only=True))
     assert site.work().read("x-2027-03-01.txt") == "that night's"
+
+
+def test_a_former_names_deleted_file_is_red_though_an_older_date_was_made_since(site):
+    make(site.configure(DAILY), "two\n")
+    make(site, "one\n", "2027-03-01", job=rename(site, DAILY))
+    (site / "2027-03-02.txt").unlink()
+    assert red(site)
+    make(site, "again\n", "2027-03-01", job="c")
+    assert red(site)
+
+
+def test_a_renamed_jobs_own_deleted_output_is_dismissed_for_good(site):
+    make(site.configure(JOB), "old")
+    make(site.skip(days=1), "new", job=rename(site, JOB))
+    (site / "a.txt").unlink()
+    operations.dismiss(site.project, "c")
+    assert not red(site)
+
+
+def test_a_button_does_not_dismiss_a_gap_that_came_between_those_it_showed(site):
+    site.configure(DAILY).run("a", "2027-02-01"), site.run("a", "2027-02-03")
+    seen = gaps.mark(gaps.of(health.status(site.project)[0]))
+    site.run("a", "2027-02-02")
+    with pytest.raises(Refused, match="changed meanwhile"):
+        gaps.require_seen(site.project, "a", seen)

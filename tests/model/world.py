@@ -190,7 +190,11 @@ class World:
         back, lost = {night}, {self.newest[path]} - {night}
         owed = self.setup.mode == "append"
         if owed:
-            back, lost = nights_in(lines), had - nights_in(lines)
+            back = nights_in(lines)
+            if self.edited:  # a night that a person took out of that version may count as in it
+                made_before = self.versions[: self.versions.index((path, night, lines))]
+                back |= self.either(set(), {one for at, one, _ in made_before if at == path})
+            lost = had - back
         self.gaps = {gap for gap in self.gaps if gap.kind == "unmade" or gap.night not in back}
         mended = {gap for gap in self.gaps if (gap.kind, gap.path) == ("gone", path)}
         self.gaps -= {gap for gap in mended if owed or gap.night <= self.newest[path]}

@@ -21,7 +21,7 @@ from lastgood.errors import suggest
 from lastgood.jobs.judge.batches import Asker
 from lastgood.jobs.judge.judgement import Judgement
 from lastgood.jobs.judge.prompt import check_columns, fenced, instructions, shown
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.errors.verdict import Failure, Verdict
 
 if TYPE_CHECKING:

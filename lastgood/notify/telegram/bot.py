@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, Self
 
 from lastgood.errors import UsageError, require
-from lastgood.logs import MASK
+from lastgood.masking import MASK
 from lastgood.notify.message import Unsent
 from lastgood.runner.project import Project
 from lastgood.storage.ledger.memos import Memos

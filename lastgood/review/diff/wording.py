@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import msgspec
 
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.review.diff.parts import Change, Kind, Part
 from lastgood.units import count
 

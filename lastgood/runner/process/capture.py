@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from lastgood.logs import Event, Masker, stamp
+from lastgood.logs import Event, stamp
+from lastgood.masking import Masker
 from lastgood.runner.process.progress import Progress
 
 LINE = 16_384  # a longer line is kept as several events

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from lastgood.errors import Refused, UsageError
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.resilience.errors.verdict import Verdict
 from lastgood.runner import proposals
 from lastgood.runner.claim import Claim

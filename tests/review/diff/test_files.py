@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.review.diff import files, lines, wording
 from lastgood.review.diff.parts import Budget, TooLong
 

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from lastgood.logs import Masker
+from lastgood.masking import Masker
 from lastgood.runner.process.capture import AttemptLog
 from lastgood.runner.process.progress import EVERY, Progress
 
