@@ -60,7 +60,7 @@ def _has_read_its_input(run: RunRow) -> bool:
 
 def _catch_up(project: Project, db: Transaction, cause: RunRow, series: Series, slot: datetime) -> str | None:
     made = runs.at(db, series, slot)
-    if not made and cause.trigger == "restore" and origins.has_accepted(project, series, slot):
+    if not made and origins.has_accepted(project, series, slot):
         return _renew(project, db, cause, new_run(project, series, slot, "manual"))  # the ledger was lost
     used = [run for run in made if _has_read_its_input(run)]
     if not used or any(run.status in ("queued", "waiting") and run.runs_the_job for run in made):

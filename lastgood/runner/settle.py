@@ -2,14 +2,14 @@
 
 import traceback
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import structs
 
 from lastgood.errors import Refused, UsageError
 from lastgood.resilience.errors.verdict import Failure, Verdict
 from lastgood.resilience.retry import Policy
-from lastgood.runner import advice, downstream, holds, moves, origins, outbox
+from lastgood.runner import advice, downstream, holds, moves, nights, origins, outbox
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.listener import fault
 from lastgood.runner.prune import Pruned
@@ -32,9 +32,7 @@ def publish(claim: Claim, version: VersionRow, stamp: Stamp | None, pruned: Prun
     project, run, output = claim.project, claim.run, claim.run.output
     assert output
 
-    # A night that is added among later ones leaves the file as new as it was.
-    nights = [part.slot for part in version.notes.layout.parts] if version.notes.layout else []
-    slot = max([run.slot, *(night for night in nights if night <= project.now())])
+    slot = _slot_of_file(claim, version, output)
 
     def change(db: Transaction) -> None:
         outdated = _accept(claim, db, version, "published", output)
@@ -42,17 +40,27 @@ def publish(claim: Claim, version: VersionRow, stamp: Stamp | None, pruned: Prun
             outdated += downstream.accept(project, db, run, version, "published", output, slot)
         standing.place(db, version, output, slot, stamp, project.now())
         pruned.forget(db)
-        _succeed(
-            claim,
-            db,
-            published=True,
-            note=_sentences(note, version.notes.fallback, version.notes.remark, *outdated),
-        )
+        said = _sentences(note, version.notes.fallback, version.notes.remark, *outdated)
+        _succeed(claim, db, published=True, note=said)
 
     claim.transact(change)
     for night in sorted({run.slot, slot}):
         origins.note_accepted(project, version, "published", night, output)
     claim.log.event("succeeded", published=output, message=note)
+
+
+def _slot_of_file(claim: Claim, version: VersionRow, output: str) -> datetime:
+    """A night that is appended among later ones leaves the file as new as it was."""
+    project, run, layout = claim.project, claim.run, version.notes.layout
+    if layout is None:
+        return run.slot
+    slot = max([run.slot, *(part.slot for part in layout.parts if part.slot <= project.now())])
+    stands = standing.at(project.ledger, run.series, output)
+    if stands is None or slot == run.slot or not nights.is_daily(project.config, run.job, slot):
+        return slot
+    # After a change of hour, the newest night may stand under a later slot than that of its part.
+    is_same_night = project.config.date_of(run.job, stands.slot) == project.config.date_of(run.job, slot)
+    return max(slot, stands.slot) if is_same_night else slot
 
 
 def shelve(claim: Claim, version: VersionRow, pruned: Pruned, note: str | None) -> None:

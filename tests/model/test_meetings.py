@@ -297,10 +297,12 @@ def test_a_rerun_does_not_bring_back_an_edit_that_a_restore_undid(site):
     assert site.read("2027-03-02.txt") == "again\n"
 
 
+MAILED = f'{JOB}deliver.to = "a@example.org"\n[notify]\nurls = "mailto://127.0.0.1:1?from=b@example.org"'
+
+
 def test_a_failed_night_is_delivered_when_it_is_filled_after_its_hour_has_moved(site):
-    mailed = f'{JOB}deliver.to = "a@example.org"\n[notify]\nurls = "mailto://127.0.0.1:1?from=b@example.org"'
-    site.configure(mailed).run("a", "2027-03-01")
-    assert make(site.configure(mailed.replace("0 2 *", "0 3 *")), "text", "2027-03-01").options.sent
+    site.configure(MAILED).run("a", "2027-03-01")
+    assert make(site.configure(MAILED.replace("0 2 *", "0 3 *")), "text", "2027-03-01").options.sent
 
 
 def test_a_range_leaves_a_members_file_from_before_lastgood_also_after_a_failure(site):
@@ -333,3 +335,17 @@ def test_a_button_does_not_dismiss_a_gap_that_came_between_those_it_showed(site)
     site.run("a", "2027-02-02")
     with pytest.raises(Refused, match="changed meanwhile"):
         gaps.require_seen(site.project, "a", seen)
+
+
+def test_a_night_that_was_held_twice_is_still_delivered(site):
+    site.configure(MAILED.replace("retries", 'approval = "publish"\nretries'))
+    make(site, "held"), make(site.skip(days=1), "held again", "2027-03-02")
+    assert make(site.configure(MAILED), "right", "2027-03-02").options.sent
+
+
+def test_a_range_after_a_lost_ledger_rebuilds_the_dependant_of_what_it_makes(site):
+    chain = JOB.replace("a.txt", "a-{date}.txt") + COPY.replace("b.txt", "b-{date}.txt")
+    make(site.configure(chain), "old")
+    lose_ledger(site, chain), (site / "a-2027-03-02.txt").unlink(), site.write("made", "new")
+    operations.run(site.project, Request(["a"], [date(2027, 3, 2)], ranged=True, gaps_only=True))
+    assert site.work().read("b-2027-03-02.txt") == "new"

@@ -70,7 +70,6 @@ class World:
     dismissed: bool = False  # ever
     forgot: bool = False  # the job was renamed, or the ledger lost
     renamed: bool = False
-    lost: bool = False  # the ledger was
     blind: bool = False  # and its newest night has not been made since
     unsettled: bool = False  # the dependants' health is open
     choose: object = field(default=None, compare=False, repr=False)
@@ -201,7 +200,8 @@ class World:
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
         self._touch(path)
-        self._hand_on(self.newest[path], lines)
+        replaced = self.either(self.newest[path], max(had)) if owed and had else self.newest[path]
+        self._hand_on(replaced, lines)
 
     def step_back(self, path):
         self.restore(path, *self.before[path])
@@ -252,7 +252,6 @@ class World:
                 self.known[path] = self.either(self.known[path], ())
 
     def lose_ledger(self):
-        self.lost = True
         self._forget()
 
     def move_output(self):
@@ -393,8 +392,6 @@ class World:
         is_same = sorted(self.files.get(copy_path(night), ())) == sorted(lines)
         if is_same and not (self.forgot and self.either(False, True)):
             return
-        if self.lost and copy_path(night) in self.files and self.either(False, True):
-            return  # a new ledger does not know that `copy` has run
         self.files[copy_path(night)] = lines
         self.uncopied.discard(night)
         if night in self.mailed and not (self.forgot and self.either(False, True)):

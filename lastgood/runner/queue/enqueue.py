@@ -221,7 +221,8 @@ class _Queueing:
         if is_backfill or not self._project.config.jobs[series.job].deliver:
             return None
         owed = [gap.series for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
-        owed += [run.series for run in runs.held(self._db) if run.slot == slot and run.trigger != "backfill"]
+        held = [run for run in runs.held(self._db) if run.slot == slot]
+        owed += [run.series for run in held if run.trigger != "backfill" or run.options.deliver]
         members = {other.member for other in owed if other.job == series.job}
         if only:
             members &= {"", *only}
