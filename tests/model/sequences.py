@@ -197,7 +197,7 @@ def _offered(world):
             for one in world.versions
             if one[0] == path and sorted(one[2]) != sorted(world.files.get(path, ()))
         ],
-        "step_back": [(path,)] * (path in world.before),
+        "step_back": [(path,)] * (path in world.before and path == world.path(max(world.newest.values()))),
         "edit": [(path, how) for path in there for how in ("top", "end", "first line")],
         "remove": [(path, how) for path in there for how in ("delete", "empty")],
         "run_range": [(FIRST - DAY, FIRST + DAY)] * (own_files and today > FIRST),

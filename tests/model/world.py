@@ -402,7 +402,10 @@ class World:
         self.outdated = {other for other in self.outdated if other > night}
 
     def _night_at(self, path):
-        """An earlier night may have been published over a deleted later one."""
+        """An earlier night may have been published over a later one that was deleted or undone."""
+        undone = {gap.night for gap in self.gaps if gap.kind == "undone"}
+        if self.setup.mode == "append" and self.newest[path] in undone:
+            return self.either(self.newest[path], *sorted(nights_in(self.files[path]))[-1:])
         last = [night for at, night, _ in self.versions if at == path][-1:]
         is_lacking = any(gap.path == path and gap.kind == "gone" for gap in self.gaps)
         return self.either(self.newest[path], *last) if is_lacking else self.newest[path]
