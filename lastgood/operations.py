@@ -113,20 +113,16 @@ def dismiss(project: Project, job: str, day: date | None = None) -> int:
         gaps.close(
             db, own + [gap for gap in behind if gap.slot in slots and gap.kind in ("skipped", "missed")]
         )
-        gone = sum(_forget_taken(project, db, one, day) for one in among)
+        gone = sum(_forget_lacking(project, db, one, day) for one in among)
     return len(own) + gone
 
 
-def _forget_taken(project: Project, db: Transaction, series: Series, day: date | None) -> bool:
-    """Whether an output had been taken away, or left behind at a path that the job no longer has."""
+def _forget_lacking(project: Project, db: Transaction, series: Series, day: date | None) -> bool:
+    """Returns whether there was an output to forget."""
     found = False
     for stands in standing.of(db, series):
-        own_day = project.config.date_of(series.job, stands.slot)
-        if day not in (None, own_day):
-            continue
-        output = project.output_of(series, own_day, db) or stands.output
-        is_gone = project.destination(stands.output).size() is None
-        if is_gone or stock.is_behind(project, db, stands, output):
+        on_that_day = day in (None, project.config.date_of(series.job, stands.slot))
+        if on_that_day and stock.is_lacking(project, db, stands):
             standing.vacate(db, series, stands.output)
             found = True
     return found

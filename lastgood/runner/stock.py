@@ -36,3 +36,15 @@ def is_behind(project: Project, db: Reader, stands: StandingRow, output: str) ->
         return False
     there = standing.at(db, stands.series, output)
     return there is not None and there.slot < stands.slot
+
+
+def is_lacking(project: Project, db: Reader, stands: StandingRow) -> bool:
+    """Whether the output was taken away, or has not followed the job to its new path."""
+    if project.destination(stands.output).size() is None:
+        return True
+    output = project.output_of(stands.series, project.config.date_of(stands.job, stands.slot), db)
+    if output is None or output == stands.output:
+        return False
+    if project.destination(output).size() is None:
+        return not project.config.jobs[stands.job].dated  # earlier dates may stay where they are
+    return is_behind(project, db, stands, output)

@@ -349,3 +349,11 @@ def test_a_range_after_a_lost_ledger_rebuilds_the_dependant_of_what_it_makes(sit
     lose_ledger(site, chain), (site / "a-2027-03-02.txt").unlink(), site.write("made", "new")
     operations.run(site.project, Request(["a"], [date(2027, 3, 2)], ranged=True, gaps_only=True))
     assert site.work().read("b-2027-03-02.txt") == "new"
+
+
+def test_a_deleted_output_can_be_dismissed_though_the_job_once_had_another_path(site):
+    make(site.configure(JOB), "old")
+    make(site.configure(JOB.replace("a.txt", "new.txt")).skip(days=1), "new")
+    (site / "new.txt").unlink()
+    operations.dismiss(site.project, "a")
+    assert not red(site)

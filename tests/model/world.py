@@ -187,6 +187,7 @@ class World:
         if self.edited:  # a night that a person took out may count as taken by the restore
             had |= self.either(set(), {one for at, one, _ in self.versions if at == path})
         back, lost = {night}, {self.newest[path]} - {night}
+        replaced = self._night_at(path)
         owed = self.setup.mode == "append"
         if owed:
             back = nights_in(lines)
@@ -200,8 +201,7 @@ class World:
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
         self._touch(path)
-        replaced = self.either(self.newest[path], max(had)) if owed and had else self.newest[path]
-        self._hand_on(replaced, lines)
+        self._hand_on(self.either(replaced, max(had)) if owed and had else replaced, lines)
 
     def step_back(self, path):
         self.restore(path, *self.before[path])
@@ -405,7 +405,7 @@ class World:
         """An earlier night may have been published over a later one that was deleted or undone."""
         undone = {gap.night for gap in self.gaps if gap.kind == "undone"}
         if self.setup.mode == "append" and self.newest[path] in undone:
-            return self.either(self.newest[path], *sorted(nights_in(self.files[path]))[-1:])
+            return self.either(self.newest[path], *sorted(nights_in(self.files.get(path, ())))[-1:])
         last = [night for at, night, _ in self.versions if at == path][-1:]
         is_lacking = any(gap.path == path and gap.kind == "gone" for gap in self.gaps)
         return self.either(self.newest[path], *last) if is_lacking else self.newest[path]

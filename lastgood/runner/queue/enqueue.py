@@ -217,10 +217,14 @@ class _Queueing:
         """Recipients are still waiting for a night that failed. A whole range is a backfill, though."""
         if self._wanted.no_deliver:
             return False
+        config = self._project.config
         is_backfill = self._wanted.ranged and not self._wanted.failed_only
-        if is_backfill or not self._project.config.jobs[series.job].deliver:
+        if is_backfill or not config.jobs[series.job].deliver:
             return None
-        owed = [gap.series for gap in gaps.of_slot(self._db, slot) if gap.kind in gaps.UNMADE]
+        lacking = gaps.of_slot(self._db, slot)
+        if nights.is_daily(config, series.job, slot):
+            lacking += gaps.of_date(self._db, config.date_of(series.job, slot))
+        owed = [gap.series for gap in lacking if gap.kind in gaps.UNMADE]
         held = [run for run in runs.held(self._db) if run.slot == slot]
         owed += [run.series for run in held if run.trigger != "backfill" or run.options.deliver]
         members = {other.member for other in owed if other.job == series.job}

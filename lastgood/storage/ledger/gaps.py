@@ -58,6 +58,10 @@ def of_slot(db: Reader, slot: datetime) -> list[Gap]:
     return every(db, Gap, _ALL.where(gaps.c.slot == slot))
 
 
+def of_date(db: Reader, day: dt.date) -> list[Gap]:
+    return every(db, Gap, _ALL.where(gaps.c.date == day))
+
+
 def open_all(db: Transaction, new: Sequence[Gap]) -> None:
     close(db, new)
     rows = [
