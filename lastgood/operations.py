@@ -21,7 +21,7 @@ from lastgood.runner.queue.enqueue import Check, Queued, Request
 from lastgood.runner.queue.survey import survey
 from lastgood.runner.recover import recover
 from lastgood.series import Series, named
-from lastgood.storage.ledger import gaps, jobs, runs, standing
+from lastgood.storage.ledger import gaps, history, jobs, runs, standing
 from lastgood.storage.ledger.connection import Transaction
 from lastgood.storage.ledger.rows import OPEN, DecisionRow, RunRow, Status
 
@@ -125,6 +125,11 @@ def _forget_lacking(project: Project, db: Transaction, series: Series, day: date
         if on_that_day and stock.is_lacking(project, db, stands):
             standing.vacate(db, series, stands.output)
             found = True
+    # An appended file then starts anew, and is not brought back from the archive.
+    for last in history.stood(db, series)[-1:] if project.config.jobs[series.job].append else ():
+        on_that_day = day in (None, project.config.date_of(series.job, last.slot))
+        if on_that_day and project.destination(last.output).size() is None:
+            history.give_up(db, last)
     return found
 
 

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct, structs
 
-from lastgood.cron import Schedule
-from lastgood.runner import moves, outbox
+from lastgood.cron import Schedule, day_span
+from lastgood.runner import moves, origins, outbox, renames
 from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import new_run
@@ -96,6 +96,7 @@ class _Step:
         self._project, self._db, self._now = project, db, now
         self._runs: list[NewRun] = []
         self._jobs: list[JobRow] = []
+        self._vanished = [job for name, job in jobs.by_name(db).items() if name not in project.config.jobs]
         self._taken: set[tuple[Series, datetime]] = set()
         self._next_up: defaultdict[str, list[RunRow]] = defaultdict(list)
         for run in runs.next_up(db):
@@ -123,7 +124,7 @@ class _Step:
             return
         statuses: dict[datetime, Status] = dict.fromkeys(slots.missed, "missed")
         statuses |= dict.fromkeys(slots.run, "queued")
-        added = self._add(job.name, statuses, self._why_missed(job.name, slots))
+        added = self._add(job.name, statuses, self._why_missed(job, slots))
         missed = [run.slot for run in added if run.series.job == job.name and run.status == "missed"]
         missed += self._miss_overtaken(job.name, len(slots.run))
         if missed:
@@ -143,13 +144,37 @@ class _Step:
             if job.schedule == _key(schedule):
                 return due(schedule, job.cursor, self._now, self._project.config.jobs[job.name].catch_up)
             since = max(since, job.cursor)
+        elif job.cursor is None and (reached := self._reached_before(job.name, schedule)):
+            # Whether those slots ran is not known, so none runs unasked.
+            return due(schedule, reached, self._now, "none")
         # A new job or a changed schedule backfills nothing, but a slot that is still on time runs.
         return Due(due(schedule, since, self._now, "latest").run)
 
-    def _why_missed(self, name: str, slots: Due) -> str:
-        config = self._project.config
+    def _reached_before(self, name: str, schedule: Schedule) -> datetime | None:
+        """For a job that only seems new, as it was renamed or the ledger was lost."""
+        project, db = self._project, self._db
+        if runs.latest_slot(db, Series(name), self._now):
+            return None
+        if slots := origins.accepted_slots(project, db, name):
+            return min(self._end_of_night(schedule, max(slots)), self._now)
+        for was in self._vanished:
+            if was.cursor and was.schedule == _key(schedule) and renames.is_now(project, db, was.name, name):
+                return None if was.paused else min(was.cursor, self._now)
+        return None
+
+    @staticmethod
+    def _end_of_night(schedule: Schedule, slot: datetime) -> datetime:
+        """The hour may have moved since."""
+        if not schedule.alone(slot):
+            return slot
+        return day_span(slot.astimezone(schedule.zone).date(), schedule.zone)[1] - timedelta(microseconds=1)
+
+    def _why_missed(self, job: JobRow, slots: Due) -> str:
+        config, name = self._project.config, job.name
         why = "no daemon was running, or a newer slot was due"
-        if config.jobs[name].catch_up == "none":
+        if job.cursor is None:
+            why = "it is not known to have run, as the ledger or the job's name is new"
+        elif config.jobs[name].catch_up == "none":
             why = 'too late, and catch_up is "none"'
         if slots.unlisted_from:
             first = slots.unlisted_from.astimezone(config.zone(name))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
@@ -23,6 +24,9 @@ from lastgood.storage import addresses, lease
 from lastgood.storage.ledger import copies, gaps, jobs, latest
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import RunRow, StandingRow, Stands
+
+if TYPE_CHECKING:
+    from lastgood.resilience.checks.validate import Rules
 
 LATE = timedelta(minutes=5)
 _TIME_TO_COPY = timedelta(hours=1)
@@ -99,12 +103,12 @@ def _with(lead: JobStatus, members: Sequence[JobStatus]) -> JobStatus:
 
 
 @lru_cache(maxsize=1024)
-def _is_well_formed(file: Path, stamp: str | None) -> bool:
+def _passes(file: Path, stamp: str | None, rules: "Rules") -> bool:
     """The stamp only tells a cached answer from a stale one."""
-    from lastgood.resilience.checks.validate import Invalid, Rules, validate
+    from lastgood.resilience.checks.validate import Invalid, validate
 
     try:
-        validate(file, Rules(allow_empty=True))
+        validate(file, rules)
     except Invalid:
         return False
     return True
@@ -234,13 +238,18 @@ class _Survey:
         return stands.output
 
     def _is_valid(self, stands: Stands) -> bool:
-        """An edit that has not been archived yet gets the checks of its format, if it is on this machine."""
+        """An edit that has not been archived yet gets the quick checks, if it is on this machine."""
         if addresses.is_s3(stands.output):
             return stands.valid is not False or self._is_edited(stands)
         if not self._is_edited(stands):
             return stands.valid is not False
-        file = self._config.path(stands.output)
-        return _is_well_formed(file, self._project.destination(stands.output).stamp())
+        from lastgood.resilience.checks.validate import Rules
+
+        wanted = self._config.jobs[stands.job].validate
+        rules = Rules(wanted.min_bytes, wanted.min_rows, allow_empty=wanted.allow_empty, format=wanted.format)
+        return _passes(
+            self._config.path(stands.output), self._project.destination(stands.output).stamp(), rules
+        )
 
     def _size(self, output: str) -> int | None:
         """Raises OSError if a store does not answer. It is asked no second time."""

@@ -31,7 +31,8 @@ def follow(config: Config, db: Transaction, run: RunRow) -> None:
     elif run.status == "skipped" and run.options.excused:
         gaps.close(db, gaps.at(db, run.series, run.slot))
     elif run.status == "failed" and run.options.members:
-        gaps.close(db, gaps.at(db, run.series, run.slot))  # the gaps are its members' own
+        if not run.options.only:  # every member has run, so the gaps are theirs
+            gaps.close(db, gaps.at(db, run.series, run.slot))
     elif run.status in ("failed", "missed"):
         gaps.open_all(db, [of_run(config, run, run.status, why)])
     elif run.status == "skipped" and run.error and _upstream_lacks(config, db, run):

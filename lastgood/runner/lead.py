@@ -6,7 +6,7 @@ from msgspec import structs
 
 from lastgood.jobs import items
 from lastgood.resilience.errors.verdict import Fatal, Transient
-from lastgood.runner import moves, nights, outbox, roll, settle
+from lastgood.runner import moves, origins, outbox, roll, settle
 from lastgood.runner.claim import Claim
 from lastgood.runner.process.attempt import Attempt, context
 from lastgood.runner.roll import Member
@@ -104,7 +104,7 @@ def _has_halved(before: int, now: int, run: RunRow) -> bool:
 
 
 def _made_by_others(claim: Claim, members: Sequence[Member]) -> set[str]:
-    """In a range of dates, a file that is already at a date's own path is that date's result."""
+    """In a range of dates, a member needs no run if its destination has that date already."""
     project, run = claim.project, claim.run
     if not run.options.spares_files:
         return set()
@@ -113,10 +113,10 @@ def _made_by_others(claim: Claim, members: Sequence[Member]) -> set[str]:
     own |= {gap.series for gap in gaps.of_slot(project.ledger, run.slot) if gap.kind == "undone"}
     found = set()
     for member in members:
-        if Series(run.job, member.key) in own or member.fault:
+        series = Series(run.job, member.key)
+        if series in own or member.fault:
             continue
-        output = nights.own_path(project.config, run.job, run.date, member.params)
-        if output and project.destination(output).size():
+        if origins.is_there(project, project.ledger, series, run.slot, member.params):
             found.add(member.key)
     return found
 

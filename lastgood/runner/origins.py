@@ -1,23 +1,25 @@
 """Keep each archive folder's journal, and learn from it what a lost ledger or a change of name would hide."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
 from lastgood.config.settings import Job
+from lastgood.runner import nights
 from lastgood.runner.project import Project
 from lastgood.series import Series, named
 from lastgood.storage.archive import journal_names
 from lastgood.storage.journal import Accepted, Archived, Entry, Journal, Started
 from lastgood.storage.ledger import history, rolls, standing, versions
 from lastgood.storage.ledger.connection import Reader
-from lastgood.storage.ledger.rows import Acceptance, RunRow, StandingRow, VersionRow
+from lastgood.storage.ledger.rows import Acceptance, RunRow, VersionRow
 from lastgood.storage.parts import Layout
 
 
@@ -88,15 +90,31 @@ def has_accepted(project: Project, series: Series, slot: datetime) -> bool:
     return any(isinstance(entry, Accepted) and entry.slot == slot for entry in entries)
 
 
-def precursor(project: Project, series: Series, output: str, stands: StandingRow | None) -> Precursor | None:
-    """What stood at a destination, even if a job of another name put it there."""
-    stands = standing.last_at(project.ledger, output) or stands
-    version = versions.get(project.ledger, stands.version) if stands else None
-    if stands:
+def precursor(project: Project, db: Reader, output: str, owners: Sequence[Series]) -> Precursor | None:
+    """What stood at a destination, whichever job put it there. Failing the ledger, by these journals."""
+    if stands := standing.last_at(db, output):
+        version = versions.get(db, stands.version)
         file = project.archive(stands.series).folder / (version.name if version else "pruned")
         return Precursor(stands.slot, file, version.notes.layout if version else None)
-    found = [one for owner in former(project, series) if (one := _in_journal(project, owner, output))]
-    return max(found, key=lambda one: one.file.name, default=None)
+    found = (_in_journal(project, owner, output) for owner in owners)
+    return max(filter(None, found), key=lambda one: one.file.name, default=None)
+
+
+def is_there(
+    project: Project, db: Reader, series: Series, slot: datetime, item: Mapping[str, Any] | None
+) -> bool:
+    """Whether the destination has a slot's result, whoever put it there: as its own file, or as a part."""
+    config = project.config
+    day = config.date_of(series.job, slot)
+    if output := nights.own_path(config, series.job, day, item):
+        return bool(project.destination(output).size())
+    output = config.destination(series.job, day, item)
+    if not (output and config.jobs[series.job].append and project.destination(output).size()):
+        return False
+    before = precursor(project, db, output, [series, *former(project, series)])
+    if before is None or before.layout is None:
+        return False
+    return bool(before.layout.find(slot, day if nights.is_daily(config, series.job, slot) else None))
 
 
 def slot_at(project: Project, db: Reader, series: Series, output: str) -> datetime | None:
@@ -107,6 +125,15 @@ def slot_at(project: Project, db: Reader, series: Series, output: str) -> dateti
         return None
     found = (_in_journal(project, owner, output) for owner in (series, *former(project, series)))
     return max((one.slot for one in found if one), default=None)
+
+
+def accepted_slots(project: Project, db: Reader, job: str) -> set[datetime]:
+    """By the journals, for a ledger that may have been lost. With `for_each`, those of the members."""
+    among = [Series(job)]
+    if project.config.jobs[job].for_each and rolls.get(db, job) is None:
+        among = [series for series in with_journals(project) if series.job == job]
+    entries = (entry for series in among for entry in journal(project, series).entries())
+    return {entry.slot for entry in entries if isinstance(entry, Accepted)}
 
 
 def _in_journal(project: Project, series: Series, output: str) -> Precursor | None:

@@ -149,7 +149,7 @@ def _group(version: ListedVersion, own: int | None) -> str:
 def _protected(claim: Claim, mode: Mode) -> set[int]:
     ledger, config, run = claim.project.ledger, claim.project.config, claim.run
     dependants = [Series(job) for job in (*config.dependants[run.job], *config.waiters[run.job])]
-    protected = versions.needed(ledger, run.series, dependants)
+    protected = versions.needed(ledger, run.series, dependants) | mode.needed()
     for previous in history.before(ledger, run.series, run.slot)[:1]:
         protected.add(previous.id)
     # What this run replaces may be old, if it was restored.

@@ -13,7 +13,7 @@ from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage import addresses
 from lastgood.storage.ledger import gaps, history, latest, rolls, runs, standing
-from lastgood.storage.ledger.connection import LedgerDown, Transaction
+from lastgood.storage.ledger.connection import LedgerDown, Reader, Transaction
 from lastgood.storage.ledger.gaps import Gap
 from lastgood.storage.ledger.rows import Stands
 
@@ -23,6 +23,17 @@ def inherit(project: Project) -> None:
         _inherit_gaps(project)
         _inherit_holds(project)
         _inherit_lost_outputs(project)
+
+
+def is_now(project: Project, db: Reader, former: str, job: str) -> bool:
+    """Whether the job writes where the one of this former name last did."""
+    roll = rolls.get(db, former)
+    last = runs.newest(db, Series(former, roll.keys[0] if roll and roll.keys else ""))
+    if last is None or last.output is None:
+        return False
+    with suppress(BadField):
+        return project.config.destination(job, last.date, last.options.params) == last.output
+    return False
 
 
 def _inherit_gaps(project: Project) -> None:

@@ -118,11 +118,12 @@ class Target(Safeguard):
         return True
 
     def _vacate(self, db: Transaction, stands: StandingRow) -> None:
-        """The job's own destination is a gap until something as new is there again."""
+        """The run's own destination, or the job's newest, is a gap until something as new is there again."""
         run = self._claim.run
+        is_missed = self.output == run.output or stands == standing.newest(db, run.series)
         standing.vacate(db, stands.series, self.output)
         is_noted = any(gap.kind == "undone" for gap in gaps.at(db, run.series, stands.slot))
-        if self.output == run.output and run.job in self._project.config.jobs and not is_noted:
+        if is_missed and run.job in self._project.config.jobs and not is_noted:
             day, why = self._project.config.date_of(run.job, stands.slot), f"{self.output} was deleted"
             gaps.open_all(db, [Gap(run.series, stands.slot, "undone", day, self.output, False, why)])
 
@@ -134,7 +135,8 @@ class Target(Safeguard):
     def _archive_found(self, stands: StandingRow | None, stamp: Stamp) -> None:
         """Someone else wrote it. It takes the slot of what it replaced."""
         claim, project, copy = self._claim, self._project, self.snapshot()
-        before = origins.precursor(project, claim.run.series, self.output, stands)
+        former = [] if stands else origins.former(project, claim.run.series)
+        before = origins.precursor(project, project.ledger, self.output, former)
         slot = min(before.slot, self._now()) if before else self._slot or claim.run.slot
         new, fault, digests = self._new("found", valid=True, slot=slot), None, None
         examined = examine(claim, copy)

@@ -3,12 +3,14 @@
 import datetime as dt
 import mmap
 import shutil
-from collections.abc import Callable, Iterator
-from datetime import date, datetime
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct, structs
+
+from lastgood.resilience.suffixes import meaning
 
 MOST_PARTS = 500  # that are remembered; older ones become base
 _BLOCK = 1 << 20
@@ -18,7 +20,7 @@ class Part(Struct, frozen=True, array_like=True):
     slot: datetime
     date: dt.date
     span: tuple[int, int] | None  # its bytes in the file; None once an edit has made that uncertain
-    made: datetime  # tells a rerun's part from the one that it replaces
+    made: datetime = datetime.min.replace(tzinfo=UTC)  # tells a rerun's part from the one that it replaces
 
 
 class Layout(Struct, frozen=True):
@@ -32,12 +34,6 @@ class Layout(Struct, frozen=True):
         if exact:
             return exact[0]
         return same_day[0] if len(same_day) == 1 else None
-
-    def may_hide(self, slot: datetime, day: date | None) -> bool:
-        """Whether the file may have this night at a place that is not known."""
-        if part := self.find(slot, day):
-            return part.span is None
-        return self.has_forgotten(slot)
 
     def has_forgotten(self, slot: datetime) -> bool:
         return not self.complete and bool(self.parts) and slot < self.parts[0].slot
@@ -54,26 +50,46 @@ def _ordered(parts: list[Part], complete: bool) -> Layout:
     return Layout(tuple(parts[-MOST_PARTS:]), complete and len(parts) <= MOST_PARTS)
 
 
-def put(
-    old: Path | None, layout: Layout, new: Part, body: Path, target: Path, replaces: Part | None
-) -> Layout:
-    """Write `old` to `target` with `body` as a part: in place of the one it replaces, or else by slot."""
-    size, length = old.stat().st_size if old else 0, body.stat().st_size
-    others = [part for part in layout.parts if part != replaces]
-    if replaces and replaces.span:
-        start, end = replaces.span
-    else:
-        start = end = min(
-            (part.span[0] for part in others if part.span and part.slot > new.slot), default=size
-        )
+class Addition(Struct, frozen=True):
+    part: Part
+    body: Path
+    replaces: Part | None
+
+
+def put(old: Path | None, layout: Layout, additions: Sequence[Addition], target: Path) -> Layout:
+    """Write `old` to `target` with each new part: in place of the one that it replaces, or else by slot."""
+    size = old.stat().st_size if old else 0
+    placed = sorted((_place(layout, one, size), one.part.slot, at) for at, one in enumerate(additions))
+    replaced = {one.replaces for one in additions}
+    added, shifts, reached = [], [], 0
     with target.open("wb") as whole:
-        _copy(old, 0, start, whole)
-        with body.open("rb") as source:
-            shutil.copyfileobj(source, whole)
-        _copy(old, end, size, whole)
-    parts = [_shifted(part, end, length - (end - start)) for part in others]
-    parts.append(structs.replace(new, span=(start, start + length)))
-    return _ordered(parts, layout.complete)
+        for (start, end), _, at in placed:
+            _copy(old, reached, start, whole)
+            begins = whole.tell()
+            with additions[at].body.open("rb") as body:
+                shutil.copyfileobj(body, whole)
+            added.append(structs.replace(additions[at].part, span=(begins, whole.tell())))
+            shifts.append((end, whole.tell() - end))
+            reached = end
+        _copy(old, reached, size, whole)
+    others = [_moved(part, shifts) for part in layout.parts if part not in replaced]
+    return _ordered(others + added, layout.complete)
+
+
+def _place(layout: Layout, new: Addition, size: int) -> tuple[int, int]:
+    """The bytes of the old file that it takes the place of."""
+    if new.replaces and new.replaces.span:
+        return new.replaces.span
+    later = [part.span[0] for part in layout.parts if part.span and part.slot > new.part.slot]
+    return min(later, default=size), min(later, default=size)
+
+
+def _moved(part: Part, shifts: Sequence[tuple[int, int]]) -> Part:
+    """`shifts` says, in order, by how much all from an old offset on has moved."""
+    if part.span is None:
+        return part
+    by = next((by for offset, by in reversed(shifts) if offset <= part.span[0]), 0)
+    return structs.replace(part, span=(part.span[0] + by, part.span[1] + by))
 
 
 def grown(layout: Layout, size: int, new_size: int) -> Layout:
@@ -127,18 +143,12 @@ def after_edit(layout: Layout, old: Path | None, new: Path) -> Layout:
         if part.span and part.span[1] <= head and _ends_a_line(new, part.span[1]):
             parts.append(part)
         elif part.span and part.span[0] >= old_size - tail:
-            moved = _shifted(part, 0, new_size - old_size)
+            moved = _moved(part, [(0, new_size - old_size)])
             assert moved.span
             parts.append(moved if _ends_a_line(new, moved.span[0]) else structs.replace(part, span=None))
         else:
             parts.append(structs.replace(part, span=None))
     return Layout(tuple(parts), layout.complete)
-
-
-def _shifted(part: Part, since: int, by: int) -> Part:
-    if part.span is None or part.span[0] < since:
-        return part
-    return structs.replace(part, span=(part.span[0] + by, part.span[1] + by))
 
 
 def _copy(file: Path | None, start: int, end: int, target: BinaryIO) -> None:
@@ -153,7 +163,7 @@ def _copy(file: Path | None, start: int, end: int, target: BinaryIO) -> None:
 
 def _ends_a_line(file: Path, offset: int) -> bool:
     """Or the file. A part that an edit has run into its neighbour's line is no longer a part."""
-    if offset in (0, file.stat().st_size):
+    if offset in (0, file.stat().st_size) or meaning(file).compression:  # each stream ends with its line
         return True
     with file.open("rb") as source:
         source.seek(offset - 1)

@@ -46,8 +46,8 @@ FIXES = {
         "mode=append path=fixed chain=False once=False",
     ),
     "their-file-is-no-gap": Fix(
-        "runner/queue/enqueue.py",
-        "return bool(output and self._project.destination(output).size())",
+        "runner/origins.py",
+        "return bool(project.destination(output).size())",
         "return False",
         "mode=replace path=daily chain=False",
     ),

@@ -1,5 +1,6 @@
 """Short sequences in which features meet, of the kind that the model explores at random."""
 
+import gzip
 from datetime import date
 
 import pytest
@@ -7,8 +8,10 @@ import pytest
 from lastgood import operations
 from lastgood.errors import Refused
 from lastgood.review import gaps, health
-from lastgood.runner import edits, holds
+from lastgood.runner import archives, edits, holds
 from lastgood.runner.queue.enqueue import Request
+from lastgood.storage import parts
+from lastgood.storage.ledger import versions
 
 JOB = """
 [jobs.a]
@@ -357,3 +360,131 @@ def test_a_deleted_output_can_be_dismissed_though_the_job_once_had_another_path(
     (site / "new.txt").unlink()
     operations.dismiss(site.project, "a")
     assert not red(site)
+
+
+def tonights(site):
+    make(site.skip(days=1), "next\n")
+    return site.read(f"{site.now.date()}.txt").split()
+
+
+def test_gaps_that_are_filled_newest_first_are_not_pruned_before_they_are_carried_on(site):
+    make(site.configure(f"{DAILY}\nkeep = 1"), "two\n")
+    for day in (28, 27, 26, 25):
+        make(site, f"{day}\n", f"2027-02-{day}")
+    assert tonights(site) == ["25", "26", "27", "28", "two", "next"]
+
+
+def test_more_late_nights_than_a_file_remembers_are_all_carried_on(site, monkeypatch):
+    monkeypatch.setattr(parts, "MOST_PARTS", 2)
+    make(site.configure(f"{DAILY}\nkeep = 1"), "two\n")
+    for day in range(24, 29):
+        make(site, f"{day}\n", f"2027-02-{day}")
+    assert tonights(site) == ["24", "25", "26", "27", "28", "two", "next"]
+    assert tonights(site) == ["24", "25", "26", "27", "28", "two", "next", "next"]
+
+
+def test_a_late_night_whose_version_is_missing_is_asked_about_once(site):
+    make(site.configure(DAILY), "two\n")
+    late = versions.get(site.project.ledger, make(site, "one\n", "2027-03-01").version)
+    archives.place(site.project, late).unlink()
+    assert "2027-03-01 was made late" in make(site.skip(days=1), "three\n").note
+    operations.decide(site.project, holds.waiting(site.project)[0].id, True, "me")
+    assert tonights(site.work()) == ["two", "three", "next"]
+
+
+def test_a_restore_of_an_earlier_date_is_carried_on_for_good(site):
+    right = make(site.configure(DAILY), "right\n")
+    make(site, "wrong\n"), tonights(site)
+    operations.restore(site.project, "a", right.version)
+    assert tonights(site) == ["right", "next", "next"]
+    assert tonights(site) == ["right", "next", "next", "next"]
+
+
+def test_an_old_gap_is_filled_with_the_nights_before_it_though_their_files_are_gone(site):
+    make(site.configure(f"{DAILY}\nkeep = 1\nkeep_outputs = 1"), "two\n")
+    site.skip(days=1), tonights(site), tonights(site), tonights(site)
+    make(site, "three\n", "2027-03-03")
+    assert site.read("2027-03-03.txt") == "two\nthree\n"
+
+
+def test_a_bad_row_in_last_nights_file_holds_the_next_until_it_is_mended(site):
+    make(site.configure(DAILY.replace(".txt", ".jsonl")), '{"n": 2}\n')
+    site.write("2027-03-02.jsonl", '{"n": 2}\n{"n": 0\n')
+    assert make(site.skip(days=1), '{"n": 3}\n').status == "held"
+    site.write("2027-03-02.jsonl", '{"n": 2}\n{"n": 0}\n')
+    operations.decide(site.project, holds.waiting(site.project)[0].id, True, "me")
+    assert site.work().read("2027-03-03.jsonl") == '{"n": 2}\n{"n": 0}\n{"n": 3}\n'
+
+
+APPENDED = f"{JOB}append = true"
+APPENDED_MEMBERS = f"{MEMBERS}\nappend = true"
+
+
+@pytest.mark.parametrize("toml", [APPENDED, APPENDED_MEMBERS])
+@pytest.mark.parametrize("forget", [lose_ledger, rename])
+def test_a_range_passes_over_the_nights_that_an_appended_file_has(site, toml, forget):
+    make(site.configure(toml), "two\n")
+    name, days = forget(site, toml), [date(2027, 3, 1), date(2027, 3, 2)]
+    site.write("made", "today's\n")
+    operations.run(site.project, Request([name], days, ranged=True, gaps_only=True))
+    assert site.work().read("a.txt") == "today's\ntwo\n"
+
+
+@pytest.mark.parametrize("toml", [APPENDED, APPENDED_MEMBERS])
+@pytest.mark.parametrize("forget", [lose_ledger, rename])
+def test_a_night_that_falls_due_before_the_job_is_known_again_is_a_gap(site, toml, forget):
+    site.configure(toml).write("made", "text\n")
+    site.at("2027-03-02T02:00Z").tick()
+    name = forget(site, toml)
+    site.at("2027-03-03T06:00Z").tick()
+    assert [gap.date for gap in health.status(site.project, [name])[0].gaps] == [date(2027, 3, 3)]
+
+
+def test_a_rename_leaves_the_parts_of_a_compressed_file_in_their_places(site):
+    toml = APPENDED.replace("a.txt", "a.txt.gz").replace('cp made "', 'gzip < made > "')
+    make(site.configure(toml), "two\n"), make(site.skip(days=1), "three\n")
+    make(site, "again\n", "2027-03-02", job=rename(site, toml))
+    assert gzip.decompress((site / "a.txt.gz").read_bytes()) == b"again\nthree\n"
+
+
+def test_an_appended_file_that_was_moved_away_and_dismissed_starts_anew(site):
+    make(site.configure(APPENDED), "old\n")
+    (site / "a.txt").rename(site / "old.txt")
+    operations.dismiss(site.project, "a")
+    make(site.skip(days=1), "new\n")
+    assert site.read("a.txt") == "new\n"
+
+
+@pytest.mark.parametrize(
+    "name, left",
+    [("a.csv", b"\n"), ("a.csv", b"n,m\n"), ("a.csv.gz", gzip.compress(b"", mtime=0))],
+    ids=["newline", "header", "gzip"],
+)
+def test_an_output_that_is_as_good_as_empty_is_red(site, name, left):
+    toml = JOB.replace("a.txt", name) + "validate.min_rows = 1"
+    make(site.configure(toml.replace('cp made "', 'gzip < made > "') if "gz" in name else toml), "n,m\n1,2\n")
+    assert not red(site)
+    (site / name).write_bytes(left)
+    assert red(site)
+
+
+def test_a_killed_commands_runs_are_taken_on_when_it_is_given_again(site):
+    site.configure(JOB.replace("a.txt", "{date}.txt") + COPY)
+    wanted = Request(["a"], [date(2027, 3, 1), date(2027, 3, 2)], ranged=True, gaps_only=True)
+    left = operations.run(site.project, wanted).runs
+    assert operations.run(site.project, wanted, owner="again").runs == left
+
+
+def test_a_missed_night_stays_in_view_when_only_one_member_has_tried_it(site):
+    site.configure(EACH).write("made", "text")
+    site.at("2027-03-02T02:00Z").tick().at("2027-03-04T02:00Z").tick()
+    (site / "made").unlink(), site.run("a:x", "2027-03-03"), site.write("made", "text")
+    operations.run(site.project, operations.failures(site.project))
+    assert site.work().read("y-2027-03-03.txt") == "text"
+
+
+def test_a_trial_does_not_hide_that_the_newest_file_is_gone(site):
+    site.configure(JOB.replace("a.txt", "{date}.txt"))
+    make(site, "two"), make(site.skip(days=1), "three"), (site / "2027-03-03.txt").unlink()
+    site.skip(days=1).run("a", trial={})
+    assert red(site)

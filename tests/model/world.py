@@ -169,6 +169,9 @@ class World:
         unwritten = {gap for gap in self.gaps if gap.kind == "gone" and gap.path not in self.newest}
         older = {Gap(night, "gone", False, path) for path, night in self.newest.items()}
         older = {gap for gap in older if self.files.get(gap.path) == ()}  # it may be the newest now
+        if self.setup.mode == "append" and self.setup.path != "daily":  # a deleted file then starts anew
+            for path in [path for path in self.known if path not in self.files]:
+                self.known[path] = () if path == self.latest_path() else self.either((), self.known[path])
         self.gaps = self.either(set(), emptied | unwritten, older)
         self.outdated, self.uncopied, self.dismissed = set(), set(), True
 
@@ -252,7 +255,15 @@ class World:
                 self.known[path] = self.either(self.known[path], ())
 
     def lose_ledger(self):
+        """Nobody knows what became of the nights since the last that was published."""
         self._forget()
+        last = self.today if self.renamed and self.blind else max(self.made, default=self.today)
+        last = self.either(
+            last, max(self.made, default=self.today), self.today if self.setup.members else last
+        )
+        for step in range((self.today - last).days):
+            self._lack(self.today - DAY * step)
+            self.missed.add(self.today - DAY * step)
 
     def move_output(self):
         old = self.latest_path()
@@ -263,7 +274,7 @@ class World:
             self.gaps -= self.either(set(), {gap for gap in self.gaps if gap.kind == "gone"})
             moved = {Gap(night, "gone", False, self.path(night))}
             is_new_job = self.blind and self.renamed  # another name and another path
-            is_plain = self.setup.path == "fixed" and not is_new_job
+            is_plain = self.setup.path == "fixed" and not (is_new_job or self.dismissed)
             self.gaps |= moved if is_plain else self.either(set(), moved)
             if self.setup.mode == "append":
                 self.known[self.path(night)] = self.either((), self.known[old], self.files.get(old) or ())
@@ -403,12 +414,12 @@ class World:
 
     def _night_at(self, path):
         """An earlier night may have been published over a later one that was deleted or undone."""
-        undone = {gap.night for gap in self.gaps if gap.kind == "undone"}
-        if self.setup.mode == "append" and self.newest[path] in undone:
-            return self.either(self.newest[path], *sorted(nights_in(self.files.get(path, ())))[-1:])
         last = [night for at, night, _ in self.versions if at == path][-1:]
-        is_lacking = any(gap.path == path and gap.kind == "gone" for gap in self.gaps)
-        return self.either(self.newest[path], *last) if is_lacking else self.newest[path]
+        if self.setup.mode == "append":
+            last = sorted(nights_in(self.files.get(path) or self.known.get(path, ())))[-1:]
+        elif not any(gap.path == path and gap.kind == "gone" for gap in self.gaps):
+            last = []
+        return self.either(self.newest[path], *last)
 
     def _touch(self, path):
         self.before.pop(path, None)
@@ -433,7 +444,7 @@ class World:
 
     def _forget(self):
         """Gaps and questions may go. Files are safe, a lost one stays in view, and `once` still holds."""
-        self.gaps = self.either(set(), self.gaps)
+        self.gaps = self.either(set(), self.gaps, {gap for gap in self.gaps if gap.kind == "gone"})
         path = self.latest_path()
         if path and self.newest[path] == max(self.newest.values()) and not self.files.get(path):
             gone = {Gap(self.newest[path], "gone", False, path)}

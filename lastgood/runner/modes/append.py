@@ -21,7 +21,7 @@ from lastgood.runner.validation import keeping_rejected
 from lastgood.storage import parts
 from lastgood.storage.ledger import history, standing, versions
 from lastgood.storage.ledger.rows import Notes, VersionRow
-from lastgood.storage.parts import Layout, Part
+from lastgood.storage.parts import Addition, Layout, Part
 
 
 class Append(Replace):
@@ -53,12 +53,17 @@ class Append(Replace):
         if own is None or own.span is None or file.version == version.notes.base:
             return None
         claim.watch_for_edits()  # those so far are in `file`
-        piece = appended.piece(archives.path(claim.project, version), layout, own.span, self._staged_path())
+        source = archives.path(claim.project, version)
+        base = parts.without(source, layout, lambda _: True, self._scratch("base"))
+        piece = appended.piece(source, base, own.span, self._staged_path())
         notes = structs.replace(version.notes, doubts=version.notes.part_doubts)
         candidate = self._join(context(claim, piece), piece, notes)
         if set(candidate.notes.doubts) - set(version.notes.doubts):  # the person has not seen these
             claim.set(options=structs.replace(claim.run.options, may_publish=False))
         return candidate
+
+    def needed(self) -> set[int]:
+        return carrying.still_to_carry(self.claim) if carrying.applies(self.claim) else set()
 
     def left_out(self, version: VersionRow, published: bool) -> str | None:
         if not published:
@@ -73,29 +78,30 @@ class Append(Replace):
         claim, file = self.claim, self._file()
         part = Part(claim.run.slot, claim.run.date, None, claim.project.now())
         fitted = joining.fit(piece, file.path, claim.lease.folder("fitted"))
-        if self._may_have(file, fitted.body, part):
+        # Where a day has several slots, its date in the file says nothing of this one.
+        is_dated = self._day() or claim.run.trigger == "backfill"
+        base = appended.base_of(file, self._scratch("base")) if is_dated else None
+        if appended.may_hide(file, base, fitted.body, part, self._day()):
             file = file.doubting(
                 f"{self.target.output} has this night already, and it is not clear which lines are its own. "
                 "Approving adds it again; take the old lines out first if it should be there once"
             )
-        whole = claim.lease.folder("joined") / piece.name
+        if fitted.lead:
+            file = structs.replace(file, path=fitted.lead)
+        addition = Addition(part, fitted.body, file.layout.find(part.slot, self._day()))
+        whole = self._scratch("joined")
         notes = structs.replace(
             notes,
             doubts=notes.doubts + file.doubts,
             part_doubts=notes.doubts,
             base=file.version,
-            layout=appended.add(file, fitted, part, self._day(), whole).layout,
+            layout=appended.add(file, [addition], whole).layout,
             records=None,
         )
         return Candidate(replace(run, output=whole), notes, news=fitted.alone)
 
-    def _may_have(self, file: Appended, body: Path, part: Part) -> bool:
-        """Whether the file may have this night at a place that is not known."""
-        if file.layout.may_hide(part.slot, self._day()):
-            return True
-        if not self._day() and self.claim.run.trigger != "backfill":
-            return False  # other slots of the day write the same date
-        return appended.may_have(file, body, part, self._day(), self.claim.lease.folder("fitted"))
+    def _scratch(self, folder: str) -> Path:
+        return self.claim.lease.folder(folder) / self.target.destination.name
 
     def _day(self) -> date | None:
         return nights.date_if_daily(self.claim.project.config, self.claim.run)
@@ -104,21 +110,17 @@ class Append(Replace):
         """`previous`: a rerun does not read its own part, nor a backfill the future."""
         slot = self.claim.run.slot
         own = file.layout.find(slot, self._day())
-        copy = self.claim.lease.folder("previous") / self.target.destination.name
+        copy = self._scratch("previous")
         return parts.without(path, file.layout, lambda part: part == own or part.slot > slot, copy)
 
     def _file(self) -> Appended:
         """What the night's part is added to."""
         project, stands = self.claim.project, self.target.standing()
         there = versions.get(project.ledger, stands.version) if stands else None
-        if there is None or (not there.valid and _is_blank(archives.path(project, there))):
+        if there and appended.is_spoilt(project, there):
+            return appended.leaving_out(self._last_good(), there)
+        if there is None or not there.valid:
             return self._last_good()
-        if not there.valid:
-            doubt = (
-                f"{self.target.output} is not valid, so nothing can be added to it. Mend it and approve, or "
-                f"approve as it is to go on without what is there, which is kept as version {there.id}"
-            )
-            return structs.replace(self._last_good(), version=there.id).doubting(doubt)
         if not carrying.applies(self.claim):
             return appended.of_version(project, there)
         if self._is_own(there):
@@ -139,6 +141,9 @@ class Append(Replace):
         entries = history.stood(project.ledger, run.series)
         if self.claim.job.dated:
             entries = [entry for entry in entries if entry.output == run.output]
+        if given_up := history.given_up(project.ledger, run.series):
+            is_meant = given_up.output == run.output or not self.claim.job.dated
+            entries = [entry for entry in entries if entry.id > given_up.id or not is_meant]
         doubts: list[str] = []
         for entry in reversed(entries):
             version = versions.get(project.ledger, entry.version)
@@ -153,14 +158,9 @@ class Append(Replace):
 def _require_joinable(piece: Path, may_be_empty: bool) -> None:
     from lastgood.resilience.checks.signatures import recognise
 
-    if not may_be_empty and _is_blank(piece):
+    if not may_be_empty and joining.is_blank(piece):
         raise Invalid("the output is empty")
     if meaning(piece).compression:
         validate(piece, Rules(allow_empty=True))
     if (found := recognise(piece)) and not found.joinable:
         raise Fatal(f"the job wrote {found.title}, which cannot be appended to", reason="config")
-
-
-def _is_blank(path: Path) -> bool:
-    with path.open("rb") as file:
-        return not any(block.strip() for block in iter(lambda: file.read(4096), b""))

@@ -1,19 +1,21 @@
 """Appending with a path for each date: each file is the night before's, plus any night that came late."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
+from pathlib import Path
 
 from msgspec import structs
 
 from lastgood.resilience.checks.validate import Invalid
-from lastgood.runner import archives, nights, origins, staging
+from lastgood.runner import archives, nights, staging
 from lastgood.runner.claim import Claim
-from lastgood.runner.modes import appended, joining
+from lastgood.runner.modes import appended, joining, late
 from lastgood.runner.modes.appended import Appended
+from lastgood.runner.modes.late import Late
 from lastgood.runner.target import Target
 from lastgood.storage import parts
-from lastgood.storage.ledger import history
+from lastgood.storage.ledger import history, standing, versions
 from lastgood.storage.ledger.rows import VersionRow
-from lastgood.storage.parts import Layout, Part
+from lastgood.storage.parts import Addition, Layout, Part
 
 _LOOK_BACK = 100  # slots
 
@@ -27,113 +29,108 @@ def applies(claim: Claim) -> bool:
 
 
 def from_the_night_before(claim: Claim) -> Appended:
-    _take_in_last_file(claim)
+    last = _take_in_last_file(claim)
     previous = staging.previous(claim)
-    return with_late_nights(claim, previous.version).doubting(*map(appended.damage, previous.damaged))
-
-
-def with_late_nights(claim: Claim, base: VersionRow | None) -> Appended:
-    """The base, with each earlier night that it lacks, or has as it was before a rerun."""
-    if base is None:
-        return Appended()
-    file = appended.of_version(claim.project, base)
-    for source in _earlier_files(claim):
-        if source.id == base.id or not _late_parts(claim, file, source):
-            continue
-        if not archives.seems_intact(claim.project, source):
-            continue
-        if not base.notes.layout:
-            file = _recognise(claim, file, source)
-        for part in _late_parts(claim, file, source):
-            file = structs.replace(
-                _carry(claim, file, source, part), version=max(file.version or 0, source.id)
-            )
+    file = with_late_nights(claim, previous.version).doubting(*map(appended.damage, previous.damaged))
+    if last and appended.is_spoilt(claim.project, last):
+        return appended.leaving_out(file, last)
     return file
 
 
-def _earlier_files(claim: Claim) -> list[VersionRow]:
-    """What the job last put at each earlier date's path, under this name or a former one."""
-    project, run = claim.project, claim.run
-    found = []
-    for other in origins.former(project, run.series):
-        archives.adopt(project, other)
-        for version in history.last_put(project.ledger, other, run.slot):
-            day = project.config.date_of(run.job, version.slot)
-            if version.output == project.config.destination(run.job, day, run.options.params):
-                found.append(version)
-    found += history.last_put(project.ledger, run.series, run.slot)
-    output = run.output or ""
-    # The newest comes first: it has the most nights, in their latest form.
-    return [one for one in reversed(found) if one.output != output and archives.suits(one, output)]
+def still_to_carry(claim: Claim) -> set[int]:
+    """The versions that have a night which the newest file lacks."""
+    newest = standing.newest(claim.project.ledger, claim.run.series)
+    version = versions.get(claim.project.ledger, newest.version) if newest else None
+    if newest is None or version is None:
+        return set()
+    return {one.source.id for one in late.nights_for(claim, version.notes.layout or Layout(), newest.slot)}
 
 
-def _late_parts(claim: Claim, file: Appended, source: VersionRow) -> list[Part]:
-    run, day = claim.run, nights.date_if_daily(claim.project.config, claim.run)
-
-    def night(part: Part) -> date | datetime:
-        return part.date if day else part.slot
-
-    had = {night(part): part.made for part in file.layout.parts}
-    newest = max(had.values(), default=None)
-    late = []
-    for part in (source.notes.layout or Layout()).parts:
-        if part.span is None or part.slot >= run.slot or part.date == day:
-            continue
-        if night(part) in had:
-            is_late = part.made > had[night(part)]
-        elif newest and file.layout.has_forgotten(part.slot):
-            is_late = part.made > newest
-        else:
-            is_late = True
-        if is_late:
-            late.append(part)
-    return late
+def with_late_nights(claim: Claim, base: VersionRow | None) -> Appended:
+    file = appended.of_version(claim.project, base) if base else Appended()
+    found = late.nights_for(claim, file.layout, claim.run.slot)
+    if not found:
+        return file
+    merger = _Merger(claim, file, is_foreign=base is not None and not base.notes.layout)
+    for one in found:
+        merger.take(one)
+    return merger.merged(max(file.version or 0, *(one.source.id for one in found)))
 
 
-def _recognise(claim: Claim, file: Appended, source: VersionRow) -> Appended:
-    """Someone else made the base, perhaps by copying an earlier file. Note the parts that it has already."""
-    assert file.path
-    theirs, layout = archives.path(claim.project, source), file.layout
-    for part in _late_parts(claim, file, source):
-        if part.span and parts.contains(file.path, theirs, part.span):
-            layout = layout.noting(part, _day(claim, part))
-    return structs.replace(file, layout=layout)
+class _Merger:
+    """Gathers the late parts, so that the file is written once however many there are."""
+
+    def __init__(self, claim: Claim, file: Appended, is_foreign: bool) -> None:
+        """`is_foreign` if someone else made the file, perhaps by copying an earlier one."""
+        self._claim, self._file, self._is_foreign = claim, file, is_foreign
+        self._name = Path(claim.run.output or "").name
+        self._base = appended.base_of(file, self._scratch("base"))
+        self._additions: list[Addition] = []
+        self._not_added: list[Part] = []
+        self._bases: dict[int, Path | None] = {}
+
+    def take(self, one: Late) -> None:
+        their_base, part = self._base_of(one.source), one.part
+        assert part.span
+        if their_base is None:
+            return self._leave_out(one, f"version {one.source.id} is missing from the archive or damaged")
+        theirs = archives.path(self._claim.project, one.source)
+        if self._is_foreign and self._file.path and parts.contains(self._file.path, theirs, part.span):
+            return self._not_added.append(part)
+        piece = appended.piece(theirs, their_base, part.span, self._scratch(f"{part.slot.timestamp()}"))
+        try:
+            fitted = joining.fit(piece, self._file.path, piece.parent)
+        except Invalid as error:
+            return self._leave_out(one, str(error))
+        day = self._day(part)
+        if appended.may_hide(self._file, self._base, fitted.body, part, day):
+            return self._leave_out(one, "after an edit it is not clear which lines of the file are its own")
+        if fitted.lead:
+            self._file = structs.replace(self._file, path=fitted.lead)
+        return self._additions.append(Addition(part, fitted.body, self._file.layout.find(part.slot, day)))
+
+    def merged(self, version: int) -> Appended:
+        file = self._file
+        if self._additions:
+            file = appended.add(file, self._additions, self._scratch("merged"))
+        layout = file.layout
+        for part in self._not_added:  # so that no later night asks about it again
+            layout = layout.noting(part, self._day(part))
+        return structs.replace(file, version=version, layout=layout)
+
+    def _base_of(self, source: VersionRow) -> Path | None:
+        """None if the version is damaged."""
+        project = self._claim.project
+        if source.id not in self._bases and archives.seems_intact(project, source):
+            file = appended.of_version(project, source)
+            self._bases[source.id] = appended.base_of(file, self._scratch(f"of-{source.id}"))
+        return self._bases.setdefault(source.id, None)
+
+    def _leave_out(self, one: Late, why: str) -> None:
+        advice = f"Approving leaves out its lines, which are in {one.source.output}"
+        self._file = self._file.doubting(f"{one.part.date} was made late, and {why}. {advice}")
+        self._not_added.append(one.part)
+
+    def _day(self, part: Part) -> date | None:
+        return (
+            part.date if nights.is_daily(self._claim.project.config, self._claim.run.job, part.slot) else None
+        )
+
+    def _scratch(self, folder: str) -> Path:
+        return self._claim.lease.folder("late", folder) / self._name
 
 
-def _carry(claim: Claim, file: Appended, source: VersionRow, part: Part) -> Appended:
-    assert part.span and source.notes.layout
-    name, day = source.name, _day(claim, part)
-    folder = claim.lease.folder("late", name, f"{part.slot.timestamp()}")
-    theirs = archives.path(claim.project, source)
-    piece = appended.piece(theirs, source.notes.layout, part.span, folder / f"piece-{name}")
-    why = "after an edit it is not clear which lines of the file are that night's"
-    try:
-        fitted = joining.fit(piece, file.path, folder)
-        if not file.layout.may_hide(part.slot, day) and not appended.may_have(
-            file, fitted.body, part, day, folder
-        ):
-            return appended.add(file, fitted, part, day, folder / name)
-    except Invalid as error:
-        why = str(error)
-    doubt = (
-        f"{part.date} was made late, and {why}. Approving leaves out its lines, which are in {source.output}"
-    )
-    return structs.replace(file, layout=file.layout.noting(part, day)).doubting(doubt)
-
-
-def _day(claim: Claim, part: Part) -> date | None:
-    return part.date if nights.is_daily(claim.project.config, claim.run.job, part.slot) else None
-
-
-def _take_in_last_file(claim: Claim) -> None:
-    """Go on from the last night's file even if the job did not make it, or did so under another name."""
+def _take_in_last_file(claim: Claim) -> VersionRow | None:
+    """Archive the newest file of an earlier night, whoever made or edited it. Returns its version."""
     project, run = claim.project, claim.run
     schedule = project.config.schedule(run.job)
-    if schedule is None:
-        return
     known = max((one.slot for one in history.before(project.ledger, run.series, run.slot)), default=None)
-    for slot in reversed(schedule.newest(_LOOK_BACK, run.slot - timedelta(seconds=1), known)):
+    slots = schedule.newest(_LOOK_BACK, run.slot - timedelta(seconds=1), known) if schedule else []
+    for slot in [*reversed(slots), *filter(None, [known])]:
         output = project.output_of(run.series, project.config.date_of(run.job, slot))
         if output and output != run.output and project.destination(output).size():
-            Target(claim, output, slot).safeguard()
-            return
+            target = Target(claim, output, slot)
+            target.safeguard()
+            stands = target.standing()
+            return versions.get(project.ledger, stands.version) if stands else None
+    return None

@@ -73,6 +73,14 @@ def _lines(source: BinaryIO) -> Iterator[bytes]:
     return iter(partial(source.readline, _LONGEST_LINE), b"")
 
 
+def is_blank(file: Path) -> bool:
+    try:
+        with unpacked(file) as source:
+            return not any(line.strip() for line in _lines(source))
+    except Exception:  # each compression has errors of its own
+        return file.stat().st_size == 0
+
+
 def with_header_of(base: Path, body: Path, target: Path) -> Path:
     """A part that was taken out of a file, as the job might have written it."""
     sheet = _sheet(base) if meaning(base).format.separator else None

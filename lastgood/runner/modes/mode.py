@@ -49,6 +49,9 @@ class Mode(Protocol):
     def lacks(self, version: VersionRow) -> int | None:
         """A version, published while this one waited, that publishing this one would undo."""
 
+    def needed(self) -> set[int]:
+        """Versions that a later night will be made from, and so may not be pruned."""
+
     def undo(self) -> str | None:
         """Put back what the job changed at the destination. Returns where what it wrote is kept."""
 

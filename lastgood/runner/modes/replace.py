@@ -46,6 +46,9 @@ class Replace:
     def lacks(self, version: VersionRow) -> int | None:
         return None
 
+    def needed(self) -> set[int]:
+        return set()
+
     def undo(self) -> str | None:
         return None
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from lastgood.errors import Refused, UsageError
-from lastgood.runner import nights
+from lastgood.runner import nights, origins
 from lastgood.runner.project import Project
 from lastgood.runner.queue import once
 from lastgood.runner.queue.slots import default_slot, require_slot, slot_on
@@ -141,9 +141,8 @@ class _Queueing:
         return [other for other in unmade if other.job == series.job]
 
     def _try(self, series: Series, slot: datetime, options: Options) -> None:
-        self._runs.append(
-            runs.add(self._db, new_run(self._project, series, slot, "trial", options, self._owner)).id
-        )
+        new = new_run(self._project, series, slot, "trial", options, self._owner)
+        self._runs.append(runs.add(self._db, new).id)
 
     def _has_result(self, series: Series, slot: datetime, earlier: Sequence[RunRow]) -> bool:
         undone = (gap.job for gap in gaps.of_slot(self._db, slot) if gap.kind == "undone")
@@ -151,13 +150,8 @@ class _Queueing:
             return False
         if any(run.status == "succeeded" for run in earlier):
             return True
-        return self._wanted.ranged and not self._wanted.force and self._was_made_by_others(series, slot)
-
-    def _was_made_by_others(self, series: Series, slot: datetime) -> bool:
-        """A file that is already at a date's own path is that date's result, whoever put it there."""
-        config = self._project.config
-        output = nights.own_path(config, series.job, config.date_of(series.job, slot))
-        return bool(output and self._project.destination(output).size())
+        spares_files = self._wanted.ranged and not self._wanted.force
+        return spares_files and origins.is_there(self._project, self._db, series, slot, None)
 
     def _put(
         self, series: Series, slot: datetime, trigger: Trigger, asked: bool, only: tuple[str, ...] = ()
@@ -175,7 +169,7 @@ class _Queueing:
         if unstarted and not asked:
             self._take_on(unstarted[0])
         else:
-            self._add(series, slot, trigger, asked and self._wanted.named, only)
+            self._add(series, slot, trigger, asked and self._wanted.named, only, unstarted)
 
     def _take_on(self, run: RunRow) -> None:
         if run.status == "queued" and not run.owner:
@@ -183,7 +177,13 @@ class _Queueing:
             self._runs.append(run.id)
 
     def _add(
-        self, series: Series, slot: datetime, trigger: Trigger, by_name: bool, only: tuple[str, ...]
+        self,
+        series: Series,
+        slot: datetime,
+        trigger: Trigger,
+        by_name: bool,
+        only: tuple[str, ...],
+        unstarted: Sequence[RunRow],
     ) -> None:
         wanted = self._wanted
         singled_out = by_name and not wanted.ranged
@@ -193,44 +193,53 @@ class _Queueing:
                 raise Refused(refusal)
             self._left_out.append(refusal)
             return
+        options = self._options(series, slot, by_name, force, only)
+        # A killed command leaves its runs queued. The same command, given again, carries on with them.
+        left = [run for run in unstarted if run.status == "queued" and not run.owner]
+        same = [run for run in left if (run.trigger, run.options) == (trigger, options)]
+        if self._owner and same:
+            self._take_on(same[0])
+        else:
+            new = new_run(self._project, series, slot, trigger, options, self._owner)
+            self._runs.append(runs.add(self._db, new).id)
+
+    def _options(
+        self, series: Series, slot: datetime, by_name: bool, force: bool, only: tuple[str, ...]
+    ) -> Options:
+        wanted = self._wanted
         by = wanted.chat_user if by_name else ""
-        options = Options(
-            force=force,
-            pausable=not by_name,
-            by=by,
-            tell=bool(by),
-            deliver=self._delivers(series, slot, only),
-        )
-        if self._project.config.jobs[series.job].for_each:
-            if only:  # with --failed, these members are the gaps
-                only_gaps = wanted.gaps_only and not wanted.failed_only
-            else:
-                only_gaps = wanted.gaps_only or bool(wanted.slots)
-            options = structs.replace(
-                options, only=only, gaps_only=only_gaps, spares_files=wanted.ranged and not wanted.force
-            )
-        self._runs.append(
-            runs.add(self._db, new_run(self._project, series, slot, trigger, options, self._owner)).id
-        )
+        deliver = self._delivers(series, slot, only)
+        options = Options(force=force, pausable=not by_name, by=by, tell=bool(by), deliver=deliver)
+        if not self._project.config.jobs[series.job].for_each:
+            return options
+        if only:  # with --failed, these members are the gaps
+            gaps_only = wanted.gaps_only and not wanted.failed_only
+        else:
+            gaps_only = wanted.gaps_only or bool(wanted.slots)
+        spares_files = wanted.ranged and not wanted.force
+        return structs.replace(options, only=only, gaps_only=gaps_only, spares_files=spares_files)
 
     def _delivers(self, series: Series, slot: datetime, only: tuple[str, ...]) -> bool | None:
         """Recipients are still waiting for a night that failed. A whole range is a backfill, though."""
         if self._wanted.no_deliver:
             return False
-        config = self._project.config
         is_backfill = self._wanted.ranged and not self._wanted.failed_only
-        if is_backfill or not config.jobs[series.job].deliver:
+        if is_backfill or not self._project.config.jobs[series.job].deliver:
             return None
-        lacking = gaps.of_slot(self._db, slot)
-        if nights.is_daily(config, series.job, slot):
-            lacking += gaps.of_date(self._db, config.date_of(series.job, slot))
-        owed = [gap.series for gap in lacking if gap.kind in gaps.UNMADE]
-        held = [run for run in runs.held(self._db) if run.slot == slot]
-        owed += [run.series for run in held if run.trigger != "backfill" or run.options.deliver]
-        members = {other.member for other in owed if other.job == series.job}
+        members = {other.member for other in self._awaited(series.job, slot) if other.job == series.job}
         if only:
             members &= {"", *only}
         return bool(members) or None
+
+    def _awaited(self, job: str, slot: datetime) -> list[Series]:
+        """Those whose recipients have not had this night, as it failed or is held."""
+        config = self._project.config
+        lacking = gaps.of_slot(self._db, slot)
+        if nights.is_daily(config, job, slot):
+            lacking += gaps.of_date(self._db, config.date_of(job, slot))
+        held = [run for run in runs.held(self._db) if run.slot == slot]
+        found = [gap.series for gap in lacking if gap.kind in gaps.UNMADE]
+        return found + [run.series for run in held if run.trigger != "backfill" or run.options.deliver]
 
     def _spent(self, series: Series, slot: datetime) -> str | None:
         config = self._project.config

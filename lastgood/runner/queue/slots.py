@@ -1,5 +1,6 @@
 """Which slot a request by hand means."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from lastgood.runner.project import Project
 from lastgood.series import Series
 from lastgood.storage.ledger import runs
 from lastgood.storage.ledger.connection import Reader
+from lastgood.storage.ledger.runs import SlotRun
 
 _TICK = timedelta(microseconds=1)
 
@@ -74,13 +76,20 @@ def _slot_that_ran(
     start, end = day_span(slot.astimezone(schedule.zone).date(), schedule.zone)
     chain = [series, *map(Series, project.config.upstreams[series.job])]
     made = [run for run in runs.between(db, chain, start, end) if run.slot < end]
+    if not made:
+        accepted = origins.accepted_slots(project, db, series.job)
+        return max((one for one in accepted if start < one < end and one <= now), default=slot)
     if any(run.slot == slot for run in made):
         return slot
     # A run by hand for the start of the day is --date's, from before the day's slot was due.
     made = [run for run in made if run.slot <= now and (run.slot != start or run.trigger == "schedule")]
+    return _most_telling(made) or slot
+
+
+def _most_telling(made: Sequence[SlotRun]) -> datetime | None:
     succeeded = [run.slot for run in made if run.status == "succeeded"]
     lacking = [run.slot for run in made if run.status in ("failed", "missed", "held", "rejected")]
-    return max(succeeded or lacking, default=slot)
+    return max(succeeded or lacking, default=None)
 
 
 def _published_slot(project: Project, db: Reader, series: Series, slot: datetime, end: datetime) -> datetime:

@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+import msgspec
+from msgspec import Struct
 from sqlalchemy import and_, bindparam, exists, insert, or_
 
 from lastgood.series import Series
+from lastgood.storage.ledger import memos
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.reading import every, first, select_rows
 from lastgood.storage.ledger.rows import Acceptance, HistoryRow, Version, VersionRow
@@ -41,6 +44,11 @@ _AT = (
 )
 
 
+class GivenUp(Struct, frozen=True):
+    id: int  # of the last entry before that
+    output: str
+
+
 def accept(
     db: Transaction,
     version: Version,
@@ -67,14 +75,23 @@ def handed_on(db: Reader, series: Series, slot: datetime) -> VersionRow | None:
     return first(db, VersionRow, _HANDED_ON, series=series, slot=slot)
 
 
-def last_put(db: Reader, series: Series, before: datetime) -> list[VersionRow]:
-    """For each destination of an earlier slot, what was last published or restored there. In that order."""
-    put = _GOOD.where(history.c.event.in_(("published", "restored")), history.c.slot < before)
-    newest_first = every(db, VersionRow, put.order_by(None).order_by(history.c.id.desc()), series=series)
+def last_put(db: Reader, series: Series) -> list[VersionRow]:
+    """For each destination, what was last published or restored there. The latest comes first."""
+    put = _GOOD.where(history.c.event.in_(("published", "restored")))
     last: dict[str | None, VersionRow] = {}
-    for version in newest_first:
+    for version in every(db, VersionRow, put.order_by(None).order_by(history.c.id.desc()), series=series):
         last.setdefault(version.output, version)
-    return list(last.values())[::-1]
+    return list(last.values())
+
+
+def give_up(db: Transaction, entry: HistoryRow) -> None:
+    """A person has accepted that the file of this entry is gone."""
+    memos.put(db, entry.job, "given up", {entry.series.member: {"id": entry.id, "output": entry.output}})
+
+
+def given_up(db: Reader, series: Series) -> GivenUp | None:
+    stored = memos.get(db, series.job, "given up", series.member)
+    return msgspec.convert(stored, GivenUp) if stored else None
 
 
 def of(db: Reader, series: Series) -> list[HistoryRow]:
