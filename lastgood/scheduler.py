@@ -157,10 +157,13 @@ class _Step:
             return None
         if slots := origins.accepted_slots(project, db, name):
             return min(self._end_of_night(schedule, max(slots)), self._now)
-        for was in self._vanished:
-            if was.cursor and was.schedule == _key(schedule) and renames.is_now(project, db, was.name, name):
-                return None if was.paused else min(was.cursor, self._now)
-        return None
+        alike = [job for job in self._vanished if job.cursor and job.schedule == _key(schedule)]
+        if not any(renames.is_now(project, db, job.name, name) for job in alike):
+            return None
+        # The latest of all: a name that it had in between may have made no run.
+        return max(
+            (min(job.cursor, self._now) for job in alike if job.cursor and not job.paused), default=None
+        )
 
     @staticmethod
     def _end_of_night(schedule: Schedule, slot: datetime) -> datetime:

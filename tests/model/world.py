@@ -290,6 +290,8 @@ class World:
         self.started.add(night)
         path = self.path(night)
         self._look(path)
+        if (self.setup.mode, self.setup.path) == ("append", "daily") and self.edited:
+            self._look(self.either(path, self._file_before(night)))
         if outcome == "fails":
             self._lack(night)
             return
@@ -354,8 +356,7 @@ class World:
 
     def _carried_on(self, night, run, own):
         """A daily file is the one before, plus any night that came late. A rerun may start from its own."""
-        earlier = [path for path in self.newest if self.newest[path] < night]
-        last = max(earlier, key=lambda path: (self.newest[path], path), default=None)
+        last = self._file_before(night)
         base = (self.files.get(last) or self.known[last]) if last else ()
         if last and self.forgot and not last.startswith(f"out{self.folder}-"):
             base = self.either(base, ())  # with another name and another path, it may pass for a new job
@@ -364,6 +365,8 @@ class World:
             own = self.either((), *(self.files.get(path) or self.known[path] for path in moved))
             own = self.either(own, tuple({*own, *base}))
         base = self.either(base, own) if own else base
+        if self.renamed and self.folder and self.late:  # it may pass for a new job
+            self.late = self.either(self.late, {})
         for other, line in self.late.items():
             has_had_it = other in nights_in(base) or (self.edited and other in self.carried)
             if other < night and not (has_had_it and self.either(False, True)):
@@ -371,6 +374,10 @@ class World:
         if night < max(self.newest.values(), default=night):
             self.late[night] = run.lines[0]
         return base
+
+    def _file_before(self, night):
+        earlier = [path for path in self.newest if self.newest[path] < night]
+        return max(earlier, key=lambda path: (self.newest[path], path), default=None)
 
     def _close(self, night, path):
         """What a success settles: its own night, and earlier ones that it stands in for."""
@@ -445,10 +452,10 @@ class World:
     def _forget(self):
         """Gaps and questions may go. Files are safe, a lost one stays in view, and `once` still holds."""
         self.gaps = self.either(set(), self.gaps, {gap for gap in self.gaps if gap.kind == "gone"})
-        path = self.latest_path()
-        if path and self.newest[path] == max(self.newest.values()) and not self.files.get(path):
-            gone = {Gap(self.newest[path], "gone", False, path)}
-            self.gaps |= self.either(gone, set()) if self.dismissed else gone
+        night = max(self.newest.values(), default=None)
+        if night and not self.files.get(path := self.path(night)):
+            gone = {Gap(night, "gone", False, path)}
+            self.gaps |= gone if path in self.newest and not self.dismissed else self.either(gone, set())
         self.holds, self.deferred = {}, {}
         self.forgot = self.blind = self.unsettled = True
 
