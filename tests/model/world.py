@@ -67,7 +67,7 @@ class World:
     uncopied: set = field(default_factory=set)  # nights that `copy` lacks, as the job had no result
     deferred: dict = field(default_factory=dict)  # night: what `copy` is to have, once a rerun is decided
     edited: bool = False  # ever
-    dismissed: bool = False  # ever
+    dismissed: set = field(default_factory=set)  # nights
     forgot: bool = False  # the job was renamed, or the ledger lost
     renamed: bool = False
     blind: bool = False  # and its newest night has not been made since
@@ -165,6 +165,7 @@ class World:
         self.unsettled = True
 
     def dismiss(self):
+        self.dismissed |= {gap.night for gap in self.gaps}
         emptied = {gap for gap in self.gaps if gap.kind == "gone" and self.files.get(gap.path) == ()}
         unwritten = {gap for gap in self.gaps if gap.kind == "gone" and gap.path not in self.newest}
         older = {Gap(night, "gone", False, path) for path, night in self.newest.items()}
@@ -173,7 +174,7 @@ class World:
             for path in [path for path in self.known if path not in self.files]:
                 self.known[path] = () if path == self.latest_path() else self.either((), self.known[path])
         self.gaps = self.either(set(), emptied | unwritten, older)
-        self.outdated, self.uncopied, self.dismissed = set(), set(), True
+        self.outdated, self.uncopied = set(), set()
 
     def propose_another_customer(self):
         """It is approved and runs, and neither replaces nor delivers."""
@@ -201,6 +202,8 @@ class World:
         self.gaps = {gap for gap in self.gaps if gap.kind == "unmade" or gap.night not in back}
         mended = {gap for gap in self.gaps if (gap.kind, gap.path) == ("gone", path)}
         self.gaps -= {gap for gap in mended if owed or gap.night <= self.newest[path]}
+        if lost & self.dismissed:
+            lost -= self.either(set(), self.dismissed)
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
         self._touch(path)
