@@ -125,12 +125,19 @@ def _forget_lacking(project: Project, db: Transaction, series: Series, day: date
         if on_that_day and stock.is_lacking(project, db, stands):
             standing.vacate(db, series, stands.output)
             found = True
-    # An appended file then starts anew, and is not brought back from the archive.
-    for last in history.stood(db, series)[-1:] if project.config.jobs[series.job].append else ():
-        on_that_day = day in (None, project.config.date_of(series.job, last.slot))
-        if on_that_day and project.destination(last.output).size() is None:
-            history.give_up(db, last)
+    if project.config.jobs[series.job].append:
+        _start_anew_if_gone(project, db, series, day)
     return found
+
+
+def _start_anew_if_gone(project: Project, db: Transaction, series: Series, day: date | None) -> None:
+    from lastgood.runner.modes import anew
+
+    stood = history.stood(db, series)
+    if not stood or day not in (None, project.config.date_of(series.job, stood[-1].slot)):
+        return
+    if project.destination(stood[-1].output).size() is None:
+        anew.note(project, db, stood)
 
 
 def _with_members(project: Project, series: Series) -> list[Series]:

@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from msgspec import Struct, structs
 
 from lastgood.cron import Schedule, day_span
-from lastgood.runner import moves, origins, outbox, renames
+from lastgood.runner import moves, origins, outbox
 from lastgood.runner.gaps import of_run as gap_of_run
 from lastgood.runner.project import Project
 from lastgood.runner.queue.enqueue import new_run
+from lastgood.runner.renames import FormerNames
 from lastgood.series import Series
 from lastgood.storage.ledger import gaps, jobs, runs
 from lastgood.storage.ledger.connection import Reader, Transaction
@@ -66,6 +67,13 @@ def _key(schedule: Schedule) -> str:
     return f"{' '.join(schedule.expression.lower().split())} {schedule.zone}"
 
 
+def _end_of_night(schedule: Schedule, slot: datetime) -> datetime:
+    """A daily job's night lasts all day, since its hour may have moved."""
+    if not schedule.alone(slot):
+        return slot
+    return day_span(slot.astimezone(schedule.zone).date(), schedule.zone)[1] - timedelta(microseconds=1)
+
+
 def _own_schedule(project: Project, name: str) -> Schedule | None:
     return project.config.schedule(name) if project.config.jobs[name].schedule else None
 
@@ -96,7 +104,6 @@ class _Step:
         self._project, self._db, self._now = project, db, now
         self._runs: list[NewRun] = []
         self._jobs: list[JobRow] = []
-        self._vanished = [job for name, job in jobs.by_name(db).items() if name not in project.config.jobs]
         self._taken: set[tuple[Series, datetime]] = set()
         self._next_up: defaultdict[str, list[RunRow]] = defaultdict(list)
         for run in runs.next_up(db):
@@ -115,10 +122,13 @@ class _Step:
         if schedule is None:
             self._jobs.append(structs.replace(job, schedule=None, cursor=None))
             return
+        reached = None
+        if job.cursor is None and not runs.latest_slot(self._db, Series(job.name), self._now):
+            job, reached = self._resume(job, schedule)
         self._jobs.append(structs.replace(job, schedule=_key(schedule), cursor=self._now))
         if job.cursor and job.cursor > self._now + ON_TIME:
             self._undo_false_future(job.name)
-        slots = self._due(job, schedule)
+        slots = self._due(job, schedule, reached)
         if job.paused:
             self._add(job.name, dict.fromkeys([*slots.missed, *slots.run], "skipped"), "the job is paused")
             return
@@ -130,6 +140,24 @@ class _Step:
         if missed:
             self._tell(job.name, sorted(missed), slots.unlisted_from)
 
+    def _resume(self, job: JobRow, schedule: Schedule) -> tuple[JobRow, datetime | None]:
+        """A job may only seem new, after a lost ledger or a rename. Returns it, and how far it had got."""
+        if slots := origins.accepted_slots(self._project, self._db, job.name):
+            return job, _end_of_night(schedule, max(slots))
+        name = self._former_names.of(job.name)
+        if name is None:
+            return job, None
+        was = jobs.get(self._db, name)
+        jobs.put(self._db, [JobRow(name, None, None, paused=False)])
+        reached = was.cursor if was.schedule == _key(schedule) else None
+        return structs.replace(job, paused=job.paused or was.paused), reached
+
+    @functools.cached_property
+    def _former_names(self) -> FormerNames:
+        config = self._project.config
+        vanished = [job for job in jobs.by_name(self._db).values() if job.name not in config.jobs]
+        return FormerNames(config, self._db, [job.name for job in vanished if job.cursor])
+
     def _chain(self, root: str) -> list[Series]:
         return [Series(name) for name in (root, *self._project.config.dependants[root])]
 
@@ -138,39 +166,16 @@ class _Step:
         runs.drop_unstarted(self._db, self._chain(name), after=self._now)
         self._next_up[name] = [run for run in self._next_up[name] if run.slot <= self._now]
 
-    def _due(self, job: JobRow, schedule: Schedule) -> Due:
+    def _due(self, job: JobRow, schedule: Schedule, reached: datetime | None) -> Due:
         since = self._now - ON_TIME
         if job.cursor and job.cursor <= self._now:
             if job.schedule == _key(schedule):
                 return due(schedule, job.cursor, self._now, self._project.config.jobs[job.name].catch_up)
             since = max(since, job.cursor)
-        elif job.cursor is None and (reached := self._reached_before(job.name, schedule)):
-            # Whether those slots ran is not known, so none runs unasked.
-            return due(schedule, reached, self._now, "none")
+        elif reached:  # whether the slots since then ran is not known, so none runs unasked
+            return due(schedule, min(reached, self._now), self._now, "none")
         # A new job or a changed schedule backfills nothing, but a slot that is still on time runs.
         return Due(due(schedule, since, self._now, "latest").run)
-
-    def _reached_before(self, name: str, schedule: Schedule) -> datetime | None:
-        """For a job that only seems new, as it was renamed or the ledger was lost."""
-        project, db = self._project, self._db
-        if runs.latest_slot(db, Series(name), self._now):
-            return None
-        if slots := origins.accepted_slots(project, db, name):
-            return min(self._end_of_night(schedule, max(slots)), self._now)
-        alike = [job for job in self._vanished if job.cursor and job.schedule == _key(schedule)]
-        if not any(renames.is_now(project, db, job.name, name) for job in alike):
-            return None
-        # The latest of all: a name that it had in between may have made no run.
-        return max(
-            (min(job.cursor, self._now) for job in alike if job.cursor and not job.paused), default=None
-        )
-
-    @staticmethod
-    def _end_of_night(schedule: Schedule, slot: datetime) -> datetime:
-        """The hour may have moved since."""
-        if not schedule.alone(slot):
-            return slot
-        return day_span(slot.astimezone(schedule.zone).date(), schedule.zone)[1] - timedelta(microseconds=1)
 
     def _why_missed(self, job: JobRow, slots: Due) -> str:
         config, name = self._project.config, job.name

@@ -179,5 +179,5 @@ def _archived(project: Project, version: VersionRow) -> Archived:
 
 
 def _work(job: Job) -> str:
-    what = [getattr(job, key) for key in (*job.kind_keys, "params", "cwd")]
+    what = [getattr(job, key) for key in (*job.kind_keys, "params", "cwd", "env", "stdin")]
     return hashlib.sha256(msgspec.json.encode(what, order="sorted")).hexdigest()[:16]

@@ -1,10 +1,13 @@
 """A job that writes where a vanished one did has been renamed. It inherits the nights that are lacking."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import date
 
 from msgspec import structs
 
+from lastgood.config.config import Config
 from lastgood.config.fields import BadField
 from lastgood.errors import UsageError
 from lastgood.resilience.errors.verdict import Failure
@@ -15,7 +18,7 @@ from lastgood.storage import addresses
 from lastgood.storage.ledger import gaps, history, latest, rolls, runs, standing
 from lastgood.storage.ledger.connection import LedgerDown, Reader, Transaction
 from lastgood.storage.ledger.gaps import Gap
-from lastgood.storage.ledger.rows import Stands
+from lastgood.storage.ledger.rows import RunRow, Stands
 
 
 def inherit(project: Project) -> None:
@@ -25,15 +28,30 @@ def inherit(project: Project) -> None:
         _inherit_lost_outputs(project)
 
 
-def is_now(project: Project, db: Reader, former: str, job: str) -> bool:
-    """Whether the job writes where the one of this former name last did."""
-    roll = rolls.get(db, former)
-    last = runs.newest(db, Series(former, roll.keys[0] if roll and roll.keys else ""))
-    if last is None or last.output is None:
-        return False
-    with suppress(BadField):
-        return project.config.destination(job, last.date, last.options.params) == last.output
-    return False
+class FormerNames:
+    """Which of these vanished jobs last wrote where a configured one does."""
+
+    def __init__(self, config: Config, db: Reader, vanished: Iterable[str]) -> None:
+        self._config = config
+        self._by_date: defaultdict[date, dict[str | None, str]] = defaultdict(dict)  # and by output
+        self._of_members: list[RunRow] = []
+        for name in vanished:
+            roll = rolls.get(db, name)
+            last = runs.newest(db, Series(name, roll.keys[0] if roll and roll.keys else ""))
+            if last and last.output and last.series.member:
+                self._of_members.append(last)
+            elif last and last.output:
+                self._by_date[last.date][last.output] = name
+
+    def of(self, job: str) -> str | None:
+        for day, names in self._by_date.items():
+            if name := names.get(self._config.destination(job, day)):
+                return name
+        for last in self._of_members:
+            with suppress(BadField):
+                if self._config.destination(job, last.date, last.options.params) == last.output:
+                    return last.job
+        return None
 
 
 def _inherit_gaps(project: Project) -> None:
@@ -61,12 +79,15 @@ def _inherit_holds(project: Project) -> None:
 
 def _inherit_lost_outputs(project: Project) -> None:
     """Until the job has published as new a night under its new name, the old name's file must be there."""
-    for stands in _left_standing(project):
+    left = _left_standing(project)
+    for stands in left:
         # A look at the disk is quicker than the search for an heir, and a request to a store is slower.
         if not addresses.is_s3(stands.output) and not _is_lost(project, stands):
             continue
         for gap, heir in _as_gaps(project, stands):
-            if not _has_caught_up(project, heir, stands) and _is_lost(project, stands):
+            if _has_caught_up(project, heir, stands) or _had_a_later_name(project, heir, stands, left):
+                continue
+            if _is_lost(project, stands):
                 with project.ledger.write() as db:
                     standing.vacate(db, stands.series, stands.output)
                     _hand_over(db, gap, heir)
@@ -93,6 +114,11 @@ def _has_caught_up(project: Project, heir: Series, stands: Stands) -> bool:
     archives.adopt(project, heir)  # the ledger may have been lost since
     entries = history.stood(project.ledger, heir)
     return any(entry.slot >= stands.slot or entry.output == stands.output for entry in entries)
+
+
+def _had_a_later_name(project: Project, heir: Series, stands: Stands, left: list[Stands]) -> bool:
+    later = [other for other in left if other.series.member == heir.member and other.slot > stands.slot]
+    return any(one == heir for other in later for _, one in _as_gaps(project, other))
 
 
 def _is_lost(project: Project, stands: Stands) -> bool:

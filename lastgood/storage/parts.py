@@ -33,7 +33,12 @@ class Layout(Struct, frozen=True):
         exact = [part for part in self.parts if part.slot == slot]
         if exact:
             return exact[0]
-        return same_day[0] if len(same_day) == 1 else None
+        return same_day[0] if len(same_day) == 1 and self._was_daily_before(same_day[0]) else None
+
+    def _was_daily_before(self, part: Part) -> bool:
+        """If the date before had several parts, this is the first of its date's, and not its only one."""
+        earlier = [one.date for one in self.parts if one.date < part.date][-2:]
+        return len(set(earlier)) == len(earlier)
 
     def has_forgotten(self, slot: datetime) -> bool:
         return not self.complete and bool(self.parts) and slot < self.parts[0].slot

@@ -28,8 +28,8 @@ FIXES = {
     ),
     "moved-hour-is-one-night": Fix(
         "storage/parts.py",
-        "return same_day[0] if len(same_day) == 1 else None",
-        "return None",
+        "if len(same_day) == 1 and self._was_daily_before(same_day[0]) else",
+        "if False else",
         "mode=append path=fixed chain=False once=False",
     ),
     "month-starts-empty": Fix(

@@ -488,3 +488,54 @@ def test_a_trial_does_not_hide_that_the_newest_file_is_gone(site):
     make(site, "two"), make(site.skip(days=1), "three"), (site / "2027-03-03.txt").unlink()
     site.skip(days=1).run("a", trial={})
     assert red(site)
+
+
+def test_daily_files_start_anew_once_all_are_moved_away_and_dismissed(site):
+    make(site.configure(DAILY), "two\n"), tonights(site)
+    (site / "2027-03-03.txt").unlink(), operations.dismiss(site.project, "a")
+    assert tonights(site) == ["two", "next", "next"]
+    (site / "2027-03-02.txt").unlink(), (site / "2027-03-04.txt").unlink()
+    operations.dismiss(site.project, "a")
+    assert (tonights(site), tonights(site)) == (["next"], ["next", "next"])
+
+
+def tick(site, instant, text):
+    site.write("made", f"{text}\n")
+    return site.at(f"2027-03-{instant}Z").tick().runs()[-1]
+
+
+def test_a_new_date_offset_asks_before_it_replaces_last_nights_part(site):
+    tick(site.configure(APPENDED), "02T02:00", "two")
+    held = tick(site.configure(f"{APPENDED}\ndate_offset = -1"), "03T02:00", "three")
+    assert (held.status, site.read("a.txt")) == ("held", "two\n")
+
+
+@pytest.mark.parametrize("toml, name", [(APPENDED, "a.txt"), (DAILY, "2027-03-02.txt")])
+def test_no_part_is_lost_when_a_job_that_ran_twice_a_day_becomes_daily(site, toml, name):
+    site.configure(toml.replace("0 2 *", "0 2,14 *"))
+    tick(site, "01T02:00", "1"), tick(site, "01T14:00", "2")
+    if name == "a.txt":
+        tick(site, "02T02:00", "3")
+    tick(site.configure(toml.replace("0 2 *", "0 14 *")), "02T14:00", "4")
+    assert site.read(name).split() == (["1", "2", "3", "4"] if name == "a.txt" else ["1", "2", "4"])
+
+
+def test_a_gap_that_is_older_than_the_remembered_parts_is_filled_unasked(site, monkeypatch):
+    monkeypatch.setattr(parts, "MOST_PARTS", 2)
+    site.configure(APPENDED).run("a")
+    for text in "345":
+        make(site.skip(days=1), f"{text}\n")
+    assert make(site, "2\n", "2027-03-02").published
+    assert make(site, "again\n", "2027-03-03").status == "held"
+
+
+def test_a_renamed_job_stays_paused(site):
+    tick(site.configure(JOB), "02T02:00", "two"), operations.pause(site.project, "a")
+    rename(site, JOB)
+    assert tick(site, "03T02:00", "three").status == "skipped"
+
+
+def test_a_once_job_with_another_environment_is_no_renamed_one(site):
+    once = '[jobs.{0}]\nschedule = "0 2 * * *"\nonce = true\ncommand = "echo $TO >> sent"\nenv.TO = "{0}"'
+    site.configure(once.format("a")).run("a"), site.configure(once.format("b")).run("b")
+    assert site.read("sent") == "a\nb\n"

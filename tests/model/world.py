@@ -59,6 +59,7 @@ class World:
     versions: list = field(default_factory=list)  # (path, night, lines), as they were published
     late: dict = field(default_factory=dict)  # night: its line, which the newest daily file still lacks
     carried: set = field(default_factory=set)  # nights that were in a later daily file, before any edit
+    abandoned: set = field(default_factory=set)  # daily files that no later one goes on from
     started: set = field(default_factory=set)
     missed: set = field(default_factory=set)
     made: set = field(default_factory=set)
@@ -173,6 +174,8 @@ class World:
         if self.setup.mode == "append" and self.setup.path != "daily":  # a deleted file then starts anew
             for path in [path for path in self.known if path not in self.files]:
                 self.known[path] = () if path == self.latest_path() else self.either((), self.known[path])
+        elif self.setup.mode == "append" and self._has_no_file_left():
+            self.abandoned, self.late = set(self.newest), {}
         self.gaps = self.either(set(), emptied | unwritten, older)
         self.outdated, self.uncopied = set(), set()
 
@@ -206,6 +209,7 @@ class World:
             lost -= self.either(set(), self.dismissed)
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
+        self.abandoned.discard(path)
         self._touch(path)
         self._hand_on(self.either(replaced, max(had)) if owed and had else replaced, lines)
 
@@ -234,6 +238,10 @@ class World:
         if how == "delete":
             del self.files[path]
         is_newest = self.newest[path] == max(self.newest.values())
+        if not is_newest and self.folder and self.setup.path != "fixed":  # that night is at its old path
+            self.gaps -= self.either(
+                set(), {gap for gap in self.gaps if (gap.kind, gap.path) == ("gone", path)}
+            )
         if is_newest or self.either(True, False):
             self.gaps.add(Gap(self.newest[path], "gone", False, path))
         if self.blind:
@@ -260,10 +268,10 @@ class World:
     def lose_ledger(self):
         """Nobody knows what became of the nights since the last that was published."""
         self._forget()
-        last = self.today if self.renamed and self.blind else max(self.made, default=self.today)
-        last = self.either(
-            last, max(self.made, default=self.today), self.today if self.setup.members else last
-        )
+        self.abandoned = self.either(self.abandoned, set())
+        last = max(self.made, default=self.today)
+        if self.renamed or self.setup.members:  # by another name's or member's nights, or by none
+            last = self.either(*sorted({last, self.today, *self.made}))
         for step in range((self.today - last).days):
             self._lack(self.today - DAY * step)
             self.missed.add(self.today - DAY * step)
@@ -328,7 +336,10 @@ class World:
             self.sent.append((f"{self.customer}@example.org", lines))
         self._hand_on(night, lines)
         if self.setup.mode == "append" and self.setup.path != "daily":  # the newest night's file has changed
-            newest = self.newest[path] if self.edited and self.either(False, True) else max(nights_in(lines))
+            newest = max(nights_in(lines))
+            if self.edited:  # a night whose lines a person took out may still count
+                moved = [one for at, one in self.newest.items() if self.path(one) == path]
+                newest = self.either(newest, max(moved))
             if newest > night and newest in self.holds and self.setup.chain:
                 self.deferred[newest], self.unsettled = lines, True
             elif newest > night:
@@ -340,6 +351,7 @@ class World:
             if version[::2] == (path, self.files.get(path)):
                 self.before[path] = version[1:]
         self.files[path] = self.known[path] = lines
+        self.abandoned.discard(path)
         self.newest[path] = max(night, self.newest.get(path, night))
         last = max(self.newest.values())
         if self.newest[path] < last and path == self.path(last) and self.setup.mode != "append":
@@ -378,8 +390,13 @@ class World:
             self.late[night] = run.lines[0]
         return base
 
+    def _has_no_file_left(self):
+        if any(path.startswith(f"out{self.folder}-") for path in self.files):
+            return False
+        return self.either(True, False) if self.forgot or self.folder else True
+
     def _file_before(self, night):
-        earlier = [path for path in self.newest if self.newest[path] < night]
+        earlier = [path for path in self.newest if self.newest[path] < night and path not in self.abandoned]
         return max(earlier, key=lambda path: (self.newest[path], path), default=None)
 
     def _close(self, night, path):

@@ -1,5 +1,6 @@
 """`append`: the job makes one night's part, which takes its place among the others in the file."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -12,14 +13,14 @@ from lastgood.resilience.checks.validate import Invalid, Rules, validate
 from lastgood.resilience.errors.verdict import Fatal
 from lastgood.resilience.suffixes import meaning
 from lastgood.runner import archives, nights, staging
-from lastgood.runner.modes import appended, carrying, joining
+from lastgood.runner.modes import anew, appended, carrying, joining
 from lastgood.runner.modes.appended import Appended
 from lastgood.runner.modes.mode import Candidate, Workspace
 from lastgood.runner.modes.replace import Replace
 from lastgood.runner.process.attempt import context
 from lastgood.runner.validation import keeping_rejected
 from lastgood.storage import parts
-from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger import history, runs, standing, versions
 from lastgood.storage.ledger.rows import Notes, VersionRow
 from lastgood.storage.parts import Addition, Layout, Part
 
@@ -78,14 +79,7 @@ class Append(Replace):
         claim, file = self.claim, self._file()
         part = Part(claim.run.slot, claim.run.date, None, claim.project.now())
         fitted = joining.fit(piece, file.path, claim.lease.folder("fitted"))
-        # Where a day has several slots, its date in the file says nothing of this one.
-        is_dated = self._day() or claim.run.trigger == "backfill"
-        base = appended.base_of(file, self._scratch("base")) if is_dated else None
-        if appended.may_hide(file, base, fitted.body, part, self._day()):
-            file = file.doubting(
-                f"{self.target.output} has this night already, and it is not clear which lines are its own. "
-                "Approving adds it again; take the old lines out first if it should be there once"
-            )
+        file = file.doubting(*self._doubts(file, fitted.body, part))
         if fitted.lead:
             file = structs.replace(file, path=fitted.lead)
         addition = Addition(part, fitted.body, file.layout.find(part.slot, self._day()))
@@ -99,6 +93,32 @@ class Append(Replace):
             records=None,
         )
         return Candidate(replace(run, output=whole), notes, news=fitted.alone)
+
+    def _doubts(self, file: Appended, body: Path, part: Part) -> Iterator[str]:
+        """Reasons to fear that adding the part would double a night, or lose one."""
+        run, day, output = self.claim.run, self._day(), self.target.output
+        if file.layout.has_forgotten(part.slot) and self._has_never_succeeded():
+            return
+        # Where a day has several slots, its date in the file says nothing of this one.
+        base = appended.base_of(file, self._scratch("base")) if day or run.trigger == "backfill" else None
+        if appended.may_hide(file, base, body, part, day):
+            yield (
+                f"{output} has this night already, and it is not clear which lines are its own. "
+                "Approving adds it again; take the old lines out first if it should be there once"
+            )
+        elif run.trigger == "schedule" and (old := file.layout.find(part.slot, day)):
+            zone = self.claim.project.config.zone(run.job)
+            if (made_on := old.slot.astimezone(zone).date()) != run.slot.astimezone(zone).date():
+                yield (
+                    f"{output} has {run.date} already, from the slot of {made_on}, as after a change of "
+                    "date_offset. Approving replaces those lines"
+                )
+
+    def _has_never_succeeded(self) -> bool:
+        """Whether the ledger remembers the slot, and only as lacking."""
+        run = self.claim.run
+        statuses = {other.status for other in runs.at(self.claim.project.ledger, run.series, run.slot)}
+        return "succeeded" not in statuses and not statuses.isdisjoint({"failed", "missed"})
 
     def _scratch(self, folder: str) -> Path:
         return self.claim.lease.folder(folder) / self.target.destination.name
@@ -141,9 +161,8 @@ class Append(Replace):
         entries = history.stood(project.ledger, run.series)
         if self.claim.job.dated:
             entries = [entry for entry in entries if entry.output == run.output]
-        if given_up := history.given_up(project.ledger, run.series):
-            is_meant = given_up.output == run.output or not self.claim.job.dated
-            entries = [entry for entry in entries if entry.id > given_up.id or not is_meant]
+        abandoned = anew.abandoned(project.ledger, run.series, run.output)
+        entries = [entry for entry in entries if entry.version not in abandoned]
         doubts: list[str] = []
         for entry in reversed(entries):
             version = versions.get(project.ledger, entry.version)

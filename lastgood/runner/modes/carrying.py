@@ -1,6 +1,6 @@
 """Appending with a path for each date: each file is the night before's, plus any night that came late."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from msgspec import structs
@@ -8,14 +8,14 @@ from msgspec import structs
 from lastgood.resilience.checks.validate import Invalid
 from lastgood.runner import archives, nights, staging
 from lastgood.runner.claim import Claim
-from lastgood.runner.modes import appended, joining, late
+from lastgood.runner.modes import anew, appended, joining, late
 from lastgood.runner.modes.appended import Appended
 from lastgood.runner.modes.late import Late
 from lastgood.runner.target import Target
 from lastgood.storage import parts
 from lastgood.storage.ledger import history, standing, versions
 from lastgood.storage.ledger.rows import VersionRow
-from lastgood.storage.parts import Addition, Layout, Part
+from lastgood.storage.parts import Addition, Layout
 
 _LOOK_BACK = 100  # slots
 
@@ -31,7 +31,10 @@ def applies(claim: Claim) -> bool:
 def from_the_night_before(claim: Claim) -> Appended:
     last = _take_in_last_file(claim)
     previous = staging.previous(claim)
-    file = with_late_nights(claim, previous.version).doubting(*map(appended.damage, previous.damaged))
+    base = previous.version
+    if base and base.id in anew.abandoned(claim.project.ledger, claim.run.series, None):
+        base = None
+    file = with_late_nights(claim, base).doubting(*map(appended.damage, previous.damaged))
     if last and appended.is_spoilt(claim.project, last):
         return appended.leaving_out(file, last)
     return file
@@ -66,7 +69,7 @@ class _Merger:
         self._name = Path(claim.run.output or "").name
         self._base = appended.base_of(file, self._scratch("base"))
         self._additions: list[Addition] = []
-        self._not_added: list[Part] = []
+        self._not_added: list[Late] = []
         self._bases: dict[int, Path | None] = {}
 
     def take(self, one: Late) -> None:
@@ -76,26 +79,25 @@ class _Merger:
             return self._leave_out(one, f"version {one.source.id} is missing from the archive or damaged")
         theirs = archives.path(self._claim.project, one.source)
         if self._is_foreign and self._file.path and parts.contains(self._file.path, theirs, part.span):
-            return self._not_added.append(part)
+            return self._not_added.append(one)
         piece = appended.piece(theirs, their_base, part.span, self._scratch(f"{part.slot.timestamp()}"))
         try:
             fitted = joining.fit(piece, self._file.path, piece.parent)
         except Invalid as error:
             return self._leave_out(one, str(error))
-        day = self._day(part)
-        if appended.may_hide(self._file, self._base, fitted.body, part, day):
-            return self._leave_out(one, "after an edit it is not clear which lines of the file are its own")
+        if appended.may_hide(self._file, self._base, fitted.body, part, one.day):
+            return self._leave_out(one, "it is not clear which lines of the file it replaces")
         if fitted.lead:
             self._file = structs.replace(self._file, path=fitted.lead)
-        return self._additions.append(Addition(part, fitted.body, self._file.layout.find(part.slot, day)))
+        return self._additions.append(Addition(part, fitted.body, self._file.layout.find(part.slot, one.day)))
 
     def merged(self, version: int) -> Appended:
         file = self._file
         if self._additions:
             file = appended.add(file, self._additions, self._scratch("merged"))
         layout = file.layout
-        for part in self._not_added:  # so that no later night asks about it again
-            layout = layout.noting(part, self._day(part))
+        for one in self._not_added:  # so that no later night asks about it again
+            layout = layout.noting(one.part, one.day)
         return structs.replace(file, version=version, layout=layout)
 
     def _base_of(self, source: VersionRow) -> Path | None:
@@ -109,12 +111,7 @@ class _Merger:
     def _leave_out(self, one: Late, why: str) -> None:
         advice = f"Approving leaves out its lines, which are in {one.source.output}"
         self._file = self._file.doubting(f"{one.part.date} was made late, and {why}. {advice}")
-        self._not_added.append(one.part)
-
-    def _day(self, part: Part) -> date | None:
-        return (
-            part.date if nights.is_daily(self._claim.project.config, self._claim.run.job, part.slot) else None
-        )
+        self._not_added.append(one)
 
     def _scratch(self, folder: str) -> Path:
         return self._claim.lease.folder("late", folder) / self._name

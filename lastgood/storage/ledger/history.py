@@ -2,12 +2,9 @@
 
 from datetime import datetime
 
-import msgspec
-from msgspec import Struct
 from sqlalchemy import and_, bindparam, exists, insert, or_
 
 from lastgood.series import Series
-from lastgood.storage.ledger import memos
 from lastgood.storage.ledger.connection import Reader, Transaction
 from lastgood.storage.ledger.reading import every, first, select_rows
 from lastgood.storage.ledger.rows import Acceptance, HistoryRow, Version, VersionRow
@@ -44,11 +41,6 @@ _AT = (
 )
 
 
-class GivenUp(Struct, frozen=True):
-    id: int  # of the last entry before that
-    output: str
-
-
 def accept(
     db: Transaction,
     version: Version,
@@ -82,16 +74,6 @@ def last_put(db: Reader, series: Series) -> list[VersionRow]:
     for version in every(db, VersionRow, put.order_by(None).order_by(history.c.id.desc()), series=series):
         last.setdefault(version.output, version)
     return list(last.values())
-
-
-def give_up(db: Transaction, entry: HistoryRow) -> None:
-    """A person has accepted that the file of this entry is gone."""
-    memos.put(db, entry.job, "given up", {entry.series.member: {"id": entry.id, "output": entry.output}})
-
-
-def given_up(db: Reader, series: Series) -> GivenUp | None:
-    stored = memos.get(db, series.job, "given up", series.member)
-    return msgspec.convert(stored, GivenUp) if stored else None
 
 
 def of(db: Reader, series: Series) -> list[HistoryRow]:
