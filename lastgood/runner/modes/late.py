@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from lastgood.runner import archives, nights, origins
 from lastgood.runner.claim import Claim
 from lastgood.runner.modes import anew
+from lastgood.series import Series
 from lastgood.storage.ledger import history, standing
 from lastgood.storage.ledger.rows import VersionRow
 from lastgood.storage.parts import Layout, Part
@@ -73,12 +74,18 @@ def _candidates(claim: Claim, sources: Sequence[VersionRow]) -> Iterator[tuple[V
 def _files(claim: Claim) -> list[VersionRow]:
     """What the job last put at each date's path, under this name or a former one. Newest first."""
     project, run = claim.project, claim.run
-    abandoned = anew.abandoned(project.ledger, run.series, None)
-    found = [one for one in history.last_put(project.ledger, run.series) if one.id not in abandoned]
-    for other in [] if abandoned else origins.former(project, run.series):
+    found = _last_put(claim, run.series)
+    is_anew = anew.abandoned(project.ledger, run.series, None)
+    for other in [] if is_anew else origins.former(project, run.series):
         archives.adopt(project, other)
-        for version in history.last_put(project.ledger, other):
+        for version in _last_put(claim, other):
             day = project.config.date_of(run.job, version.slot)
             if version.output == project.config.destination(run.job, day, run.options.params):
                 found.append(version)
     return [version for version in found if archives.suits(version, run.output or "")]
+
+
+def _last_put(claim: Claim, series: Series) -> list[VersionRow]:
+    ledger = claim.project.ledger
+    abandoned = anew.abandoned(ledger, series, None)
+    return [version for version in history.last_put(ledger, series) if version.id not in abandoned]
