@@ -181,10 +181,12 @@ class World:
 
     def propose_another_customer(self):
         """It is approved and runs, and neither replaces nor delivers."""
+        self._may_miss(self.path(self.today))
         self._look(self.path(self.today))
 
     def trial(self, outcome):
         """Whatever comes of it, nothing changes."""
+        self._may_miss(self.path(self.today))
         if self.edited and self.either(False, True):
             self._look(self.path(self.today))
 
@@ -452,6 +454,11 @@ class World:
         self.before.pop(path, None)
         for hold in self.holds.values():
             hold.touched = True
+
+    def _may_miss(self, path):
+        """Any run may be the first to notice that an earlier night's file is gone."""
+        if path in self.newest and path not in self.files:
+            self.gaps |= self.either(set(), {Gap(self.newest[path], "gone", False, path)})
 
     def _look(self, path):
         if self.files.get(path):
