@@ -7,6 +7,7 @@ import socket
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ from lastgood.runner.process import processes
 from lastgood.runner.process.preloading import Outfit, outfit
 from lastgood.runner.project import Project
 from lastgood.series import Series
-from lastgood.storage.ledger import history, standing, versions
+from lastgood.storage.ledger import history, runs, standing, versions
 
 IDLE = 20.0  # seconds for which a worker with nothing to do is kept
 DONE, UNCLAIMED, BROKEN = b"d", b"u", b"b"
@@ -143,8 +144,12 @@ def _work(project: Project, line: socket.socket, early: bool) -> None:
 
 
 def _warm_up(project: Project) -> None:
-    """Open the ledger, and have SQLAlchemy compile what a run asks first. That is half of a slot's delay."""
+    """Load and compile what a run needs before its job starts. That is half of a slot's delay."""
+    import_module("lastgood.runner.process.child")
     nobody = Series("")
+    runs.get(project.ledger, 1)
+    runs.in_use(project.ledger, nobody, None)
+    versions.listing(project.ledger, nobody)
     standing.at(project.ledger, nobody, "")
     versions.last_id(project.ledger)
     history.before(project.ledger, nobody, project.now())
