@@ -273,7 +273,7 @@ class World:
         self.abandoned = self.either(self.abandoned, set())
         last = max(self.made, default=self.today)
         if self.renamed or self.setup.members:  # by another name's or member's nights, or by none
-            last = self.either(*sorted({last, self.today, *self.made}))
+            last = self.either(*(self.today - DAY * step for step in range((self.today - FIRST).days + 2)))
         for step in range((self.today - last).days):
             self._lack(self.today - DAY * step)
             self.missed.add(self.today - DAY * step)
@@ -303,7 +303,7 @@ class World:
         self.started.add(night)
         path = self.path(night)
         self._look(path)
-        if (self.setup.mode, self.setup.path) == ("append", "daily") and self.edited:
+        if self.setup.path != "fixed" and self.edited:  # it is given the night before's file
             self._look(self.either(path, self._file_before(night)))
         if outcome == "fails":
             self._lack(night)
