@@ -127,11 +127,15 @@ def slot_at(project: Project, db: Reader, series: Series, output: str) -> dateti
     return max((one.slot for one in found if one), default=None)
 
 
-def accepted_slots(project: Project, db: Reader, job: str) -> set[datetime]:
-    """By the journals, for a ledger that may have been lost. With `for_each`, those of the members."""
-    among = [Series(job)]
-    if project.config.jobs[job].for_each and rolls.get(db, job) is None:
-        among = [series for series in with_journals(project) if series.job == job]
+def accepted_slots(project: Project, db: Reader, job: str, or_former: bool = False) -> set[datetime]:
+    """By the journals, for a ledger that may have been lost. With `for_each`, those of the members.
+
+    `or_former` adds the members of jobs that have left the configuration, as this may be one of them.
+    """
+    jobs, among = project.config.jobs, [Series(job)]
+    if jobs[job].for_each and rolls.get(db, job) is None:
+        members = [series for series in with_journals(project) if series.member]
+        among = [one for one in members if one.job == job or (or_former and one.job not in jobs)]
     entries = (entry for series in among for entry in journal(project, series).entries())
     return {entry.slot for entry in entries if isinstance(entry, Accepted)}
 

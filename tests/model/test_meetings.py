@@ -539,3 +539,9 @@ def test_a_once_job_with_another_environment_is_no_renamed_one(site):
     once = '[jobs.{0}]\nschedule = "0 2 * * *"\nonce = true\ncommand = "echo $TO >> sent"\nenv.TO = "{0}"'
     site.configure(once.format("a")).run("a"), site.configure(once.format("b")).run("b")
     assert site.read("sent") == "a\nb\n"
+
+
+def test_a_members_rerun_replaces_its_night_after_an_earlier_hour_and_a_rename(site):
+    make(site.configure(MEMBERS), "wrong")
+    make(site, "right", job=rename(site, MEMBERS.replace("0 2 *", "0 1 *")))
+    assert site.read("y.txt") == "right"

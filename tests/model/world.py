@@ -212,6 +212,7 @@ class World:
         self.gaps |= {Gap(one, "undone", owed, path) for one in lost}
         self.files[path] = self.known[path] = lines
         self.abandoned.discard(path)
+        self._may_be_behind(path)
         self._touch(path)
         self._hand_on(self.either(replaced, max(had)) if owed and had else replaced, lines)
 
@@ -355,12 +356,16 @@ class World:
         self.files[path] = self.known[path] = lines
         self.abandoned.discard(path)
         self.newest[path] = max(night, self.newest.get(path, night))
-        last = max(self.newest.values())
-        if self.newest[path] < last and path == self.path(last) and self.setup.mode != "append":
-            self.gaps |= self.either({Gap(last, "gone", False, path)}, set())  # the output has moved
+        self._may_be_behind(path)
         self.blind &= night < max(self.newest.values())
         self.carried |= nights_in(lines) - {night}
         self.versions.append((path, night, lines))
+
+    def _may_be_behind(self, path):
+        """The output has moved, and its new path lacks the job's last night."""
+        last = max(self.newest.values())
+        if self.newest[path] < last and path == self.path(last) and self.setup.mode != "append":
+            self.gaps |= self.either({Gap(last, "gone", False, path)}, set())
 
     def _joined(self, night, run):
         """The file with the night in it once, unless a person agreed to twice."""
@@ -456,8 +461,8 @@ class World:
             hold.touched = True
 
     def _may_miss(self, path):
-        """Any run may be the first to notice that an earlier night's file is gone."""
-        if path in self.newest and path not in self.files:
+        """Any run may be the first to notice that a file is gone or empty."""
+        if path in self.newest and not self.files.get(path):
             self.gaps |= self.either(set(), {Gap(self.newest[path], "gone", False, path)})
 
     def _look(self, path):

@@ -77,7 +77,7 @@ def _slot_that_ran(
     chain = [series, *map(Series, project.config.upstreams[series.job])]
     made = [run for run in runs.between(db, chain, start, end) if run.slot < end]
     if not made:
-        accepted = origins.accepted_slots(project, db, series.job)
+        accepted = origins.accepted_slots(project, db, series.job, or_former=True)
         return max((one for one in accepted if start < one < end and one <= now), default=slot)
     if any(run.slot == slot for run in made):
         return slot
