@@ -173,7 +173,7 @@ class Driver:
                 operations.restore(self.project, str(self.series), version.id)
                 self.site.work()
                 return
-        raise LookupError(f"the archive has no version with {lines}")
+        raise LookupError(f"the archive: expected a version that a run made, with {lines}")
 
     def step_back(self, path):
         operations.restore(self.project, str(self.series))

@@ -65,7 +65,7 @@ FIXES = {
     ),
     "other-parameters-stay-aside": Fix("runner/proposals.py", "aside=aside", "aside=False", "chain=False"),
     "dependants-inherit-the-date": Fix(
-        "config/load.py", "date_offset=upstream.date_offset", "date_offset=0", "chain=True offset=-1"
+        "config/inheritance.py", "date_offset=upstream.date_offset", "date_offset=0", "chain=True offset=-1"
     ),
     "dependants-are-rebuilt": Fix(
         "runner/downstream.py", "before.sha256 == version.sha256", "True", "chain=True once=False"

@@ -14,6 +14,11 @@ def test_lastgood_agrees_with_the_model_after_every_step(seeds, steps):
             pytest.fail(f"seed {seed}: {sequences.shrink(found)}")
 
 
+@pytest.mark.parametrize("fix", fixes.FIXES.values(), ids=fixes.FIXES)
+def test_each_fix_can_still_be_taken_out(fix):
+    assert fix.without in fixes.spoiled(fix)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", fixes.FIXES)
 def test_the_model_finds_the_fault_when_its_fix_is_taken_out(name):
