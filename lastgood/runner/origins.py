@@ -153,12 +153,13 @@ def _in_journal(project: Project, series: Series, output: str) -> Precursor | No
 
 
 def former(project: Project, series: Series) -> list[Series]:
-    """Those with a journal whose job has left the configuration, perhaps only by a change of name."""
-    return [
-        other
-        for other in with_journals(project)
-        if other.job not in project.config.jobs and other.member == series.member
-    ]
+    """Those that this series may have been before a change of name."""
+    return [other for other in vanished(project) if other.member == series.member]
+
+
+def vanished(project: Project) -> list[Series]:
+    """Those with a journal whose job has left the configuration."""
+    return [series for series in with_journals(project) if series.job not in project.config.jobs]
 
 
 def with_journals(project: Project) -> Sequence[Series]:

@@ -95,7 +95,7 @@ def _inherit_lost_outputs(project: Project) -> None:
 
 def _left_standing(project: Project) -> list[Stands]:
     """The newest output of each series whose job has left the configuration."""
-    former = [series for series in origins.with_journals(project) if series.job not in project.config.jobs]
+    former = origins.vanished(project)
     archives.adopt_unknown(project, former)
     return list(latest.standing_of(project.ledger, former).values())
 
